@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(moose VERSION 1.0.0 LANGUAGES C
+        DESCRIPTION "How well a linear regression will predict on data it has not seen")
+
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build a shared library, not a static one" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+option(MOOSE_BUILD_TESTS "Build the tests (needs CMocka)" OFF)
+option(MOOSE_BUILD_EXAMPLES "Build the examples (needs libcsv)" OFF)
+option(MOOSE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(MOOSE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
+                    -Wmissing-prototypes)
+
+find_package(Threads REQUIRED)
+find_package(GSL 2.7 REQUIRED)
+find_package(LAPACK REQUIRED)
+
+add_subdirectory(lib)
+if(MOOSE_INSTALL)
+  add_subdirectory(pkgconfig)
+endif()
+if(MOOSE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(MOOSE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(MOOSE_BUILD_BENCHMARKS)
+  add_subdirectory(tests/bench)
+endif()

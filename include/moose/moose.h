@@ -1,0 +1,18 @@
+/** @file
+ * All of libmoose, except the GSL adapters of moose/gsl.h. */
+#ifndef MOOSE_MOOSE_H
+#define MOOSE_MOOSE_H
+
+#include <moose/df.h>
+#include <moose/fit.h>
+#include <moose/inference.h>
+#include <moose/influence.h>
+#include <moose/jackknife.h>
+#include <moose/model.h>
+#include <moose/options.h>
+#include <moose/projection.h>
+#include <moose/status.h>
+#include <moose/stream.h>
+#include <moose/views.h>
+
+#endif

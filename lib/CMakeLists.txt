@@ -1,0 +1,45 @@
+# The objects are built once, for the library and for the tests, which also reach private symbols.
+add_library(moose_objects OBJECT)
+set_target_properties(moose_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                               C_VISIBILITY_PRESET hidden)
+target_include_directories(moose_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                                ${CMAKE_CURRENT_SOURCE_DIR} ${GSL_INCLUDE_DIRS})
+
+# No contraction, because twofold arithmetic needs every rounding where it is written. The other
+# flags let row loops vectorise and change no result; -fopenmp-simd links no OpenMP runtime.
+target_compile_options(moose_objects PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                                             -fopenmp-simd)
+
+# The bare GSL library: the GSL::gsl target would put gslcblas ahead of the system's BLAS.
+set(MOOSE_DEPENDENCIES LAPACK::LAPACK ${GSL_LIBRARY} Threads::Threads m)
+set(MOOSE_DEPENDENCIES ${MOOSE_DEPENDENCIES} PARENT_SCOPE)
+target_link_libraries(moose_objects PUBLIC ${MOOSE_DEPENDENCIES})
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+target_sources(moose_objects PRIVATE ${sources})
+set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS
+                                                      MOOSE_VERSION="${PROJECT_VERSION}")
+
+# These two files are empty on other processors, and run only where the processor can.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ stddef.h MOOSE_X86_64)
+if(MOOSE_X86_64)
+  set_source_files_properties(numeric/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(numeric/kernels_avx512.c
+                              PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512vl;-mfma")
+endif()
+
+add_library(moose $<TARGET_OBJECTS:moose_objects>)
+add_library(moose::moose ALIAS moose)
+target_include_directories(moose PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(moose PRIVATE ${MOOSE_DEPENDENCIES})
+set_target_properties(moose PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+
+include(CheckLinkerFlag)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/moose.map)
+check_linker_flag(C "LINKER:--version-script=${version_script}" MOOSE_HAVE_VERSION_SCRIPT)
+if(MOOSE_HAVE_VERSION_SCRIPT)
+  target_link_options(moose PRIVATE "LINKER:--version-script=${version_script}")
+  set_target_properties(moose PROPERTIES LINK_DEPENDS ${version_script})
+endif()

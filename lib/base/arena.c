@@ -1,0 +1,101 @@
+#include "base/arena.h"
+
+#include "base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define ADDRESS_SANITIZER
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define ADDRESS_SANITIZER
+#endif
+
+/* Small arrays share a chunk, which keeps a small job to a few calls of malloc. Under
+ * AddressSanitizer each has its own, so that overruns are seen. */
+#ifdef ADDRESS_SANITIZER
+static const size_t SHARED_CHUNK = 0;
+#else
+static const size_t SHARED_CHUNK = (size_t)16 << 10;
+#endif
+
+/* Fresh memory is ten times cheaper to fault in through huge pages. */
+static const size_t HUGE_PAGE = (size_t)2 << 20;
+
+struct chunk {
+    struct chunk *next;
+};
+
+static char *add_chunk(struct arena *arena, size_t bytes)
+{
+    const bool huge = bytes >= HUGE_PAGE / 2;
+    const size_t alignment = huge ? HUGE_PAGE : ALIGNMENT;
+    const size_t usable = round_up(bytes, alignment);
+    struct chunk *chunk = malloc(sizeof *chunk + alignment + usable);
+    if (chunk == NULL) {
+        arena->failed = true;
+        return NULL;
+    }
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+
+    char *start = (char *)(chunk + 1);
+    start += alignment - (uintptr_t)start % alignment;
+#ifdef MADV_HUGEPAGE
+    if (huge) {
+        (void)madvise(start, usable, MADV_HUGEPAGE);
+    }
+#endif
+    return start;
+}
+
+void *moose__take_unset(struct arena *arena, size_t count, size_t size)
+{
+    const size_t wanted = saturating_product(count, size);
+    if (arena->failed || wanted > PTRDIFF_MAX / 2) {
+        arena->failed = true;
+        return NULL;
+    }
+    const size_t bytes = round_up(max_size(wanted, 1), ALIGNMENT);
+    if (bytes > arena->left) {
+        if (bytes > SHARED_CHUNK / 2) {
+            return add_chunk(arena, bytes);
+        }
+        arena->next = add_chunk(arena, SHARED_CHUNK);
+        if (arena->next == NULL) {
+            return NULL;
+        }
+        arena->left = SHARED_CHUNK;
+    }
+    char *array = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return array;
+}
+
+void *moose__take_zeroed(struct arena *arena, size_t count, size_t size)
+{
+    void *array = moose__take_unset(arena, count, size);
+    return array ? memset(array, 0, count * size) : NULL;
+}
+
+void *moose__new_handle(size_t size)
+{
+    struct arena arena = {0};
+    struct arena *handle = moose__take_zeroed(&arena, 1, size);
+    if (handle != NULL) {
+        *handle = arena;
+    }
+    return handle;
+}
+
+void moose__arena_free(const struct arena *arena)
+{
+    for (struct chunk *chunk = arena->chunks, *next = NULL; chunk != NULL; chunk = next) {
+        next = chunk->next;
+        free(chunk);
+    }
+}

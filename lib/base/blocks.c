@@ -1,0 +1,200 @@
+/* Threads are started and joined in each call: a pool, like OpenMP's, would hang a forked child. */
+#include "base/blocks.h"
+
+#include "base/sizes.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Starting and joining a thread takes 20 to 50 microseconds, so its share must be worth more. */
+static const double NANOSECONDS_PER_THREAD = 60e3;
+
+enum {
+    MAX_THREADS = 256,
+    SLOTS_PER_THREAD = 2 /* lets a thread run on while an earlier block is unfinished */
+};
+
+struct run {
+    const struct task *task;
+    size_t blocks, slots, slot_bytes;
+    char *sums;
+    bool *ready; /* whether a slot awaits its merge */
+    pthread_mutex_t lock;
+    pthread_cond_t slot_freed;
+    size_t started, merged;
+    size_t failed_block;
+    moose_status status;
+    char message[MESSAGE_CAPACITY];
+};
+
+struct worker {
+    struct run *run;
+    void *scratch;
+    pthread_t thread;
+};
+
+static size_t available_cpus(void)
+{
+    long count = 0;
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        count = CPU_COUNT(&allowed);
+    }
+#endif
+    if (count < 1) {
+        count = sysconf(_SC_NPROCESSORS_ONLN);
+    }
+    const char *setting = getenv("OMP_NUM_THREADS");
+    const long cap = setting ? strtol(setting, NULL, 10) : 0;
+    if (cap >= 1 && cap < count) {
+        count = cap;
+    }
+    return count > 1 ? (size_t)count : 1;
+}
+
+static size_t thread_count(const moose_options *options, const struct task *task, size_t blocks)
+{
+    const double worthwhile = (double)task->count * task->nanoseconds / NANOSECONDS_PER_THREAD;
+    if (worthwhile < 2 || blocks < 2) {
+        return 1;
+    }
+    const size_t useful = worthwhile < MAX_THREADS ? (size_t)worthwhile : MAX_THREADS;
+    const size_t allowed = options->threads ? options->threads : available_cpus();
+    return min_size(min_size(useful, allowed), blocks);
+}
+
+static char *slot_sums(const struct run *run, size_t index)
+{
+    return run->sums + index % run->slots * run->slot_bytes;
+}
+
+static moose_status do_block(const struct worker *worker, size_t index)
+{
+    const struct task *task = worker->run->task;
+    const size_t first = index * task->block_size;
+    const struct block block = {first, min_size(task->block_size, task->count - first),
+                                worker->scratch, slot_sums(worker->run, index)};
+    memset(block.sums, 0, task->sums_bytes);
+    return task->work(task->context, &block);
+}
+
+/* With the lock held. A task without sums has nothing to keep in order, and never waits. */
+static bool claim_block(struct run *run, size_t *index)
+{
+    while (run->status == MOOSE_OK && run->task->sums_bytes > 0 && run->started < run->blocks &&
+           run->started >= run->merged + run->slots) {
+        pthread_cond_wait(&run->slot_freed, &run->lock);
+    }
+    if (run->status != MOOSE_OK || run->started == run->blocks) {
+        return false;
+    }
+    *index = run->started++;
+    return true;
+}
+
+/* With the lock held. */
+static void finish_block(struct run *run, size_t index, moose_status status)
+{
+    if (status != MOOSE_OK && index < run->failed_block) {
+        run->failed_block = index;
+        run->status = status;
+        (void)snprintf(run->message, sizeof run->message, "%s", moose_last_error());
+    }
+    run->ready[index % run->slots] = true;
+    while (run->status == MOOSE_OK && run->ready[run->merged % run->slots]) {
+        if (run->task->merge != NULL) {
+            run->task->merge(run->task->context, slot_sums(run, run->merged));
+        }
+        run->ready[run->merged++ % run->slots] = false;
+    }
+    pthread_cond_broadcast(&run->slot_freed);
+}
+
+/* Only the caller's thread has a job to report on. */
+static void do_blocks(const struct worker *worker, const struct job *job)
+{
+    struct run *run = worker->run;
+    size_t index = 0;
+    pthread_mutex_lock(&run->lock);
+    while (claim_block(run, &index)) {
+        pthread_mutex_unlock(&run->lock);
+        moose_status status = do_block(worker, index);
+        if (status == MOOSE_OK && job != NULL) {
+            status = moose__report(*job, (double)index / (double)run->blocks);
+        }
+        pthread_mutex_lock(&run->lock);
+        finish_block(run, index, status);
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+static void *thread_main(void *worker)
+{
+    do_blocks(worker, NULL);
+    return NULL;
+}
+
+/* Returns how many started. They block every signal, which stays the host's to handle. */
+static size_t start_threads(struct worker *workers, size_t count)
+{
+    if (count == 0) {
+        return 0;
+    }
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    size_t started = 0;
+    while (started < count &&
+           pthread_create(&workers[started].thread, NULL, thread_main, &workers[started]) == 0) {
+        started++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static moose_status run_workers(struct run *run, struct worker *workers, size_t threads,
+                                struct job job)
+{
+    const size_t started = start_threads(workers + 1, threads - 1);
+    do_blocks(&workers[0], &job);
+    for (size_t t = 1; t <= started; t++) {
+        pthread_join(workers[t].thread, NULL);
+    }
+    return run->status == MOOSE_OK ? moose__report(job, 1) : FAIL(run->status, "%s", run->message);
+}
+
+moose_status moose__run(struct job job, const struct task *task)
+{
+    struct arena arena = {0};
+    struct run run = {.task = task,
+                      .blocks = (task->count + task->block_size - 1) / task->block_size,
+                      .slot_bytes = round_up(task->sums_bytes, ALIGNMENT),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .slot_freed = PTHREAD_COND_INITIALIZER,
+                      .failed_block = SIZE_MAX};
+    const size_t threads = thread_count(job.options, task, run.blocks);
+    run.slots = threads == 1 ? 1 : threads * SLOTS_PER_THREAD;
+    run.sums = moose__take_unset(&arena, run.slots, run.slot_bytes);
+    run.ready = TAKE(&arena, bool, run.slots);
+    struct worker *workers = TAKE(&arena, struct worker, threads);
+    for (size_t t = 0; t < threads && !arena.failed; t++) {
+        workers[t] =
+            (struct worker){.run = &run, .scratch = TAKE(&arena, char, task->scratch_bytes)};
+    }
+
+    moose_status status = moose__arena_status(&arena);
+    if (status == MOOSE_OK) {
+        status = run_workers(&run, workers, threads, job);
+    }
+    pthread_cond_destroy(&run.slot_freed);
+    pthread_mutex_destroy(&run.lock);
+    moose__arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* Reporting errors: one message a thread. */
+#ifndef MOOSE_BASE_ERROR_H
+#define MOOSE_BASE_ERROR_H
+
+#include <moose/status.h>
+
+enum {
+    MESSAGE_CAPACITY = 320
+};
+
+void moose__set_message(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* Sets this thread's message and yields the status. A macro, so that analysers see the value. */
+#define FAIL(status, ...) (moose__set_message(__VA_ARGS__), (status))
+#define FAIL_NULL(name) FAIL(MOOSE_ERROR_ARGUMENT, "%s is NULL", name)
+#define FAIL_MEMORY() FAIL(MOOSE_ERROR_MEMORY, "out of memory")
+
+/* Returns early on an error. Only for functions that hold nothing to release. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const moose_status tried = (call);                                                         \
+        if (tried != MOOSE_OK) {                                                                   \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
+/* Refuses a NULL argument, by name. */
+#define REQUIRE(pointer)                                                                           \
+    do {                                                                                           \
+        if ((pointer) == NULL) {                                                                   \
+            return FAIL_NULL(#pointer);                                                            \
+        }                                                                                          \
+    } while (0)
+
+/* The first line of a constructor: its output handle must exist, and is NULL until it succeeds. */
+#define CLEAR_OUTPUT(handle)                                                                       \
+    do {                                                                                           \
+        if ((handle) == NULL) {                                                                    \
+            return FAIL_NULL("the output " #handle);                                               \
+        }                                                                                          \
+        *(handle) = NULL;                                                                          \
+    } while (0)
+
+#endif

@@ -1,0 +1,23 @@
+/* One public call, or a part of one: its options, and its span of the progress bar. */
+#ifndef MOOSE_BASE_JOB_H
+#define MOOSE_BASE_JOB_H
+
+#include "base/options.h"
+
+struct job {
+    const moose_options *options; /* never NULL */
+    double from, to;
+};
+
+static inline struct job moose__job(const moose_options *options)
+{
+    return (struct job){moose__options_or_defaults(options), 0, 1};
+}
+
+/* The part of a job between two fractions of it. */
+struct job moose__job_part(struct job job, double from, double to);
+
+/* Tells the callback that a fraction of the job is done. On the caller's thread only. */
+moose_status moose__report(struct job job, double fraction);
+
+#endif

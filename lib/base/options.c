@@ -1,0 +1,125 @@
+#include "base/options.h"
+
+#include "base/sizes.h"
+#include "base/views.h"
+
+#include <math.h>
+
+/* A product such as D'D is symmetric only to rounding, relative to its diagonal. */
+static const double SYMMETRY_TOLERANCE = 1e-10;
+
+static const moose_options DEFAULTS = {.intercept = true};
+
+const moose_options *moose__options_or_defaults(const moose_options *options)
+{
+    return options ? options : &DEFAULTS;
+}
+
+moose_status moose_options_new(moose_options **options)
+{
+    CLEAR_OUTPUT(options);
+    moose_options *made = moose__new_handle(sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY();
+    }
+    const struct arena arena = made->arena;
+    *made = DEFAULTS;
+    made->arena = arena;
+    *options = made;
+    return MOOSE_OK;
+}
+
+void moose_options_free(moose_options *options)
+{
+    if (options != NULL) {
+        moose__arena_free(&options->penalty_arena);
+        moose__arena_free(&options->arena);
+    }
+}
+
+moose_status moose_options_set_intercept(moose_options *options, bool intercept)
+{
+    REQUIRE(options);
+    options->intercept = intercept;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_threads(moose_options *options, size_t threads)
+{
+    REQUIRE(options);
+    options->threads = threads;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_ridge(moose_options *options, double penalty)
+{
+    REQUIRE(options);
+    if (!isfinite(penalty) || penalty < 0) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "the penalty is %g, but must be finite and not negative",
+                    penalty);
+    }
+    options->ridge = penalty;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_standardise(moose_options *options, bool standardise)
+{
+    REQUIRE(options);
+    options->standardise = standardise;
+    return MOOSE_OK;
+}
+
+static moose_status check_penalty_matrix(const moose_matrix *matrix)
+{
+    TRY(moose__check_matrix(matrix, "penalty"));
+    if (matrix->rows != matrix->cols) {
+        return FAIL(MOOSE_ERROR_SHAPE, "the penalty matrix has %zu rows but %zu columns",
+                    matrix->rows, matrix->cols);
+    }
+    TRY(moose__check_finite_matrix(matrix, "penalty"));
+    for (size_t i = 0; i < matrix->rows; i++) {
+        for (size_t j = 0; j < i; j++) {
+            const double scale =
+                sqrt(fabs(matrix_at(matrix, i, i))) * sqrt(fabs(matrix_at(matrix, j, j)));
+            const double gap = fabs(matrix_at(matrix, i, j) - matrix_at(matrix, j, i));
+            if (gap > SYMMETRY_TOLERANCE * scale) {
+                return FAIL(MOOSE_ERROR_VALUE, "penalty[%zu][%zu] differs from penalty[%zu][%zu]",
+                            i, j, j, i);
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_penalty_matrix(moose_options *options, const moose_matrix *matrix)
+{
+    REQUIRE(options);
+    struct arena arena = {0};
+    double *copy = NULL;
+    size_t size = 0;
+    if (matrix != NULL) {
+        TRY(check_penalty_matrix(matrix));
+        size = matrix->rows;
+        copy = TAKE_UNSET(&arena, double, (size * size));
+        TRY(moose__arena_status(&arena));
+        for (size_t i = 0; i < size; i++) {
+            for (size_t j = 0; j < size; j++) {
+                copy[i * size + j] = matrix_at(matrix, max_size(i, j), min_size(i, j));
+            }
+        }
+    }
+    moose__arena_free(&options->penalty_arena);
+    options->penalty_arena = arena;
+    options->penalty_matrix = copy;
+    options->penalty_size = size;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_progress(moose_options *options, moose_progress progress,
+                                        void *context)
+{
+    REQUIRE(options);
+    options->progress = progress;
+    options->progress_context = context;
+    return MOOSE_OK;
+}

@@ -1,0 +1,24 @@
+#ifndef MOOSE_BASE_OPTIONS_H
+#define MOOSE_BASE_OPTIONS_H
+
+#include "base/arena.h"
+
+#include <moose/options.h>
+
+/* Code inside the library may copy this struct to change a setting, and then frees nothing. */
+struct moose_options {
+    struct arena arena;
+    bool intercept;
+    size_t threads;
+    double ridge;
+    bool standardise;
+    struct arena penalty_arena;
+    const double *penalty_matrix; /* symmetric, of penalty_size rows; NULL for the identity */
+    size_t penalty_size;
+    moose_progress progress;
+    void *progress_context;
+};
+
+const moose_options *moose__options_or_defaults(const moose_options *options);
+
+#endif

@@ -1,0 +1,6 @@
+#include <moose/status.h>
+
+const char *moose_version(void)
+{
+    return MOOSE_VERSION;
+}

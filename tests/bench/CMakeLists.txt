@@ -1,0 +1,7 @@
+file(GLOB bench_sources CONFIGURE_DEPENDS bench_*.c)
+foreach(source ${bench_sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source} harness.c)
+  target_include_directories(${name} PRIVATE ${GSL_INCLUDE_DIRS})
+  target_link_libraries(${name} PRIVATE moose::moose ${MOOSE_DEPENDENCIES})
+endforeach()
