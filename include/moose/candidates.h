@@ -1,0 +1,154 @@
+/** @file
+ * Least-squares models on subsets of the columns, compared by the error that they will make.
+ *
+ * Here n is the number of training rows, m of test rows, k of coefficients in the fullest model and
+ * C of candidates. A chain is a run of candidates each of which contains the last: nested and
+ * stepwise searches make one, best subsets and lists up to C. Costs are for each chain.
+ *
+ * Where `x`, `y` and `weights` are the training data again, other data is refused with
+ * MOOSE_ERROR_MISMATCH. The intercept is that of moose_candidates_new(). Functions that take
+ * options refuse a ridge penalty with MOOSE_ERROR_ARGUMENT, and return MOOSE_ERROR_RANGE if a
+ * result is beyond a double. A candidate's error is NaN if it cannot predict one of the rows.
+ *
+ * Arrays that getters return are borrowed from the candidates; getters cost O(1), and return 0 or
+ * NULL for an index that is out of range. Candidates never change, so threads may share them. */
+#ifndef MOOSE_CANDIDATES_H
+#define MOOSE_CANDIDATES_H
+
+#include <moose/projection.h>
+#include <moose/search.h>
+
+/** Criteria that need no further look at the rows. Here r is a candidate's rank, the intercept
+ * included, and s2 is moose_candidates_variance(). Less is better, except for the two R2. */
+typedef enum {
+    MOOSE_CRITERION_RSS = 1,         /**< The residual sum of squares. */
+    MOOSE_CRITERION_CP = 2,          /**< Mallows's Cp: RSS / s2 - n + 2 r. */
+    MOOSE_CRITERION_R2 = 3,          /**< As moose_fit_r2(). */
+    MOOSE_CRITERION_ADJUSTED_R2 = 4, /**< As moose_fit_adjusted_r2(). */
+    /** RSS - n s2 + 2 r s2: estimates the summed squared error of the fitted means. */
+    MOOSE_CRITERION_CP_MEAN_ERROR = 5,
+    /** RSS + 2 r s2: estimates the summed squared error on new outcomes at the training rows. */
+    MOOSE_CRITERION_CP_PREDICTION_ERROR = 6,
+    MOOSE_CRITERION_AIC = 7, /**< As moose_fit_aic(). */
+    MOOSE_CRITERION_BIC = 8, /**< As moose_fit_bic(). */
+    MOOSE_CRITERION_GCV = 9  /**< As moose_fit_gcv(). */
+} moose_criterion;
+
+/** The models that a search found. */
+typedef struct moose_candidates moose_candidates;
+
+/** Finds and fits the candidates of `search`. NULL `weights` mean all ones; a row of weight 0 is
+ * not counted and may hold NaN. No input is kept; the caller frees `*candidates`.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT if the search names a column that x lacks, or leaves no candidate;
+ * MOOSE_ERROR_LIMIT if it is beyond moose_search_set_limit(). Cost: O(n k^2) once, and O(k^3) time
+ * and O(k^2) memory; best subsets take up to O(2^k) time and O(k^3) memory. */
+MOOSE_API moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
+                                            const moose_vector *weights, const moose_search *search,
+                                            const moose_options *options,
+                                            moose_candidates **candidates);
+
+/** Frees candidates. NULL is fine. Cost: O(1). */
+MOOSE_API void moose_candidates_free(moose_candidates *candidates);
+
+/** Returns C, the number of candidates. */
+MOOSE_API size_t moose_candidates_count(const moose_candidates *candidates);
+
+/** Returns how many columns one candidate has. */
+MOOSE_API size_t moose_candidates_size(const moose_candidates *candidates, size_t index);
+
+/** Returns one candidate's columns, in increasing order. */
+MOOSE_API const size_t *moose_candidates_columns(const moose_candidates *candidates, size_t index);
+
+/** Returns how many of one candidate's coefficients are not dependent, the intercept included. */
+MOOSE_API size_t moose_candidates_rank(const moose_candidates *candidates, size_t index);
+
+/** Returns the #moose_flag bits that explain any NaN among one candidate's criteria. */
+MOOSE_API uint32_t moose_candidates_flags(const moose_candidates *candidates, size_t index);
+
+/** Returns the noise variance that Cp uses. It is NaN, and so is Cp, if none was set and the fit to
+ * all the columns is exact or has no rows to spare. */
+MOOSE_API double moose_candidates_variance(const moose_candidates *candidates);
+
+/** Returns the C values of a criterion, or NULL for an unknown one. */
+MOOSE_API const double *moose_candidates_values(const moose_candidates *candidates,
+                                                moose_criterion criterion);
+
+/** Fills the caller's `coefficients`, of `count` = k doubles, with one candidate's: the intercept
+ * first, then one for every column of x, which is 0 if the candidate lacks it.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT if `index` is out of range. Cost: O(k^3). */
+MOOSE_API moose_status moose_candidates_coefficients(const moose_candidates *candidates,
+                                                     size_t index, double *coefficients,
+                                                     size_t count);
+
+/** Fills the caller's `press`, of `count` = C doubles, with each candidate's PRESS: a sum, not a
+ * mean. `x`, `y` and `weights` are the training data again. Cost: O(n k^2 + k^3). */
+MOOSE_API moose_status moose_candidates_press(const moose_candidates *candidates,
+                                              const moose_matrix *x, const moose_vector *y,
+                                              const moose_vector *weights,
+                                              const moose_options *options, double *press,
+                                              size_t count);
+
+/** Fills the caller's arrays, each of `count` = C doubles, with each candidate's cross-validated
+ * MSE and its standard error, as moose_cv_new() gives them for `label_count` = n `labels`. Either
+ * may be NULL. The search is not repeated in each fold. `x`, `y` and `weights` are the training
+ * data again. Cost: O(n k^2), and O(k^3) for each fold of more than one row. */
+MOOSE_API moose_status moose_candidates_cv(const moose_candidates *candidates,
+                                           const moose_matrix *x, const moose_vector *y,
+                                           const moose_vector *weights, const size_t *labels,
+                                           size_t label_count, const moose_options *options,
+                                           double *mse, double *standard_errors, size_t count);
+
+/** Fills the caller's arrays, each of `count` = C doubles, with each candidate's MSE on a
+ * validation set and its standard error over the rows, which needs two of them. Either may be NULL.
+ * Here `x`, `y` and `weights` are the m validation rows. Cost: O(m k^2 + k^3). */
+MOOSE_API moose_status moose_candidates_validate(const moose_candidates *candidates,
+                                                 const moose_matrix *x, const moose_vector *y,
+                                                 const moose_vector *weights,
+                                                 const moose_options *options, double *mse,
+                                                 double *standard_errors, size_t count);
+
+/** Fills the caller's `mse`, of `count` = C doubles, with each candidate's moose_projection_mse()
+ * on the rows of `test`. `x`, `y` and `weights` are the training data again.
+ *
+ * Cost: O((n + m) k^2 + k^3). The shrunk estimator takes that for each candidate. */
+MOOSE_API moose_status moose_candidates_project(
+    const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
+    const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,
+    moose_estimator estimator, const moose_options *options, double *mse, size_t count);
+
+/** Fills the caller's arrays, each of `count` = C * n doubles, with the leverage and the residual
+ * of every training row under every candidate: element c * n + i is for candidate c and row i.
+ * Either may be NULL. `x`, `y` and `weights` are the training data again.
+ *
+ * Cost: O(n k^2 + k^3). */
+MOOSE_API moose_status moose_candidates_training_rows(const moose_candidates *candidates,
+                                                      const moose_matrix *x, const moose_vector *y,
+                                                      const moose_vector *weights,
+                                                      const moose_options *options,
+                                                      double *leverage, double *residuals,
+                                                      size_t count);
+
+/** Fills the caller's arrays, each of `count` = C * m doubles, with the prediction, the leverage
+ * and the projected squared error (noise plus estimation error) of every row of `test` under every
+ * candidate: element c * m + j is for candidate c and row j. Any may be NULL. `x`, `y` and
+ * `weights` are the training data again. Cost: as for moose_candidates_project(). */
+MOOSE_API moose_status moose_candidates_test_rows(
+    const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
+    const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,
+    moose_estimator estimator, const moose_options *options, double *predictions, double *leverage,
+    double *errors, size_t count);
+
+/** Sets `*index` to the candidate with the least of the `count` = C `errors`, passing over NaN.
+ * Given `standard_errors`, which may be NULL, it takes the simplest candidate within one standard
+ * error of that least. The simplest has the lowest rank, then the lowest error, then the lowest
+ * index; it also wins a tie. The winner's own error is optimistic.
+ *
+ * Errors: MOOSE_ERROR_VALUE if every error is NaN, or the standard error that is needed is NaN or
+ * negative. Cost: O(C). */
+MOOSE_API moose_status moose_candidates_select(const moose_candidates *candidates,
+                                               const double *errors, const double *standard_errors,
+                                               size_t count, size_t *index);
+
+#endif
