@@ -1,0 +1,173 @@
+#include "selection/search.h"
+
+#include "base/sizes.h"
+#include "base/views.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    DEFAULT_LIMIT = 50 /* columns of pure noise, the worst case, then take seconds */
+};
+
+/* So many can be searched in seconds even if no bound prunes any. */
+static const double FEW_SUBSETS = 1e8;
+
+moose_status moose_search_new(moose_strategy strategy, moose_search **search)
+{
+    CLEAR_OUTPUT(search);
+    if (strategy < MOOSE_STRATEGY_NESTED || strategy > MOOSE_STRATEGY_LIST) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a strategy", (int)strategy);
+    }
+    *search = moose__new_handle(sizeof **search);
+    if (*search == NULL) {
+        return FAIL_MEMORY();
+    }
+    (*search)->strategy = strategy;
+    (*search)->max_size = SIZE_MAX;
+    (*search)->limit = DEFAULT_LIMIT;
+    return MOOSE_OK;
+}
+
+void moose_search_free(moose_search *search)
+{
+    if (search != NULL) {
+        moose__arena_free(&search->forced_arena);
+        moose__arena_free(&search->arena);
+    }
+}
+
+static moose_status copy_columns(const size_t *columns, size_t count, struct arena *arena,
+                                 struct column_list *list)
+{
+    if (count > 0) {
+        REQUIRE(columns);
+    }
+    size_t *copy = TAKE_UNSET(arena, size_t, count);
+    TRY(moose__arena_status(arena));
+    for (size_t i = 0; i < count; i++) {
+        if (columns[i] >= MAX_COLUMNS) {
+            return FAIL(MOOSE_ERROR_LIMIT, "columns[%zu] is %zu, but x has at most %d columns", i,
+                        columns[i], MAX_COLUMNS);
+        }
+        copy[i] = columns[i];
+    }
+    *list = (struct column_list){count, copy, NULL};
+    return MOOSE_OK;
+}
+
+moose_status moose_search_set_forced(moose_search *search, const size_t *columns, size_t count)
+{
+    REQUIRE(search);
+    struct arena arena = {0};
+    const moose_status status = copy_columns(columns, count, &arena, &search->forced);
+    moose__arena_free(status == MOOSE_OK ? &search->forced_arena : &arena);
+    if (status == MOOSE_OK) {
+        search->forced_arena = arena;
+    }
+    return status;
+}
+
+moose_status moose_search_set_max_size(moose_search *search, size_t size)
+{
+    REQUIRE(search);
+    if (search->strategy == MOOSE_STRATEGY_LIST) {
+        return FAIL(MOOSE_ERROR_STATE, "a list of candidates takes no largest size");
+    }
+    search->max_size = size;
+    return MOOSE_OK;
+}
+
+moose_status moose_search_add_candidate(moose_search *search, const size_t *columns, size_t count)
+{
+    REQUIRE(search);
+    if (search->strategy != MOOSE_STRATEGY_LIST) {
+        return FAIL(MOOSE_ERROR_STATE, "only MOOSE_STRATEGY_LIST takes candidates");
+    }
+    search->arena.failed = false; /* an earlier failure must not outlast its call */
+    struct column_list *list = TAKE(&search->arena, struct column_list, 1);
+    TRY(moose__arena_status(&search->arena));
+    TRY(copy_columns(columns, count, &search->arena, list));
+    *(search->last ? &search->last->next : &search->first) = list;
+    search->last = list;
+    search->listed++;
+    return MOOSE_OK;
+}
+
+moose_status moose_search_set_variance(moose_search *search, double variance)
+{
+    REQUIRE(search);
+    if (!(variance >= 0 && isfinite(variance))) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "variance is %g, but must be finite and not negative",
+                    variance);
+    }
+    search->variance = variance;
+    return MOOSE_OK;
+}
+
+moose_status moose_search_set_limit(moose_search *search, size_t columns)
+{
+    REQUIRE(search);
+    search->limit = columns;
+    return MOOSE_OK;
+}
+
+size_t moose__mark_columns(const struct column_list *list, bool *marks)
+{
+    size_t fresh = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        fresh += !marks[list->columns[i]];
+        marks[list->columns[i]] = true;
+    }
+    return fresh;
+}
+
+static moose_status check_columns(const struct column_list *list, size_t columns)
+{
+    for (; list != NULL; list = list->next) {
+        for (size_t i = 0; i < list->count; i++) {
+            if (list->columns[i] >= columns) {
+                return FAIL(MOOSE_ERROR_ARGUMENT,
+                            "the search names column %zu, but x has %zu, numbered from 0",
+                            list->columns[i], columns);
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
+static bool few_subsets(size_t columns, size_t max_size)
+{
+    double total = 1;
+    double of_size = 1;
+    for (size_t size = 1; size <= min_size(max_size, columns) && total <= FEW_SUBSETS; size++) {
+        of_size *= (double)(columns - size + 1) / (double)size;
+        total += of_size;
+    }
+    return total <= FEW_SUBSETS;
+}
+
+moose_status moose__check_search(const moose_search *search, size_t columns)
+{
+    REQUIRE(search);
+    TRY(check_columns(&search->forced, columns));
+    TRY(check_columns(search->first, columns));
+    if (search->strategy == MOOSE_STRATEGY_LIST && search->listed == 0) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "the list has no candidates");
+    }
+    bool marks[MAX_COLUMNS];
+    memset(marks, 0, columns);
+    const size_t forced = moose__mark_columns(&search->forced, marks);
+    if (forced > search->max_size) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%zu columns are forced in, but the largest size is %zu",
+                    forced, search->max_size);
+    }
+    if (search->strategy == MOOSE_STRATEGY_BEST_SUBSETS && columns - forced > search->limit &&
+        !few_subsets(columns - forced, search->max_size - forced)) {
+        return FAIL(MOOSE_ERROR_LIMIT,
+                    "best subsets of %zu columns is beyond the limit of %zu: cap the size, search "
+                    "stepwise, or raise it with moose_search_set_limit()",
+                    columns - forced, search->limit);
+    }
+    return MOOSE_OK;
+}
