@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static _Thread_local char message[MESSAGE_CAPACITY];
 
@@ -11,6 +12,15 @@ void moose__set_message(const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+}
+
+void moose__prefix_message(const char *sample, moose_status status)
+{
+    if (status != MOOSE_OK && status != MOOSE_ERROR_MEMORY && status != MOOSE_ERROR_CANCELLED) {
+        char cause[MESSAGE_CAPACITY];
+        memcpy(cause, message, sizeof cause);
+        moose__set_message("in %s, %s", sample, cause);
+    }
 }
 
 const char *moose_last_error(void)

@@ -11,9 +11,18 @@ enum {
 void moose__set_message(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
 /* Sets this thread's message and yields the status. A macro, so that analysers see the value. */
-#define FAIL(status, ...) (moose__set_message(__VA_ARGS__), (status))
+#define FAIL(status, ...) (moose__set_message(__VA_ARGS__), (moose_status)(status))
 #define FAIL_NULL(name) FAIL(MOOSE_ERROR_ARGUMENT, "%s is NULL", name)
 #define FAIL_MEMORY() FAIL(MOOSE_ERROR_MEMORY, "out of memory")
+
+/* Where a call takes two samples, says which one a message about bad data speaks of. */
+void moose__prefix_message(const char *sample, moose_status status);
+
+static inline moose_status moose__name_error(const char *sample, moose_status status)
+{
+    moose__prefix_message(sample, status);
+    return status;
+}
 
 /* Returns early on an error. Only for functions that hold nothing to release. */
 #define TRY(call)                                                                                  \

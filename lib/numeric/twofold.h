@@ -1,0 +1,34 @@
+/* Numbers of twice a double's precision, as an unevaluated sum (Knuth; Dekker 1971). */
+#ifndef MOOSE_NUMERIC_TWOFOLD_H
+#define MOOSE_NUMERIC_TWOFOLD_H
+
+#include <math.h>
+
+struct twofold {
+    double high, low;
+};
+
+/* a + b, exactly. */
+static inline struct twofold twofold_sum(double a, double b)
+{
+    const double sum = a + b;
+    const double from_b = sum - a;
+    return (struct twofold){sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+/* total + a b. */
+static inline struct twofold twofold_add_product(struct twofold total, struct twofold a,
+                                                 struct twofold b)
+{
+    const double product = a.high * b.high;
+    struct twofold sum = twofold_sum(total.high, product);
+    sum.low += total.low + fma(a.high, b.high, -product) + a.high * b.low + a.low * b.high;
+    return sum;
+}
+
+static inline double twofold_value(struct twofold number)
+{
+    return number.high + number.low;
+}
+
+#endif
