@@ -31,7 +31,7 @@ MOOSE_API size_t moose_jackknife_size(const moose_jackknife *jackknife);
 /** Returns the #moose_flag bits that explain any NaN. */
 MOOSE_API uint32_t moose_jackknife_flags(const moose_jackknife *jackknife);
 
-/** Returns the k estimates of bias: (n - 1) (mean b_(i) - b). */
+/** Returns the k estimates of bias: (n - 1) (mean b_(i) - b). That of a dependent column is NaN. */
 MOOSE_API const double *moose_jackknife_bias(const moose_jackknife *jackknife);
 
 /** Returns the k standard errors. That of a dependent column is NaN. */

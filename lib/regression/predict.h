@@ -1,0 +1,15 @@
+/* Predictions and blocks of the hat matrix, for samples that have been checked. */
+#ifndef MOOSE_REGRESSION_PREDICT_H
+#define MOOSE_REGRESSION_PREDICT_H
+
+#include "regression/model.h"
+
+moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
+                            double *predictions);
+
+/* Fills `count` rows of `hat`, each as long as `train`, for the rows of x from `first`. Rows of x
+ * that are not finite get NaN. */
+moose_status moose__hat(struct job job, const moose_model *model, const moose_matrix *x,
+                        size_t first, size_t count, const struct sample *train, double *hat);
+
+#endif

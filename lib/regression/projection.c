@@ -1,0 +1,206 @@
+/* What a projection reports, from its sums. */
+#include "regression/projection.h"
+
+#include "numeric/distributions.h"
+#include "numeric/gsl.h"
+
+/* A regression of (y - mean y)^2 that comes to less than this share of their mean is 0, to
+ * rounding. */
+static const double LEAST_TOTAL = 1e-13;
+/* The allowance for model error in the MSE's interval, per unit of log leverage ratio. */
+static const double DRIFT = 0.25;
+/* The dispersion of squared normal errors, which small samples underestimate. */
+static const double NORMAL_DISPERSION = 2;
+
+static double mean_of(const moose_projection *projection, double sum)
+{
+    return projection->totals->inestimable > 0 ? NAN : sum / projection->totals->total_weight;
+}
+
+/* Even where it is negative, unless only rounding error made it so. */
+static double signed_mse(const moose_projection *projection)
+{
+    const double mse =
+        mean_of(projection, projection->totals->noise + projection->totals->estimation);
+    return mse < 0 && projection->training_flags & MOOSE_FLAG_PERFECT_FIT ? 0 : mse;
+}
+
+/* The denominator of R2: the mean square of the test outcomes about the training mean. */
+static double projected_total(const moose_projection *projection)
+{
+    const struct training *training = &projection->training;
+    const struct projection_totals *totals = projection->totals;
+    if (projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
+        totals->weights.least == training->common_weight &&
+        totals->weights.greatest == training->common_weight) {
+        const double total = mean_of(projection, totals->total);
+        return fabs(total) < LEAST_TOTAL * training->variance / training->common_weight ? 0 : total;
+    }
+    return mean_of(projection, totals->noise + fmax(0, totals->signal - totals->estimation));
+}
+
+uint32_t moose_projection_flags(const moose_projection *projection)
+{
+    if (projection == NULL) {
+        return 0;
+    }
+    return (projection->training_flags & MOOSE_FLAG_NO_RESIDUAL_DF) |
+           (projection->totals->inestimable > 0 ? MOOSE_FLAG_NOT_ESTIMABLE : 0U) |
+           (projection->totals->uncounted > 0 ? MOOSE_FLAG_ZERO_WEIGHTS : 0U) |
+           (signed_mse(projection) < 0 ? MOOSE_FLAG_NEGATIVE_MSE : 0U) |
+           (projected_total(projection) <= 0 ? MOOSE_FLAG_CONSTANT_OUTCOME : 0U);
+}
+
+double moose_projection_mse(const moose_projection *projection)
+{
+    return projection && signed_mse(projection) >= 0 ? signed_mse(projection) : NAN;
+}
+
+double moose_projection_r2(const moose_projection *projection)
+{
+    const double total = projection ? projected_total(projection) : NAN;
+    return total > 0 ? 1 - moose_projection_mse(projection) / total : NAN;
+}
+
+double moose_projection_part(const moose_projection *projection, moose_part part)
+{
+    if (projection == NULL) {
+        return NAN;
+    }
+    const struct training *training = &projection->training;
+    const double weight = training->total_weight;
+    switch (part) {
+    case MOOSE_PART_TRAINING:
+        return training->rss / weight;
+    case MOOSE_PART_FORBIDDEN_KNOWLEDGE:
+        return 2 * (training->seen_noise / weight);
+    case MOOSE_PART_SPECIALIZED_TRAINING:
+        return mean_of(projection, projection->totals->estimation) - training->estimation / weight;
+    case MOOSE_PART_NOISE_SHIFT:
+        return mean_of(projection, projection->totals->noise) - training->noise / weight;
+    }
+    return NAN;
+}
+
+size_t moose_projection_observations(const moose_projection *projection)
+{
+    return projection ? (size_t)projection->totals->count : 0;
+}
+
+size_t moose_projection_negative_rows(const moose_projection *projection)
+{
+    return projection ? (size_t)projection->totals->negative : 0;
+}
+
+size_t moose_projection_inestimable_rows(const moose_projection *projection)
+{
+    return projection ? (size_t)projection->totals->inestimable : 0;
+}
+
+size_t moose_projection_extrapolated_rows(const moose_projection *projection)
+{
+    return projection ? (size_t)projection->totals->extrapolated : 0;
+}
+
+size_t moose_projection_rows(const moose_projection *projection)
+{
+    return projection ? projection->rows : 0;
+}
+
+const double *moose_projection_predictions(const moose_projection *projection)
+{
+    return projection ? projection->arrays.predictions : NULL;
+}
+
+const double *moose_projection_leverage(const moose_projection *projection)
+{
+    return projection ? projection->arrays.leverage : NULL;
+}
+
+const double *moose_projection_noise(const moose_projection *projection)
+{
+    return projection ? projection->arrays.noise : NULL;
+}
+
+const double *moose_projection_estimation(const moose_projection *projection)
+{
+    return projection ? projection->arrays.estimation : NULL;
+}
+
+/* The leverage that the mean test row would have at weight 1. */
+static double mean_row_leverage(const moose_projection *projection)
+{
+    const double weight = projection->totals->total_weight;
+    double leverage = 0;
+    for (size_t j = 0; j < projection->size; j++) {
+        leverage += projection->z_sum[j] / weight * (projection->z_image[j] / weight);
+    }
+    return fmax(leverage, 1 / projection->training.total_weight);
+}
+
+/* The variance of log(projected MSE) as a forecast of the MSE that these rows will show. It has
+ * four sources: the level of the noise, the model, the coefficients, and the test outcomes' own
+ * noise. */
+static double log_variance(const moose_projection *projection)
+{
+    const struct training *training = &projection->training;
+    const struct projection_totals *totals = projection->totals;
+    const double sum = totals->noise + totals->estimation;
+    const double dispersion = fmax(NORMAL_DISPERSION, training->dispersion);
+    const double centre = mean_row_leverage(projection);
+    const double offset = (centre * training->total_weight - 1) / training->count;
+    const double level = dispersion * (1 / training->residual_df + offset);
+
+    const double ratio = totals->leverage / totals->count / training->loo_leverage;
+    const double drift = ratio > 0 && isfinite(ratio) ? DRIFT * log(ratio) : 0;
+
+    const double shared = fmin(1, centre * totals->total_weight / totals->leverage);
+    const double directions = fmax(1, fmin(training->variance_df - 1, totals->count));
+    const double part = totals->estimation / sum;
+    const double coefficients =
+        2 * part * part * (shared * shared + (1 - shared) * (1 - shared) / directions);
+
+    const double relative = sum * (training->tss > 0 ? training->count / training->tss : 1);
+    const double noise = dispersion * totals->squares / relative / relative;
+    return level + drift * drift + coefficients + noise;
+}
+
+moose_status moose_projection_mse_interval(const moose_projection *projection, double level,
+                                           double *lower, double *upper)
+{
+    REQUIRE(projection);
+    REQUIRE(lower);
+    REQUIRE(upper);
+    TRY(moose__check_level(level));
+    const double mse = moose_projection_mse(projection);
+    const double factor =
+        mse > 0 ? exp(moose__normal_quantile(level) * sqrt(log_variance(projection))) : 1;
+    *lower = mse / factor;
+    *upper = mse * factor;
+    return MOOSE_OK;
+}
+
+moose_status moose_projection_intervals(const moose_projection *projection, moose_interval kind,
+                                        double level, double *lower, double *upper, size_t count)
+{
+    REQUIRE(projection);
+    if (kind != MOOSE_INTERVAL_CONFIDENCE && kind != MOOSE_INTERVAL_PREDICTION) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a kind of interval", (int)kind);
+    }
+    if (projection->rows == 0) {
+        return FAIL(MOOSE_ERROR_STATE, "a merged or loaded projection has no rows");
+    }
+    TRY(moose__check_level(level));
+    TRY(moose__check_output(lower, count, projection->rows, "lower"));
+    TRY(moose__check_output(upper, count, projection->rows, "upper"));
+
+    const struct projected_rows *rows = &projection->arrays;
+    const double quantile = moose__t_quantile(level, projection->training.residual_df);
+    for (size_t i = 0; i < count; i++) {
+        const double noise = kind == MOOSE_INTERVAL_PREDICTION ? rows->noise[i] : 0;
+        const double half_width = quantile * sqrt(noise + rows->estimation[i]);
+        lower[i] = rows->predictions[i] - half_width;
+        upper[i] = rows->predictions[i] + half_width;
+    }
+    return MOOSE_OK;
+}

@@ -1,0 +1,65 @@
+/* A projection from inside: per-row arrays, and mergeable sums from which every getter derives. */
+#ifndef MOOSE_REGRESSION_PROJECTION_H
+#define MOOSE_REGRESSION_PROJECTION_H
+
+#include "numeric/sums.h"
+#include "numeric/sweep.h"
+#include "regression/training.h"
+
+#include <moose/projection.h>
+
+/* Over the estimable rows of positive weight, in y's own units. Saved as it stands. */
+struct projection_totals {
+    struct range weights, unused[SUM_RANGES - 1];
+    double count, total_weight;
+    double noise, estimation; /* weighted */
+    double signal;            /* weighted squares of the predictions, about the training mean */
+    double total;             /* the regression of (y - mean y)^2, weighted */
+    double leverage;
+    double squares; /* of w (noise + estimation), relative to TSS / n */
+    double negative, inestimable, extrapolated, uncounted; /* numbers of rows */
+    double padding[4];
+};
+
+struct projected_rows {
+    double *predictions, *leverage, *noise, *estimation; /* each padded and aligned */
+};
+
+struct moose_projection {
+    struct arena arena;
+    moose_estimator estimator;
+    struct training training;
+    uint32_t training_flags;
+    size_t size; /* of z; 0 for a fit that has no such coordinates */
+    /* One array of sums: the totals, the weighted sum of z, and that times Z'Z. */
+    struct projection_totals *totals;
+    double *z_sum, *z_image;
+    size_t rows;
+    struct projected_rows arrays;
+};
+
+/* With empty sums, and `rows` to be filled; or NULL if memory is short. */
+moose_projection *moose__projection_new(const struct training *training, uint32_t training_flags,
+                                        moose_estimator estimator, size_t size, size_t rows);
+
+static inline size_t projection_doubles(const moose_projection *projection)
+{
+    return sizeof(struct projection_totals) / sizeof(double) + 2 * padded(projection->size);
+}
+
+/* Adds the reader's panel of the arrays to `totals`. `total` holds the regression of
+ * (y - mean y)^2 for the panel, or is NULL. A row whose prediction is not finite counts as not
+ * estimable. */
+void moose__add_projected_rows(const moose_projection *projection, const struct reader *reader,
+                               const double *total, struct projection_totals *totals);
+
+/* Whether the totals are numbers, as they should be if the training variance is. */
+bool moose__totals_are_finite(const moose_projection *projection,
+                              const struct projection_totals *totals);
+
+/* For a linear smoother, which has filled the arrays itself: sums them. Its training summary must
+ * have a common_weight of 0, which selects the R2 that needs no regression of (y - mean y)^2. */
+moose_status moose__sum_projection(struct job job, moose_projection *projection,
+                                   const moose_vector *weights);
+
+#endif

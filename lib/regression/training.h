@@ -1,0 +1,72 @@
+/* What a fit H y has learned about its training rows as a whole, in y's own units.
+ *
+ * For row i, h is its leverage and q = sum_l H_il^2, which is h again for least squares. Its noise
+ * is estimated by s = w e^2 / (1 - 2h + q). */
+#ifndef MOOSE_REGRESSION_TRAINING_H
+#define MOOSE_REGRESSION_TRAINING_H
+
+#include <math.h>
+#include <moose/df.h>
+
+/* Saved as it stands, so a change needs a new format version. */
+struct training {
+    double count; /* of rows with a positive weight */
+    double total_weight;
+    double common_weight; /* the weight that those rows share, or 0 if they differ */
+    double log_weights;   /* their sum */
+    double mean;          /* of y */
+    double tss, rss, press;
+    double variance;                                          /* rss / residual_df, or NaN */
+    double trace, variance_df, satterthwaite_df, residual_df; /* as in moose_df */
+    double noise;                                             /* sum s */
+    double seen_noise;                                        /* sum h s */
+    double estimation;                                        /* sum q s */
+    double dispersion;                                        /* mean (s / mean s - 1)^2 */
+    double loo_leverage;                                      /* mean (q - h^2) / (1 - h)^2 */
+    double max_leverage;                                      /* max q */
+};
+
+static inline double training_df(const struct training *training, moose_df kind)
+{
+    switch (kind) {
+    case MOOSE_DF_TRACE:
+        return training->trace;
+    case MOOSE_DF_VARIANCE:
+        return training->variance_df;
+    case MOOSE_DF_ERROR:
+        return 2 * training->trace - training->variance_df;
+    case MOOSE_DF_SATTERTHWAITE:
+        return training->satterthwaite_df;
+    case MOOSE_DF_RESIDUAL:
+        return training->residual_df;
+    case MOOSE_DF_RESIDUAL_APPROXIMATE:
+        return training->count - 1.25 * training->trace + 0.5;
+    }
+    return NAN;
+}
+
+/* 1 - error / TSS. */
+static inline double training_r2(const struct training *training, double error)
+{
+    return training->tss > 0 ? 1 - error / training->tss : NAN;
+}
+
+static inline double training_gcv(const struct training *training)
+{
+    const double spare = 1 - training->trace / training->count;
+    return training->residual_df > 0 ? training->rss / training->total_weight / (spare * spare)
+                                     : NAN;
+}
+
+static inline double training_cp(const struct training *training, double variance)
+{
+    return variance > 0 ? training->rss / variance - training->count + 2 * training->trace : NAN;
+}
+
+static inline double training_log_likelihood(const struct training *training)
+{
+    const double per_row = log(2 * M_PI) + 1 + log(training->rss / training->count);
+    return (training->log_weights - training->count * per_row) / 2;
+}
+
+#endif
