@@ -3,6 +3,7 @@
 #include "common.h"
 
 #include <csv.h>
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ struct reader {
     struct table table;
     struct table_format format;
     size_t row_capacity;
-    size_t line, header_line;
+    size_t line;
     bool after_return; /* so that CR LF counts as one line */
     /* The record in progress: its fields, each ended by a NUL. */
     char *text;
@@ -65,7 +66,7 @@ static void take_header(struct reader *reader)
 {
     struct table *table = &reader->table;
     table->columns = allocate(reader->fields, sizeof *table->columns);
-    reader->header_line = reader->line;
+    table->header_line = reader->line;
     bool has_words = false;
     for (char *name = reader->text; table->cols < reader->fields; name += strlen(name) + 1) {
         if (name[0] != '\0' && table_find(table, name) != NULL) {
@@ -82,8 +83,8 @@ static void take_header(struct reader *reader)
     }
     const char *other = strpbrk(reader->text, ",;\t|");
     if (table->cols == 1 && other != NULL) {
-        die("%s, line %zu: the header \"%.40s\" is one field; is the separator '%s', or is this "
-            "a title to skip?",
+        die("%s, line %zu: the header \"%.40s\" is one field; use --separator '%s', or --skip if "
+            "it is a title",
             table->path, reader->line, reader->text, *other == '\t' ? "tab" : (char[]){*other, 0});
     }
 }
@@ -92,10 +93,12 @@ static void take_row(struct reader *reader)
 {
     struct table *table = &reader->table;
     if (reader->fields != table->cols) {
+        const bool may_be_title = table->rows == 0 && reader->fields > table->cols;
         die("%s, line %zu: %zu field(s), but the header on line %zu, which starts \"%.40s\", has "
-            "%zu",
-            table->path, reader->line, reader->fields, reader->header_line, table->columns[0].name,
-            table->cols);
+            "%zu%s",
+            table->path, reader->line, reader->fields, table->header_line, table->columns[0].name,
+            table->cols,
+            may_be_title ? "; name every column, or use --skip if that line is a title" : "");
     }
     table->cells =
         reserve(table->cells, &reader->row_capacity, table->rows + 1, table->cols * sizeof(double));
@@ -126,7 +129,9 @@ static void end_field(void *field, size_t length, void *context)
     }
     reader->text = reserve(reader->text, &reader->text_capacity, reader->length + length + 1, 1);
     for (size_t i = 0; i < length; i++) {
-        reader->text[reader->length++] = text[i];
+        /* Names and faults are printed, so they must not steer the terminal. */
+        reader->text[reader->length++] =
+            (char)(iscntrl((unsigned char)text[i]) && text[i] != '\t' ? ' ' : text[i]);
         reader->line += text[i] == '\n';
     }
     reader->text[reader->length++] = '\0';
@@ -220,25 +225,34 @@ const struct table_column *table_find(const struct table *table, const char *nam
     return NULL;
 }
 
-static size_t numeric_column(const struct table *table, const char *name)
+const struct table_column *table_require(const struct table *table, const char *name,
+                                         const char *advice)
 {
     const struct table_column *column = table_find(table, name);
     if (column == NULL) {
-        (void)fprintf(stderr, "%s has no column \"%s\". Its header is:", table->path, name);
-        for (size_t j = 0; j + 1 < table->cols; j++) {
-            (void)fprintf(stderr, " \"%s\",", table->columns[j].name);
+        (void)fprintf(stderr, "%s, line %zu: no column \"%s\" among", table->path,
+                      table->header_line, name);
+        for (size_t j = 0; j < table->cols; j++) {
+            (void)fprintf(stderr, "%s \"%s\"", j > 0 ? "," : "", table->columns[j].name);
         }
-        die(" \"%s\"", table->columns[table->cols - 1].name);
+        die("; %s", advice);
     }
+    return column;
+}
+
+static size_t numeric_column(const struct table *table, const char *name)
+{
+    const struct table_column *column = table_require(table, name, "names must match exactly");
     if (column->fault != NULL && column->fault[0] == '\0') {
         die("%s, line %zu, column \"%s\": the cell is empty", table->path, column->fault_line,
             name);
     }
     if (column->fault != NULL) {
+        const bool only_marks = column->fault[strspn(column->fault, "0123456789+-,.' ")] == '\0' &&
+                                strpbrk(column->fault, ",.' ") != NULL;
         die("%s, line %zu, column \"%s\": \"%.40s\" is not a plain, finite number%s", table->path,
             column->fault_line, name, column->fault,
-            strpbrk(column->fault, ",.") ? " (check the decimal mark, and do not group digits)"
-                                         : "");
+            only_marks ? "; check --decimal, and do not group digits" : "");
     }
     return (size_t)(column - table->columns);
 }

@@ -21,7 +21,7 @@ struct table_column {
 
 struct table {
     const char *path;
-    size_t rows, cols;
+    size_t rows, cols, header_line;
     struct table_column *columns;
     double *cells; /* row-major; NaN where a cell is not a number */
 };
@@ -34,6 +34,10 @@ void table_free(struct table *table);
 
 /* The column of this name, or NULL. */
 const struct table_column *table_find(const struct table *table, const char *name);
+
+/* The same, but it exits with the header and the advice if there is none. */
+const struct table_column *table_require(const struct table *table, const char *name,
+                                         const char *advice);
 
 /* A row-major array, for the caller to free, with table->rows rows and the `count` named columns.
  * Every one of their cells must be a finite number. */

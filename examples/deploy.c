@@ -1,0 +1,70 @@
+/* Trains a model and saves it; then, as a service would, loads it without the training data and
+ * scores one row at a time.
+ *
+ * usage: deploy [MODEL_FILE] */
+#include "support/common.h"
+#include "support/table.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A saved model knows its predictors by position, so both sides must agree on this order. */
+static const char *const predictors[] = {"age", "sex", "bmi", "bp", "s1",
+                                         "s2",  "s3",  "s4",  "s5", "s6"};
+enum {
+    PREDICTORS = sizeof predictors / sizeof *predictors,
+    REQUESTS = 5
+};
+
+static void train(const char *path)
+{
+    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/train.csv", NULL);
+    double *xs = table_numbers(&table, predictors, PREDICTORS);
+    double *ys = table_numbers(&table, (const char *[]){"y"}, 1);
+    const moose_matrix x = {xs, table.rows, PREDICTORS, PREDICTORS, 1};
+    const moose_vector y = {ys, table.rows, 1};
+
+    moose_fit *fit = NULL;
+    size_t size = 0;
+    must(moose_fit_new(&x, &y, NULL, NULL, &fit));
+    must(moose_model_save(moose_fit_model(fit), NULL, 0, &size));
+    must(moose_model_save_file(moose_fit_model(fit), path));
+    printf("Trained on %zu rows, and saved %zu bytes in %s\n", table.rows, size, path);
+
+    moose_fit_free(fit);
+    free(ys);
+    free(xs);
+    table_free(&table);
+}
+
+static void serve(const char *path)
+{
+    moose_model *model = NULL;
+    must(moose_model_load_file(path, &model));
+
+    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/test.csv", NULL);
+    double *requests = table_numbers(&table, predictors, PREDICTORS);
+    printf("%8s %12s %15s\n", "request", "prediction", "projected RMSE");
+    for (size_t i = 0; i < REQUESTS && i < table.rows; i++) {
+        const moose_vector row = {requests + i * PREDICTORS, PREDICTORS, 1};
+        double prediction = 0, error = 0;
+        must(moose_model_score(model, &row, 1, MOOSE_ESTIMATOR_SHRUNK, &prediction, &error));
+        printf("%8zu %12.2f %15.2f\n", i + 1, prediction, sqrt(error));
+    }
+
+    free(requests);
+    table_free(&table);
+    moose_model_free(model);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
+        die("usage: deploy [MODEL_FILE]");
+    }
+    const char *path = argc == 2 ? argv[1] : "diabetes.moose";
+    train(path);
+    serve(path);
+    return 0;
+}

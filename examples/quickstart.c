@@ -1,0 +1,31 @@
+#include <moose/moose.h>
+#include <stdio.h>
+
+int main(void)
+{
+    const double size[] = {48, 55, 61, 70, 76, 84, 93, 101, 112, 125};
+    const double rent[] = {610, 660, 750, 800, 930, 940, 1150, 1120, 1420, 1380};
+    const double new_size[] = {90, 130, 160}; /* their rents are not known yet */
+    const moose_matrix x = {size, 10, 1, 1, 1}, new_x = {new_size, 3, 1, 1, 1};
+    const moose_vector y = {rent, 10, 1};
+
+    moose_fit *fit = NULL;
+    moose_projection *rohlfs = NULL, *shrunk = NULL;
+    const bool failed = moose_fit_new(&x, &y, NULL, NULL, &fit) ||
+                        moose_projection_new(moose_fit_model(fit), &new_x, NULL,
+                                             MOOSE_ESTIMATOR_ROHLFS, NULL, &rohlfs) ||
+                        moose_projection_new(moose_fit_model(fit), &new_x, NULL,
+                                             MOOSE_ESTIMATOR_SHRUNK, NULL, &shrunk);
+    if (failed) {
+        fprintf(stderr, "%s\n", moose_last_error());
+    } else {
+        printf("Training MSE %.0f, PRESS/n %.0f\n", moose_fit_rss(fit) / 10,
+               moose_fit_press(fit) / 10);
+        printf("Projected MSE: Rohlfs %.0f, shrunk %.0f\n", moose_projection_mse(rohlfs),
+               moose_projection_mse(shrunk));
+    }
+    moose_projection_free(shrunk);
+    moose_projection_free(rohlfs);
+    moose_fit_free(fit);
+    return failed;
+}
