@@ -1,0 +1,85 @@
+"""Times the package beside statsmodels and scikit-learn, as ratios within one run."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import statsmodels.api as sm
+from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.model_selection import cross_val_score
+
+import libmoose
+
+Floats = NDArray[np.float64]
+
+
+def best_seconds(run: Callable[[], object]) -> float:
+    """The least time of a few calls, or of half a second of them."""
+    time.sleep(0.3)  # the last contender's BLAS threads spin for a while
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.5:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def draw(rows: int, columns: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(rows, columns))
+    return x, x.sum(axis=1) + rng.normal(size=rows)
+
+
+def compare(job: str, x: Floats, ours: Callable[[], float], peer: Callable[[], float]) -> None:
+    np.testing.assert_allclose(ours(), peer(), rtol=1e-8)
+    our_time, peer_time = best_seconds(ours), best_seconds(peer)
+    shape = f"{x.shape[0]} x {x.shape[1]}"
+    times = f"{1e3 * our_time:12.3f}{1e3 * peer_time:12.3f}{peer_time / our_time:8.1f}"
+    print(f"{job:32}{shape:>14}{times}")
+
+
+def press(rows: int, columns: int) -> None:
+    x, y = draw(rows, columns)
+    design = sm.add_constant(x)
+    compare(
+        "fit + PRESS, statsmodels",
+        x,
+        lambda: libmoose.fit(x, y).press,
+        lambda: float(sm.OLS(y, design).fit().get_influence().ess_press),
+    )
+
+
+def cross_validation(rows: int, columns: int) -> None:
+    x, y = draw(rows, columns)
+    scoring = "neg_mean_squared_error"
+    compare(
+        "10 folds, cross_val_score",
+        x,
+        lambda: (
+            libmoose.cross_validate(
+                x, y, folds=libmoose.split_folds(rows, 10, kind="contiguous")
+            ).mse
+        ),
+        lambda: float(-cross_val_score(LinearRegression(), x, y, cv=10, scoring=scoring).mean()),
+    )
+
+
+def ridge(rows: int, columns: int) -> None:
+    x, y = draw(rows, columns)
+    penalties = np.logspace(-2, 4, 50)
+    compare(
+        "50 penalties, RidgeCV",
+        x,
+        lambda: float(libmoose.ridge_path(x, y, penalties=penalties).press.min()) / rows,
+        lambda: float(-RidgeCV(penalties).fit(x, y).best_score_),
+    )
+
+
+if __name__ == "__main__":
+    print(f"{'job, peer':32}{'shape':>14}{'libmoose ms':>12}{'peer ms':>12}{'ratio':>8}")
+    for shape in (30, 3), (1_000, 10), (1_000_000, 8):
+        press(*shape)
+    for shape in (1_000, 10), (100_000, 32):
+        cross_validation(*shape)
+        ridge(*shape)

@@ -1,0 +1,50 @@
+"""How well a linear regression will predict on data it has not seen.
+
+>>> import libmoose
+>>> fit = libmoose.fit([0, 1, 2, 3, 4], [1, 3, 2, 5, 4])
+>>> round(fit.project([5], estimator="rohlfs").mse, 6)
+2.960571
+"""
+
+from ._native import Error, FileError, InputError, StateError, version
+from .basis import Polynomial, polynomial
+from .model import Model
+from .projection import Projection
+from .regression import Fit, Jackknife, fit
+from .ridge import RidgePath, ridge_path
+from .selection import Candidates, candidates
+from .smoothing import Smoother, ar1, gls, matrix_smoother, neighbours, spline
+from .stream import Stream
+from .validation import CrossValidation, Scores, cross_validate, scores, split_folds, split_parts
+
+__all__ = [
+    "Candidates",
+    "CrossValidation",
+    "Error",
+    "FileError",
+    "Fit",
+    "InputError",
+    "Jackknife",
+    "Model",
+    "Polynomial",
+    "Projection",
+    "RidgePath",
+    "Scores",
+    "Smoother",
+    "StateError",
+    "Stream",
+    "ar1",
+    "candidates",
+    "cross_validate",
+    "fit",
+    "gls",
+    "matrix_smoother",
+    "neighbours",
+    "polynomial",
+    "ridge_path",
+    "scores",
+    "spline",
+    "split_folds",
+    "split_parts",
+    "version",
+]

@@ -1,0 +1,102 @@
+"""Keyword options, and calls that report progress and stop on Ctrl-C."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Generator, Mapping
+from types import GeneratorType
+from typing import Any, TypedDict
+
+from numpy.typing import ArrayLike
+
+from ._arrays import matrix
+from ._native import ProgressCallback, check, lib, whole
+
+Progress = Callable[[float], object]
+
+
+class Control(TypedDict, total=False):
+    """Options of every long call. `progress` is given the fraction done; to cancel, it raises."""
+
+    threads: int
+    progress: Progress | None
+
+
+class Design(Control, total=False):
+    intercept: bool
+
+
+class PenaltyShape(Design, total=False):
+    standardise: bool
+    penalty_matrix: ArrayLike | None
+
+
+class Regression(PenaltyShape, total=False):
+    ridge: float
+
+
+_SETTERS: dict[str, Callable[[Any], Any]] = {
+    "threads": lambda threads: whole("threads", threads),
+    "intercept": bool,
+    "standardise": bool,
+    "penalty_matrix": lambda data: None if data is None else matrix("penalty_matrix", data),
+    "ridge": float,
+}
+
+# Python raises KeyboardInterrupt on entering a function, before any `try`, and ctypes would
+# swallow it. A generator resumes inside its `try`, so the callback is `send`, on a generator.
+_SEND = ProgressCallback(GeneratorType.send)
+
+
+def _watch(progress: Progress | None, caught: list[BaseException]) -> Generator[bool, float, None]:
+    try:
+        while True:
+            fraction = yield True
+            if progress is not None:
+                progress(fraction)
+    except GeneratorExit:
+        raise
+    except BaseException as error:  # noqa: BLE001 (raised again once the library has returned)
+        caught.append(error)
+    while True:
+        yield False
+
+
+def run(
+    function: Any,
+    inputs: tuple[Any, ...],
+    options: Mapping[str, Any],
+    outputs: tuple[Any, ...],
+    allowed: Any = Control,
+    brief: bool = False,
+) -> None:
+    """Calls function(*inputs, options, *outputs). A `brief` call is not watched for Ctrl-C."""
+    if brief and not options:
+        check(function(*inputs, None, *outputs))
+        return
+    handle = ctypes.c_void_p()
+    caught: list[BaseException] = []
+    check(lib.moose_options_new(ctypes.byref(handle)))
+    try:
+        for name, value in options.items():
+            if name not in allowed.__optional_keys__:
+                known = ", ".join(sorted(allowed.__optional_keys__))
+                raise TypeError(f"unexpected keyword {name!r}; the options here are {known}")
+            if name != "progress":
+                check(getattr(lib, "moose_options_set_" + name)(handle, _SETTERS[name](value)))
+        progress = options.get("progress")
+        # Only the main thread receives signals.
+        if progress is not None or threading.current_thread() is threading.main_thread():
+            watcher = _watch(progress, caught)
+            next(watcher)
+            check(lib.moose_options_set_progress(handle, _SEND, id(watcher)))
+        status = function(*inputs, handle, *outputs)
+    finally:
+        lib.moose_options_free(handle)
+    if caught:
+        raise caught.pop()
+    check(status)
+
+
+def is_brief(rows: int, columns: int) -> bool:
+    """Whether O(rows columns^2) work ends within a few milliseconds."""
+    return (rows + columns) * (columns + 8) ** 2 < 10**7

@@ -1,0 +1,164 @@
+"""A fitted regression without its data."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from ctypes import byref, c_double
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Floats, Interval, Names, fill, matrix, new_rows, vector
+from ._handle import Getter, Handle, Path, array, c_path, count, flags, number
+from ._native import check, choice, lib
+from ._options import Control, is_brief, run
+from ._summary import summary, table, terms
+from .projection import Projection
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class TTests(NamedTuple):
+    statistics: Floats
+    p_values: Floats
+
+
+class RowScore(NamedTuple):
+    prediction: float
+    error: float
+
+
+class Model(Handle):
+    """All that deployment needs. It pickles. Per-coefficient arrays start with the intercept."""
+
+    _prefix = "moose_model_"
+    names: Names = None
+    """The training data frame's columns, by which later data frames are matched."""
+
+    predictors = count("The number of columns of x.")
+    has_intercept: Getter[bool] = Getter("Whether there is an intercept.")
+    size = count("The number of coefficients.")
+    rank = count("How many coefficients are not dependent.")
+    observations = count("The number of training rows with a positive weight.")
+    coefficients = array("The coefficients. That of a dependent column is 0.", "size")
+    standard_errors = array("The classical standard errors.", "size")
+    dependent: Getter[NDArray[np.bool_]] = Getter(
+        "True for each coefficient whose column depends on those to its left.",
+        lambda self, at: self._borrow(at, self.size, dtype=bool),
+    )
+    variance = number("The estimated noise variance of a row of weight 1.")
+    flags = flags()
+
+    def covariance(self) -> Floats:
+        """The classical covariance of the coefficients."""
+        covariance = np.empty((self.size, self.size))
+        check(lib.moose_model_covariance(self._pointer, *fill(covariance)))
+        return covariance
+
+    def t_tests(self) -> TTests:
+        """Each coefficient's t statistic and two-sided p-value."""
+        tests = TTests(*np.empty((2, self.size)))
+        check(lib.moose_model_t_tests(self._pointer, *fill(*tests)))
+        return tests
+
+    def intervals(self, level: float = 0.95) -> Interval:
+        """A confidence interval for each coefficient."""
+        bounds = Interval(*np.empty((2, self.size)))
+        check(lib.moose_model_intervals(self._pointer, level, *fill(*bounds)))
+        return bounds
+
+    def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
+        """The prediction for each row, or NaN if it is not estimable."""
+        view = matrix("x", x, self.names)
+        predictions = np.empty(view.rows)
+        brief = is_brief(view.rows, view.cols)
+        run(lib.moose_model_predict, (self._pointer, view), options, fill(predictions), brief=brief)
+        return predictions
+
+    def project(
+        self,
+        x: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        estimator: str = "shrunk",
+        **options: Unpack[Control],
+    ) -> Projection:
+        """The error to expect on these rows, by "shrunk", "rohlfs" or "classical"."""
+        view, precisions = new_rows(x, weights, self.names)
+        inputs = (self._pointer, view, precisions, choice("estimator", estimator))
+        projection = Projection()
+        brief = is_brief(view.rows, view.cols)
+        run(lib.moose_projection_new, inputs, options, (projection._out(),), brief=brief)
+        return projection
+
+    def score(self, row: Any, weight: float = 1, *, estimator: str = "shrunk") -> RowScore:
+        """One row's prediction and projected squared error. A dict or a Series is read by name."""
+        if self.names is not None and hasattr(row, "keys"):
+            row = [row[name] for name in self.names]
+        prediction, error = c_double(), c_double()
+        inputs = (self._pointer, vector("row", row), weight, choice("estimator", estimator))
+        check(lib.moose_model_score(*inputs, byref(prediction), byref(error)))
+        return RowScore(prediction.value, error.value)
+
+    def hat(
+        self,
+        x: ArrayLike,
+        train: ArrayLike,
+        train_weights: ArrayLike | None = None,
+        **options: Unpack[Control],
+    ) -> Floats:
+        """Element (j, i) is the weight of row i of `train` in the prediction for row j of `x`."""
+        view = matrix("x", x, self.names)
+        rows, precisions = new_rows(train, train_weights, self.names)
+        hat = np.empty((view.rows, rows.rows))
+        run(lib.moose_model_hat, (self._pointer, view, rows, precisions), options, fill(hat))
+        return hat
+
+    def to_bytes(self) -> bytes:
+        """The C library's format, which holds no column names."""
+        return self._save()
+
+    def save(self, path: Path) -> None:
+        """Writes the C library's format, replacing the file atomically."""
+        check(lib.moose_model_save_file(self._pointer, c_path(path)))
+
+    @staticmethod
+    def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Model:
+        """`names` are the predictors', in their training order."""
+        model = Model()
+        model._load(saved)
+        return model._named(names)
+
+    @staticmethod
+    def load(path: Path, names: Iterable[Hashable] | None = None) -> Model:
+        """`names` are the predictors', in their training order."""
+        model = Model()
+        check(lib.moose_model_load_file(c_path(path), model._out()))
+        return model._named(names)
+
+    def _named(self, names: Iterable[Hashable] | None) -> Model:
+        self.names = None if names is None else tuple(names)
+        if self.names is not None and len(self.names) != self.predictors:
+            raise ValueError(f"{len(self.names)} names for {self.predictors} predictors")
+        return self
+
+    def _table(self) -> list[str]:
+        tests = self.t_tests()
+        return table(
+            {
+                "": terms(self.names, self.predictors, self.has_intercept),
+                "coefficient": self.coefficients,
+                "standard error": self.standard_errors,
+                "t": tests.statistics,
+                "p": tests.p_values,
+            }
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(), self.names)
+
+    def __repr__(self) -> str:
+        title = f"Model of rank {self.rank} from {self.observations} rows"
+        return summary(title, {"variance": self.variance}, self.flags, self._table())

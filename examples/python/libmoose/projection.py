@@ -1,0 +1,82 @@
+"""The error that a model will make on a test sample."""
+
+from ctypes import byref, c_double
+
+import numpy as np
+
+from ._arrays import Floats, Interval, fill
+from ._handle import Handle, array, count, flags, number
+from ._native import check, choice, lib
+from ._prototypes import ENUMS
+from ._summary import summary
+
+
+class Projection(Handle):
+    """Made by the `project` method of a Fit, a Model or a Smoother."""
+
+    _prefix = "moose_projection_"
+
+    mse = number("The projected mean squared error.")
+    r2 = number("The projected R2, about the training mean.")
+    rows = count("The length of the per-row arrays: 0 once merged or loaded.")
+    observations = count("The number of rows with a positive weight.")
+    negative_rows = count("How many rows have a negative projected error.")
+    inestimable_rows = count("How many rows lie outside the span of dependent columns.")
+    extrapolated_rows = count("How many rows have more leverage than every training row.")
+    predictions = array("The predictions.", "rows")
+    leverage = array("Each row's leverage.", "rows")
+    noise = array("The projected variance of each outcome.", "rows")
+    estimation = array("The projected variance of each prediction.", "rows")
+    flags = flags()
+
+    @property
+    def errors(self) -> Floats:
+        """Each row's projected squared error: noise plus estimation error."""
+        return self.noise + self.estimation
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """The four parts that add up to the MSE."""
+        part = lib.moose_projection_part
+        return {name: part(self._pointer, value) for name, value in ENUMS["part"].items()}
+
+    def mse_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """An approximate interval for the MSE that the test rows will show."""
+        lower, upper = c_double(), c_double()
+        check(lib.moose_projection_mse_interval(self._pointer, level, byref(lower), byref(upper)))
+        return lower.value, upper.value
+
+    def intervals(self, kind: str = "prediction", level: float = 0.95) -> Interval:
+        """A "prediction" or a "confidence" interval for each row."""
+        bounds = Interval(*np.empty((2, self.rows)))
+        code = choice("interval", kind)
+        check(lib.moose_projection_intervals(self._pointer, code, level, *fill(*bounds)))
+        return bounds
+
+    def merge(self, other: "Projection") -> "Projection":
+        """The projection of both test samples together, without per-row arrays."""
+        if not isinstance(other, Projection):
+            raise TypeError(f"cannot merge a {type(other).__name__} with a Projection")
+        merged = Projection()
+        check(lib.moose_projection_merge(self._pointer, other._pointer, merged._out()))
+        return merged
+
+    def to_bytes(self) -> bytes:
+        """The projection without its per-row arrays, to merge in another process."""
+        return self._save()
+
+    @staticmethod
+    def from_bytes(saved: bytes) -> "Projection":
+        projection = Projection()
+        projection._load(saved)
+        return projection
+
+    def __repr__(self) -> str:
+        values = {
+            "MSE": self.mse,
+            **{f"  {name.replace('_', ' ')}": part for name, part in self.parts.items()},
+            "95% interval": "{:.6g} to {:.6g}".format(*self.mse_interval()),
+            "R2": self.r2,
+            "extrapolated rows": self.extrapolated_rows,
+        }
+        return summary(f"Projection on {self.observations} rows", values, self.flags)

@@ -1,0 +1,186 @@
+"""Least squares and ridge regression, with their diagnostics."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Floats, Interval, Names, column_names, fill, new_rows, sample
+from ._handle import Handle, array, count, flags, number
+from ._native import Matrix, Vector, check, choice, lib
+from ._options import Control, Regression, is_brief, run
+from ._summary import summary, table, terms
+from .model import Model
+from .projection import Projection
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Jackknife(Handle):
+    """Summaries of the leave-one-out coefficients. Made by Fit.jackknife()."""
+
+    _prefix = "moose_jackknife_"
+    _terms: list[Any]
+
+    size = count("The number of coefficients.")
+    bias = array("Each coefficient's estimated bias.", "size")
+    standard_errors = array("Each coefficient's standard error.", "size")
+    flags = flags()
+
+    def covariance(self) -> Floats:
+        covariance = np.empty((self.size, self.size))
+        check(lib.moose_jackknife_covariance(self._pointer, *fill(covariance)))
+        return covariance
+
+    def __repr__(self) -> str:
+        lines = table({"": self._terms, "bias": self.bias, "standard error": self.standard_errors})
+        return summary("Jackknife", {}, self.flags, lines)
+
+
+class Fit(Handle):
+    """Made by fit(). It refers to its training x and weights, which some methods read again."""
+
+    _prefix = "moose_fit_"
+    _names: Names = None
+    _x: Matrix
+    _weights: Vector | None = None
+
+    rows = count("The length of the per-row arrays: 0 for a stream's fit.")
+    fitted = array("The fitted values.", "rows")
+    residuals = array("y less the fitted values.", "rows")
+    leverage = array("The diagonal of the hat matrix.", "rows")
+    loo_residuals = array("Each row's error under a fit to the other rows.", "rows")
+    total_weight = number("The sum of the weights: n without weights.")
+    rss = number("The residual sum of squares.")
+    tss = number("The total sum of squares.")
+    r2 = number("1 - RSS / TSS.")
+    adjusted_r2 = number("R2 with each sum of squares divided by its degrees of freedom.")
+    predicted_r2 = number("1 - PRESS / TSS.")
+    press = number("The sum, not the mean, of the squared leave-one-out residuals.")
+    fixed_design_mse = number("The MSE to expect on new outcomes at the training rows.")
+    gcv = number("Generalised cross-validation's error.")
+    f_statistic = number("The F statistic for the hypothesis that every slope is 0.")
+    f_p_value = number("The p-value of that F statistic.")
+    log_likelihood = number("The normal log-likelihood at its maximum.")
+    aic = number("Akaike's criterion, counting the variance as R does.")
+    bic = number("Schwarz's criterion, counting the variance as R does.")
+    flags = flags()
+
+    @property
+    def model(self) -> Model:
+        """The fit without its rows: coefficients, tests, saving and scoring."""
+        model = Model(lib.moose_fit_model(self._pointer), owner=self)
+        model.names = self._names
+        return model
+
+    @property
+    def coefficients(self) -> Floats:
+        """The model's coefficients, the intercept first."""
+        return self.model.coefficients
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The model's classical standard errors."""
+        return self.model.standard_errors
+
+    def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
+        """As Model.predict()."""
+        return self.model.predict(x, **options)
+
+    def project(
+        self,
+        x: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        estimator: str = "shrunk",
+        **options: Unpack[Control],
+    ) -> Projection:
+        """As Model.project()."""
+        return self.model.project(x, weights, estimator=estimator, **options)
+
+    def df(self, kind: str = "trace") -> float:
+        """Effective degrees of freedom: "trace", "variance", "error", "satterthwaite",
+        "residual" or "residual_approximate"."""
+        return float(lib.moose_fit_df(self._pointer, choice("df", kind)))
+
+    def cp(self, variance: float) -> float:
+        """Mallows's Cp, given the fullest model's variance."""
+        return float(lib.moose_fit_cp(self._pointer, variance))
+
+    def robust_covariance(self, kind: str = "hc3", **options: Unpack[Control]) -> Floats:
+        """A sandwich covariance of the coefficients: "hc0" to "hc3"."""
+        covariance = np.empty((self.model.size,) * 2)
+        inputs = (*self._training(), choice("robust", kind))
+        run(lib.moose_fit_robust_covariance, inputs, options, fill(covariance))
+        return covariance
+
+    def influence(self, measure: str) -> Floats:
+        """Each row's "standardised" or "studentised" residual, "cooks_distance" or "dffits"."""
+        values = np.empty(self.rows)
+        code = choice("influence", measure)
+        check(lib.moose_fit_influence(self._pointer, self._weights, code, *fill(values)))
+        return values
+
+    def dfbetas(self, **options: Unpack[Control]) -> Floats:
+        """How far each row moves each coefficient, in standard errors."""
+        return self._by_row_and_coefficient(lib.moose_fit_dfbetas, options)
+
+    def loo_coefficients(self, **options: Unpack[Control]) -> Floats:
+        """Row i holds the coefficients of a fit without row i."""
+        return self._by_row_and_coefficient(lib.moose_fit_loo_coefficients, options)
+
+    def jackknife(self, **options: Unpack[Control]) -> Jackknife:
+        """The jackknife for the coefficients, without refitting."""
+        jackknife = Jackknife()
+        run(lib.moose_jackknife_new, self._training(), options, (jackknife._out(),))
+        jackknife._terms = terms(self._names, self.model.predictors, self.model.has_intercept)
+        return jackknife
+
+    def jackknife_plus(
+        self,
+        x: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        **options: Unpack[Control],
+    ) -> Interval:
+        """A jackknife+ prediction interval for each row of `x`."""
+        view, precisions = new_rows(x, weights, self._names)
+        bounds = Interval(*np.empty((2, view.rows)))
+        inputs = (*self._training(), view, precisions, level)
+        run(lib.moose_fit_jackknife_plus, inputs, options, fill(*bounds))
+        return bounds
+
+    def _training(self) -> tuple[Any, ...]:
+        return self._pointer, self._x, self._weights
+
+    def _by_row_and_coefficient(self, function: Any, options: Control) -> Floats:
+        values = np.empty((self.rows, self.model.size))
+        run(function, self._training(), options, fill(values))
+        return values
+
+    def __repr__(self) -> str:
+        model = self.model
+        values = {
+            "R2": self.r2,
+            "predicted R2": self.predicted_r2,
+            "training MSE": self.rss / self.total_weight,
+            "leave-one-out MSE": self.press / self.total_weight,
+        }
+        title = f"Fit of rank {model.rank} to {model.observations} rows"
+        return summary(title, values, self.flags, model._table())
+
+
+def fit(
+    x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, **options: Unpack[Regression]
+) -> Fit:
+    """Regresses y on the columns of x and, by default, an intercept. Weights are precisions."""
+    result = Fit()
+    result._names = column_names(x)
+    result._x, _, result._weights = data = sample(x, y, weights)
+    brief = is_brief(result._x.rows, result._x.cols)
+    run(lib.moose_fit_new, data, options, (result._out(),), Regression, brief)
+    return result

@@ -1,0 +1,150 @@
+"""Scores for any predictions, seeded splits and cross-validation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Indices, check_aligned, encode, optional_vector, sample, vector
+from ._handle import Getter, Handle, array, count, flags, number
+from ._native import check, choice, lib, whole
+from ._options import Control, Regression, run
+from ._prototypes import ENUMS
+from ._summary import summary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _score(name: str, doc: str) -> Any:
+    def get(self: Scores) -> Any:
+        return lib.moose_scores_value(self._pointer, choice("score", name))
+
+    return property(get, doc=doc)
+
+
+class Scores(Handle):
+    """Measures of predictions p of outcomes y, against a baseline b. Made by scores()."""
+
+    _prefix = "moose_scores_"
+
+    sse: float = _score("sse", "The sum of (y - p)^2.")
+    sst: float = _score("sst", "The sum of (y - b)^2.")
+    ssr: float = _score("ssr", "The sum of (p - b)^2.")
+    mse: float = _score("mse", "The mean of (y - p)^2.")
+    rmse: float = _score("rmse", "The square root of the MSE.")
+    mae: float = _score("mae", "The mean of |y - p|.")
+    r2: float = _score("r2", "1 - SSE / SST: negative if the baseline predicts better.")
+    flags = flags()
+
+    def adjusted_r2(self, coefficients: float) -> float:
+        """R2 adjusted for this many coefficients, the intercept included."""
+        return float(lib.moose_scores_adjusted_r2(self._pointer, coefficients))
+
+    def __repr__(self) -> str:
+        values = {name.upper(): getattr(self, name) for name in ENUMS["score"]}
+        return summary("Scores", values, self.flags)
+
+
+def scores(
+    y: ArrayLike,
+    predictions: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    baseline: ArrayLike | None = None,
+    **options: Unpack[Control],
+) -> Scores:
+    """Scores predictions of y. The baseline is y's mean, one number, or one for each row."""
+    check_aligned(y, predictions, weights, baseline)
+    if baseline is not None and np.ndim(baseline) == 0:
+        baseline = np.atleast_1d(baseline)
+    inputs = (
+        vector("y", y),
+        vector("predictions", predictions),
+        optional_vector("weights", weights),
+        optional_vector("baseline", baseline),
+    )
+    result = Scores()
+    run(lib.moose_scores_new, inputs, options, (result._out(),))
+    return result
+
+
+def _split(function: Any, rows: int, groups: ArrayLike | None, seed: int, *how: Any) -> Indices:
+    labels = np.empty(whole("rows", rows), np.uintp)
+    codes = None if groups is None else encode("groups", groups)[0]
+    if codes is not None and codes.size != rows:
+        raise ValueError(f"groups has {codes.size} labels for {rows} rows")
+    address = None if codes is None else codes.ctypes.data
+    check(function(address, *how, whole("seed", seed, 2**64 - 1), labels.ctypes.data, rows))
+    return labels
+
+
+def split_folds(
+    rows: int, folds: int, *, kind: str = "shuffled", seed: int = 0, groups: ArrayLike | None = None
+) -> Indices:
+    """Labels rows with "shuffled", "contiguous" or "interleaved" folds. Groups stay together."""
+    how = (choice("folds", kind), whole("folds", folds))
+    return _split(lib.moose_split_folds, rows, groups, seed, *how)
+
+
+def split_parts(
+    rows: int, shares: ArrayLike, *, seed: int = 0, groups: ArrayLike | None = None
+) -> Indices:
+    """Labels rows 0, 1, ... at random, in proportion to `shares`. Groups stay together."""
+    return _split(lib.moose_split_parts, rows, groups, seed, vector("shares", shares))
+
+
+def fold_codes(folds: ArrayLike, rows: int) -> tuple[Indices, NDArray[Any] | None]:
+    """As encode(), where a number asks for that many shuffled folds."""
+    if isinstance(folds, int | np.integer):
+        return split_folds(rows, int(folds)), None
+    return encode("folds", folds)
+
+
+class CrossValidation(Handle):
+    """Made by cross_validate()."""
+
+    _prefix = "moose_cv_"
+    _labels: NDArray[Any] | None = None
+
+    def _decode(self, address: int) -> NDArray[Any]:
+        codes = self._borrow(address, self.folds, dtype=np.uintp)
+        return codes if self._labels is None else self._labels.take(codes.astype(np.intp))
+
+    mse = number("The mean squared error, pooled over rows.")
+    standard_error = number("The standard error of that MSE.")
+    r2 = number("1 - SSE / TSS, pooled over rows.")
+    rows = count("The length of the per-row arrays.")
+    inestimable_rows = count("How many rows the other folds cannot predict.")
+    predictions = array("Each row's held-out prediction.", "rows")
+    residuals = array("y less the held-out predictions.", "rows")
+    folds = count("The number of folds with a positive weight.")
+    fold_labels: Getter[NDArray[Any]] = Getter("The folds' labels, in increasing order.", _decode)
+    fold_mse = array("Each fold's mean squared error.", "folds")
+    fold_weights = array("The sum of each fold's weights.", "folds")
+    flags = flags()
+
+    def __repr__(self) -> str:
+        values = {"MSE": self.mse, "standard error": self.standard_error, "R2": self.r2}
+        title = f"Cross-validation of {self.rows} rows in {self.folds} folds"
+        return summary(title, values, self.flags)
+
+
+def cross_validate(
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    folds: ArrayLike = 10,
+    **options: Unpack[Regression],
+) -> CrossValidation:
+    """Predicts each fold from the others. `folds` is their number, or a label for each row."""
+    check_aligned(x, y, folds)
+    data = sample(x, y, weights)
+    result = CrossValidation()
+    codes, result._labels = fold_codes(folds, data[0].rows)
+    inputs = (*data, codes.ctypes.data, codes.size)
+    run(lib.moose_cv_new, inputs, options, (result._out(),), Regression)
+    return result
