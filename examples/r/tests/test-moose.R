@@ -1,0 +1,128 @@
+library(libmoose)
+
+test <- function(name, code) {
+  eval(substitute(code), new.env(parent = parent.frame()))
+  cat("ok:", name, "\n")
+}
+
+near <- function(actual, expected) {
+  stopifnot(all.equal(actual, expected, tolerance = 1e-9, check.attributes = FALSE))
+}
+
+says <- function(code, text) {
+  message <- tryCatch({ code; "no condition" }, condition = conditionMessage)
+  if (!grepl(text, message, fixed = TRUE)) stop("expected '", text, "', not '", message, "'")
+}
+
+# Rohlfs's estimator from the dense hat matrices, for a model with an intercept.
+dense <- function(reg, x, w = rep(1, nrow(x))) {
+  train <- model.matrix(reg)[, !is.na(coef(reg)), drop = FALSE]
+  v <- if (is.null(reg$weights)) rep(1, nrow(train)) else reg$weights
+  h <- x %*% solve(crossprod(train, v * train), t(v * train))
+  s <- v * reg$residuals^2 / (1 - hat(sqrt(v) * train, intercept = FALSE))
+  error <- drop(h %*% s / w + h^2 %*% (s / v))
+  list(mse = weighted.mean(error, w), hat = w * drop(h^2 %*% (1 / v)), error = error)
+}
+
+agrees <- function(result, expected) near(result[names(expected)], expected)
+
+set.seed(1)
+rows <- data.frame(a = rnorm(90), b = runif(90), g = sample(c("p", "q", "r"), 90, TRUE),
+                   w = runif(90, 0.5, 2))
+rows$y <- rows$a + (rows$g == "q") + rnorm(90)
+train <- rows[1:80, ]
+new <- rows[81:90, names(rows) != "y"]
+
+# The folder of cases is not part of the package, so the caller names it.
+if (nzchar(cases <- Sys.getenv("MOOSE_CASES"))) {
+  for (case in c("diabetes", "macrodata")) {
+    test(paste("it gives the exact values for", case), {
+      read <- function(name) read.csv(file.path(cases, case, name))
+      expected <- with(read("expected.csv"), split(value, quantity))
+      agrees(moose(lm(y ~ ., read("train.csv")), read("test.csv")),
+             with(expected, list(mse = projected_mse, R2o = projected_r2, hat = test_leverage,
+                                 error = noise + estimation)))
+    })
+  }
+}
+
+test("one predictor, and none, work", {
+  small <- data.frame(x = 0:4, y = c(1, 3, 2, 5, 4))
+  agrees(moose(lm(y ~ x, small), data.frame(x = 5)), list(mse = 5181 / 1750, hat = 1.1))
+  near(moose(lm(y ~ 1, small), data.frame(x = 5))$mse, 2.5 * 1.2)
+})
+
+test("factors and interactions keep the training levels and contrasts", {
+  reg <- lm(y ~ a * g, train, contrasts = list(g = "contr.sum"))
+  some <- new[new$g != "p", ]
+  x <- model.matrix(~ a * g, rows, contrasts.arg = list(g = "contr.sum"))[rownames(some), ]
+  agrees(moose(reg, some), dense(reg, x))
+  near(moose(lm(y ~ 0 + g + a:g, train), some)$mse, moose(reg, some)$mse)
+})
+
+test("poly() keeps the training basis", {
+  degree <- 2
+  agrees(moose(lm(y ~ poly(a, degree), train), new), dense(lm(y ~ a + I(a^2), train), outer(new$a, 0:2, "^")))
+})
+
+test("weights come from the same column, or from the argument", {
+  reg <- lm(y ~ a, train, weights = w)
+  agrees(moose(reg, new), dense(reg, cbind(1, new$a), new$w))
+  agrees(moose(reg, new["a"], weights = 1), dense(reg, cbind(1, new$a)))
+  says(moose(reg, new["a"]), "reg is weighted")
+})
+
+test("an offset is taken from the outcome", {
+  near(moose(lm(y ~ a + offset(b), train), new), moose(lm(I(y - b) ~ a, train), new))
+})
+
+test("aliased columns change nothing, unless a test row breaks the tie", {
+  reg <- lm(y ~ a + twice, transform(train, twice = 2 * a))
+  near(moose(reg, transform(new, twice = 2 * a)), moose(lm(y ~ a, train), new))
+  says(moose(reg, transform(new, twice = a)), "outside the span")
+})
+
+test("a column that lm() drops as nearly aliased stays out", {
+  reg <- lm(y ~ a + I(a + 1e-9 * b), train)
+  stopifnot(anyNA(coef(reg)))
+  near(moose(reg, new), moose(lm(y ~ a, train), new))
+})
+
+test("missing rows keep their place", {
+  train$a[3] <- new$a[2] <- new$g[5] <- NA
+  result <- moose(lm(y ~ a + g, train, na.action = na.exclude), new)
+  complete <- moose(lm(y ~ a + g, train[-3, ]), new[-c(2, 5), ])
+  stopifnot(identical(which(is.na(result$hat)), c("82" = 2L, "85" = 5L)))
+  near(c(result$mse, result$hat[-c(2, 5)]), c(complete$mse, complete$hat))
+})
+
+test("the other estimators are there", {
+  reg <- lm(y ~ a + b, rows[1:80, ])
+  new <- rows[81:90, ]
+  near(moose(reg, new, "classical")$error, sigma(reg)^2 + predict(reg, new, se.fit = TRUE)$se.fit^2)
+  reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, -1, 0, 0, 0)))
+  says(moose(reg, data.frame(x = 5)), "negative")
+  stopifnot(moose(reg, data.frame(x = 5), "shrunk")$mse > 0)
+})
+
+test("what cannot be projected is refused with its cause", {
+  train <- rows[1:80, ]
+  says(moose(glm(y ~ a, data = train), new), "not of class glm")
+  says(moose(lm(y ~ b, train), new["a"]), "no column 'b'")
+  says(moose(lm(train$y ~ train$a), rows[11:90, ]), "no column 'train'")
+  says(moose(lm(y ~ g, train), data.frame(g = "s")), "new level")
+  says(moose(lm(y ~ a, train), data.frame(a = "1")), "was fitted with type")
+  says(moose(lm(y ~ a, train), data.frame(a = Inf)), "inf")
+  reg <- lm(y ~ a, train, model = FALSE)
+  near(moose(reg, rows), moose(lm(y ~ a, train), rows))
+  train$a <- rev(train$a)
+  says(moose(reg, rows), "have changed")
+})
+
+test("forked children work after the parent used threads, at a million rows", {
+  large <- data.frame(a = rnorm(1e6), b = rnorm(1e6), y = rnorm(1e6))
+  reg <- lm(y ~ a + b, large)
+  expected <- moose(reg, large)$mse
+  stopifnot(abs(expected - 1) < 0.01)
+  near(unlist(parallel::mclapply(1:2, function(i) moose(reg, large)$mse, mc.cores = 2)), rep(expected, 2))
+})
