@@ -19,7 +19,7 @@
 #ifdef ADDRESS_SANITIZER
 static const size_t SHARED_CHUNK = 0;
 #else
-static const size_t SHARED_CHUNK = (size_t)16 << 10;
+static const size_t SHARED_CHUNK = (size_t)8 << 10;
 #endif
 
 /* Fresh memory is ten times cheaper to fault in through huge pages. */

@@ -205,8 +205,8 @@ static bool judge_second(void *context, const struct remainder *left)
     if (!safe) {
         memset(judging->direction, 0, padded(j + 1) * sizeof(double));
         moose__kernels()->add_combination(
-            &(struct panel){basis->map.data, j + 1, j + 1, basis->map.stride}, left->direction,
-            judging->direction);
+            &(struct panel){basis->map.data, j + 1, j + 1, basis->map.stride, NULL},
+            left->direction, judging->direction);
         basis->slack[j] = fmax(rounding_error(judging, judging->direction, j),
                                sqrt(left->cancelled / MAX_RESOLVED));
     }
@@ -361,7 +361,7 @@ static moose_status refine(struct job job, struct judging *judging, struct arena
     for (size_t j = 0; j < cols; j++) {
         if (basis->twofold[j]) {
             moose__kernels()->combine_twofold(
-                &(struct panel){first.data, j + 1, j + 1, first.stride}, NULL,
+                &(struct panel){first.data, j + 1, j + 1, first.stride, NULL}, NULL,
                 column(&correction, j), NULL, column(&basis->map, j), column(&basis->map_low, j));
         }
     }

@@ -24,10 +24,10 @@ struct factoring {
 static void start_block(const struct factoring *f, size_t start, size_t width)
 {
     const size_t cols = f->gram->cols;
-    const struct panel later = {column(&f->factor, start), f->reach, cols - start,
-                                f->factor.stride};
+    const struct panel later = {column(&f->factor, start), f->reach, cols - start, f->factor.stride,
+                                NULL};
     const struct panel block = columns(&later, 0, width);
-    const struct panel earlier_map = {f->map->data, f->reach, f->reach, f->map->stride};
+    const struct panel earlier_map = {f->map->data, f->reach, f->reach, f->map->stride, NULL};
     const struct panel block_map = columns(f->map, start, width);
     moose__clear_panel(&f->explained);
     moose__add_products(&later, &block, &f->explained);
@@ -40,12 +40,13 @@ static void do_column(struct factoring *f, size_t start, size_t j)
     const size_t cols = f->gram->cols;
     const double *above = column(&f->factor, j) + start;
     double *explained = column(&f->explained, j - start) + (j - start);
-    kernels->add_dots(&(struct panel){(double *)above, j - start, cols - j, f->factor.stride},
+    kernels->add_dots(&(struct panel){(double *)above, j - start, cols - j, f->factor.stride, NULL},
                       above, explained);
 
     double *direction = column(f->map, j);
-    kernels->add_combination(&(struct panel){column(f->map, start), j, j - start, f->map->stride},
-                             above, direction);
+    kernels->add_combination(
+        &(struct panel){column(f->map, start), j, j - start, f->map->stride, NULL}, above,
+        direction);
     struct remainder left = {j, f->diagonal[j] - explained[0], f->diagonal[j], direction};
     for (size_t i = 0; i < j; i++) {
         direction[i] = -direction[i];

@@ -5,12 +5,15 @@
 #include "base/views.h"
 #include "numeric/kernels.h"
 #include "numeric/lanes.h"
+#include "numeric/lookahead.h"
 
 enum {
     TILE_COLUMNS = COLUMN_GROUP,
     /* Tiles are as large as the registers allow: 32 with AVX-512, otherwise 16. */
     PRODUCT_COLUMNS = LANES == 8 ? 4 : 2,
-    TILE_VECTORS = LANES == 8 ? 4 : 2
+    TILE_VECTORS = LANES == 8 ? 4 : 2,
+    /* Memory delivers a cache line in the time of about this many vector multiplications. */
+    PRODUCTS_PER_LINE = 10
 };
 
 /* Calls a tile with its width, from 1 to 4, as a constant. */
@@ -168,10 +171,13 @@ INLINE void product_columns(size_t width, const struct panel *a, const struct pa
 {
     const size_t rows = padded(a->rows);
     const size_t end = upper ? j / TILE_COLUMNS * TILE_COLUMNS : a->cols;
+    const size_t lines = rows / LANES * TILE_COLUMNS * width / PRODUCTS_PER_LINE;
     for (size_t i = 0; i < end; i += TILE_COLUMNS) {
+        fetch_lines(a->ahead, lines);
         product_tile(width, TILE_COLUMNS, column(a, i), a->stride, column(b, j), b->stride, rows,
                      column(out, j) + i, out->stride);
     }
+    fetch_lines(upper ? a->ahead : NULL, lines);
     if (upper && j == end) {
         product_tile(width, 0, column(a, end), a->stride, column(b, j), b->stride, rows,
                      column(out, j) + end, out->stride);
@@ -203,6 +209,7 @@ INLINE void multiply_tile(size_t width, size_t height, const struct multiplicati
 {
     const size_t depth = m->triangle ? j + width : m->a.cols;
     const double *right = column(&m->b, j);
+    fetch_lines(m->a.ahead, depth * TILE_COLUMNS * height / PRODUCTS_PER_LINE);
     lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
     for (size_t l = 0; l < depth; l++) {
         const lanes *left = lanes_at(column(&m->a, l) + i);

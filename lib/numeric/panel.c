@@ -52,7 +52,7 @@ bool moose__all_finite(const double *values, size_t count)
 
 void moose__add_array(const double *part, size_t count, double *total)
 {
-    moose__kernels()->add_combination(&(struct panel){(double *)part, count, 1, count},
+    moose__kernels()->add_combination(&(struct panel){(double *)part, count, 1, count, NULL},
                                       &(double){1}, total);
 }
 
@@ -120,7 +120,7 @@ void moose__quadratic(const struct panel *a, const struct panel *form, double *s
         kernels->quadratic(a, form, out);
         return;
     }
-    const struct panel product = {spare, a->rows, a->cols, a->stride};
+    const struct panel product = {spare, a->rows, a->cols, a->stride, NULL};
     moose__copy_panel(a, &product);
     moose__blas_apply_triangle(&product, form);
     kernels->row_products(a, &product, NULL, out);

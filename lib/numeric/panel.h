@@ -20,7 +20,13 @@ enum {
 struct panel {
     double *data;
     size_t rows, cols, stride;
+    struct lookahead *ahead; /* what kernels fetch while they work on this panel, or NULL */
 };
+
+static inline struct panel panel_of(const double *data, size_t rows, size_t cols, size_t stride)
+{
+    return (struct panel){(double *)data, rows, cols, stride, NULL};
+}
 
 static inline size_t padded(size_t rows)
 {
@@ -41,7 +47,7 @@ static inline size_t panel_doubles(size_t rows, size_t cols)
 /* A panel over aligned memory of panel_doubles(rows, cols). */
 static inline struct panel panel_over(double *data, size_t rows, size_t cols)
 {
-    return (struct panel){data, rows, cols, panel_stride(rows)};
+    return panel_of(data, rows, cols, panel_stride(rows));
 }
 
 /* A panel of zeros. */
@@ -57,7 +63,7 @@ static inline double *column(const struct panel *panel, size_t j)
 
 static inline struct panel columns(const struct panel *panel, size_t first, size_t count)
 {
-    return (struct panel){column(panel, first), panel->rows, count, panel->stride};
+    return (struct panel){column(panel, first), panel->rows, count, panel->stride, panel->ahead};
 }
 
 /* Element (i, j) of a symmetric matrix whose upper triangle is stored. */

@@ -6,10 +6,15 @@
 #include <math.h>
 
 enum {
-    PANEL_ROWS = 256,       /* fits the caches, and repays a tile's sum across lanes */
-    WIDE_PANEL_ROWS = 2048, /* BLAS packs its operands, which only tall panels repay */
+    /* A narrow panel stays in the first-level cache. A taller one stays in the second, and repays
+     * the sums across lanes that end each tile. BLAS packs its operands, which needs more again. */
+    NARROW_COLUMNS = 24,
+    NARROW_PANEL_ROWS = 128,
+    PANEL_ROWS = 256,
+    WIDE_PANEL_ROWS = 2048,
+    CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
     LEAST_BLOCK_PANELS = 4,
-    MOST_BLOCK_PANELS = 32,
+    MOST_BLOCK_PANELS = 64,
     BLOCKS_TO_SHARE = 8 /* enough for a few threads to finish together */
 };
 
@@ -88,9 +93,10 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
     sweep->keep_raw |= sweep->fingerprint;
     sweep->tally = (struct tally){0};
 
+    const size_t height = cols <= NARROW_COLUMNS ? NARROW_PANEL_ROWS : PANEL_ROWS;
     struct plan plan = {
         .sweep = sweep,
-        .height = min_size(padded(max_size(rows, 1)), wide ? WIDE_PANEL_ROWS : PANEL_ROWS),
+        .height = min_size(padded(max_size(rows, 1)), wide ? WIDE_PANEL_ROWS : height),
         .copies = (size_t)1 + sweep->keep_raw + (wide && sweep->quadratic),
     };
     plan.value_doubles = panel_doubles(plan.height, cols);
@@ -161,7 +167,7 @@ static void read_weights(struct reader *reader, bool same_height)
     reader->tally.rows += rows;
     if (reader->sample.weights != NULL) {
         load(reader, as_column(reader->sample.weights), NULL, 0,
-             &(struct panel){reader->weight, rows, 1, 0});
+             &(struct panel){reader->weight, rows, 1, 0, NULL});
         take_roots(reader);
         return;
     }
@@ -220,6 +226,11 @@ bool moose__read(struct reader *reader, const struct frame *frame)
         read_through_raw(reader, frame);
     } else {
         read_values(reader, frame, &reader->values);
+    }
+    if (reader->sample.count * reader->values.cols > CACHED_DOUBLES) {
+        moose__look_ahead(&reader->ahead, &reader->sample, reader->next,
+                          min_size(reader->height, reader->end - reader->next));
+        reader->values.ahead = reader->spare.ahead = &reader->ahead;
     }
     return !reader->bad_weight;
 }

@@ -8,6 +8,7 @@
 #include "base/blocks.h"
 #include "base/views.h"
 #include "numeric/layout.h"
+#include "numeric/lookahead.h"
 
 /* What a pass was fed. It does not depend on the order or grouping of the rows. */
 struct tally {
@@ -34,6 +35,7 @@ struct reader {
     struct panel spare;    /* the sweep's own columns, as high as the values */
     double *copy;          /* room for a copy of wide values, for moose__quadratic */
     double *weight, *root; /* w and its square root; 0 in the padding */
+    struct lookahead ahead;
     struct tally tally;
     bool bad_weight;
 };

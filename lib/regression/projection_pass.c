@@ -109,7 +109,7 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
 {
     if (is_penalised(basis)) {
         const struct panel form = {basis->overlap.data, projection->size, projection->size,
-                                   basis->overlap.stride};
+                                   basis->overlap.stride, NULL};
         moose__kernels()->add_combination(&form, projection->z_sum, projection->z_image);
         moose__kernels()->add_dots(&form, projection->z_sum, projection->z_image);
         return;

@@ -24,7 +24,7 @@ static void whiten_row(const struct basis *basis, const moose_vector *row, doubl
 static double dot(const double *a, const double *b, size_t count)
 {
     double sum = 0;
-    moose__kernels()->add_dots(&(struct panel){(double *)a, count, 1, 0}, b, &sum);
+    moose__kernels()->add_dots(&(struct panel){(double *)a, count, 1, 0, NULL}, b, &sum);
     return sum;
 }
 

@@ -102,8 +102,8 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     const struct panel all = columns(spare, SPARE_TERMS, TERM_COUNT);
     const struct panel leading = columns(&all, TERM_F, 4);
     const struct panel free = columns(&all, TERM_FREE_F, 1 + FEATURES);
-    moose__add_products(&leading, &all, &(struct panel){sums->products[0], 4, TERM_COUNT, 4});
-    moose__add_gram(&free, &(struct panel){sums->free_products[0], 4, 4, 4});
+    moose__add_products(&leading, &all, &(struct panel){sums->products[0], 4, TERM_COUNT, 4, NULL});
+    moose__add_gram(&free, &(struct panel){sums->free_products[0], 4, 4, 4, NULL});
     for (size_t f = 0; f < FEATURES; f++) {
         moose__kernels()->widen(column(&all, TERM_F + 1 + f), column(&all, TERM_F), all.rows,
                                 &sums->features[f]);

@@ -1,7 +1,10 @@
+add_library(moose_bench_support STATIC baselines.c harness.c)
+target_include_directories(moose_bench_support PUBLIC ${GSL_INCLUDE_DIRS})
+target_link_libraries(moose_bench_support PUBLIC moose::moose ${MOOSE_DEPENDENCIES})
+
 file(GLOB bench_sources CONFIGURE_DEPENDS bench_*.c)
 foreach(source ${bench_sources})
   cmake_path(GET source STEM name)
-  add_executable(${name} ${source} harness.c)
-  target_include_directories(${name} PRIVATE ${GSL_INCLUDE_DIRS})
-  target_link_libraries(${name} PRIVATE moose::moose ${MOOSE_DEPENDENCIES})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE moose_bench_support)
 endforeach()
