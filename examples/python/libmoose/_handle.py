@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._arrays import Floats
+from ._arrays import Floats, fill
 from ._native import check, explain, lib
 
 T = TypeVar("T")
@@ -22,8 +22,8 @@ class Handle:
 
     def __init__(self, borrowed: int | None = None, owner: "Handle | None" = None) -> None:
         self._pointer = ctypes.c_void_p(borrowed)
-        self._owner = owner
         self._free = self._function("free")
+        self._owner = owner
 
     def __del__(self) -> None:
         if self.__dict__.get("_owner", self) is None:
@@ -43,6 +43,11 @@ class Handle:
         if not address:
             return np.empty(0, dtype)
         return np.asarray(_Memory(self, address, shape, np.dtype(dtype).str))
+
+    def _covariance(self, size: int) -> Floats:
+        covariance = np.empty((size, size))
+        check(self._function("covariance")(self._pointer, *fill(covariance)))
+        return covariance
 
     def _save(self) -> bytes:
         size = ctypes.c_size_t()

@@ -53,9 +53,7 @@ class Model(Handle):
 
     def covariance(self) -> Floats:
         """The classical covariance of the coefficients."""
-        covariance = np.empty((self.size, self.size))
-        check(lib.moose_model_covariance(self._pointer, *fill(covariance)))
-        return covariance
+        return self._covariance(self.size)
 
     def t_tests(self) -> TTests:
         """Each coefficient's t statistic and two-sided p-value."""

@@ -31,9 +31,8 @@ class Jackknife(Handle):
     flags = flags()
 
     def covariance(self) -> Floats:
-        covariance = np.empty((self.size, self.size))
-        check(lib.moose_jackknife_covariance(self._pointer, *fill(covariance)))
-        return covariance
+        """The jackknife covariance of the coefficients."""
+        return self._covariance(self.size)
 
     def __repr__(self) -> str:
         lines = table({"": self._terms, "bias": self.bias, "standard error": self.standard_errors})
