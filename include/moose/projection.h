@@ -132,14 +132,4 @@ MOOSE_API moose_status moose_projection_save(const moose_projection *projection,
 MOOSE_API moose_status moose_projection_load(const void *buffer, size_t size,
                                              moose_projection **projection);
 
-/** Scores one row of positive `weight`: sets `*prediction`, and `*error` to its projected squared
- * error, which is noise plus estimation error. A NULL `error` asks for the prediction alone. Both
- * are NaN if the row is not estimable. Nothing is allocated or locked, so any number of threads may
- * score on one model; the call takes 16 bytes of stack a predictor.
- *
- * Errors: MOOSE_ERROR_RANGE as for moose_projection_new(). Cost: O(k^2). */
-MOOSE_API moose_status moose_model_score(const moose_model *model, const moose_vector *row,
-                                         double weight, moose_estimator estimator,
-                                         double *prediction, double *error);
-
 #endif

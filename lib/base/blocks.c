@@ -11,11 +11,14 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Starting and joining a thread takes 20 to 50 microseconds, so its share must be worth more. */
-static const double NANOSECONDS_PER_THREAD = 60e3;
+/* Starting and joining a thread takes 20 to 30 microseconds, so its share must be worth more. */
+static const double NANOSECONDS_PER_THREAD = 50e3;
 
 enum {
     MAX_THREADS = 256,
+    /* Waking a sleeper takes longer than most waits here last, so a thread first tries this often.
+     */
+    TRIES_BEFORE_SLEEPING = 20000,
     SLOTS_PER_THREAD = 2 /* lets a thread run on while an earlier block is unfinished */
 };
 
@@ -67,6 +70,28 @@ static size_t thread_count(const moose_options *options, const struct task *task
     const size_t useful = worthwhile < MAX_THREADS ? (size_t)worthwhile : MAX_THREADS;
     const size_t allowed = options->threads ? options->threads : available_cpus();
     return min_size(min_size(useful, allowed), blocks);
+}
+
+static void lock(struct run *run)
+{
+    for (int try = 0; try < TRIES_BEFORE_SLEEPING / 100; try++) {
+        if (pthread_mutex_trylock(&run->lock) == 0) {
+            return;
+        }
+    }
+    pthread_mutex_lock(&run->lock);
+}
+
+static void join(pthread_t thread)
+{
+#ifdef __linux__
+    for (int try = 0; try < TRIES_BEFORE_SLEEPING; try++) {
+        if (pthread_tryjoin_np(thread, NULL) == 0) {
+            return;
+        }
+    }
+#endif
+    pthread_join(thread, NULL);
 }
 
 static char *slot_sums(const struct run *run, size_t index)
@@ -121,14 +146,14 @@ static void do_blocks(const struct worker *worker, const struct job *job)
 {
     struct run *run = worker->run;
     size_t index = 0;
-    pthread_mutex_lock(&run->lock);
+    lock(run);
     while (claim_block(run, &index)) {
         pthread_mutex_unlock(&run->lock);
         moose_status status = do_block(worker, index);
         if (status == MOOSE_OK && job != NULL) {
             status = moose__report(*job, (double)index / (double)run->blocks);
         }
-        pthread_mutex_lock(&run->lock);
+        lock(run);
         finish_block(run, index, status);
     }
     pthread_mutex_unlock(&run->lock);
@@ -165,7 +190,7 @@ static moose_status run_workers(struct run *run, struct worker *workers, size_t 
     const size_t started = start_threads(workers + 1, threads - 1);
     do_blocks(&workers[0], &job);
     for (size_t t = 1; t <= started; t++) {
-        pthread_join(workers[t].thread, NULL);
+        join(workers[t].thread);
     }
     return run->status == MOOSE_OK ? moose__report(job, 1) : FAIL(run->status, "%s", run->message);
 }

@@ -3,6 +3,7 @@
 #include "numeric/cholesky.h"
 
 #include "numeric/kernels.h"
+#include "numeric/lapack.h"
 
 #include <math.h>
 #include <string.h>
@@ -91,6 +92,43 @@ moose_status moose__orthogonalise(struct job job, const struct panel *gram, pivo
             do_column(&f, start, j);
         }
         status = moose__report(job, (double)start / (double)cols);
+    }
+    moose__arena_free(&arena);
+    return status;
+}
+
+/* The matrix is scaled to a unit diagonal first, so that the rank does not depend on units. */
+static void find_root(const struct panel *matrix, double *norms, int *pivots,
+                      const struct panel *root)
+{
+    const size_t size = matrix->cols;
+    for (size_t j = 0; j < size; j++) {
+        double *values = column(matrix, j);
+        norms[j] = sqrt(values[j]);
+        for (size_t i = 0; i <= j; i++) {
+            values[i] = norms[i] > 0 && norms[j] > 0 ? values[i] / norms[i] / norms[j] : 0;
+        }
+    }
+    if (!moose__all_finite(matrix->data, matrix->stride * size)) {
+        return;
+    }
+    const size_t rank = moose__pivoted_cholesky(matrix, pivots, norms + size);
+    for (size_t j = 0; j < size && rank > 0; j++) {
+        const size_t from = (size_t)pivots[j];
+        for (size_t i = 0; i < min_size(j + 1, rank) && norms[from] > 0; i++) {
+            column(root, from)[i] = column(matrix, j)[i] * norms[from];
+        }
+    }
+}
+
+moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root)
+{
+    struct arena arena = {0};
+    double *norms = TAKE(&arena, double, 3 * matrix->cols);
+    int *pivots = TAKE(&arena, int, matrix->cols);
+    const moose_status status = moose__arena_status(&arena);
+    if (status == MOOSE_OK) {
+        find_root(matrix, norms, pivots, root);
     }
     moose__arena_free(&arena);
     return status;

@@ -22,4 +22,8 @@ typedef bool (*pivot_judge)(void *context, const struct remainder *remainder);
 moose_status moose__orthogonalise(struct job job, const struct panel *gram, pivot_judge judge,
                                   void *context, const struct panel *map);
 
+/* Given the upper triangle of a positive semidefinite matrix, which is spoilt, fills the zeroed
+ * square `root` so that root' root is that matrix. On the caller's thread only. */
+moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root);
+
 #endif

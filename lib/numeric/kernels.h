@@ -28,6 +28,23 @@ struct range {
     double least, greatest;
 };
 
+enum {
+    MAP_GROUP = 16
+};
+
+/* An affine map of one row, with its vectors along the outputs. For each group of MAP_GROUP
+ * outputs, `terms` holds their constants, and then their coefficients on each input less its
+ * centre. */
+struct row_map {
+    const double *terms, *centre;
+    size_t inputs, groups;
+};
+
+/* The first two outputs, and the sum of the squares of the rest. */
+struct mapped_row {
+    double first, second, squares;
+};
+
 struct kernels {
     enum instruction_set isa;
     /* Fills out's rows, and zeroes their padding. */
@@ -56,9 +73,12 @@ struct kernels {
                             double *out_low);
     /* Widens the range to hold the values whose mask is not 0. */
     void (*widen)(const double *values, const double *mask, size_t count, struct range *range);
-    /* A sum of hashes of the rows whose weight is not 0, whatever their order or instruction set.
-     */
-    uint64_t (*fingerprint)(const struct panel *a, const double *weights);
+    /* out = (raw - centre) * scale, where out may be raw. Returns a sum of hashes of the raw rows
+     * whose weight is not 0, which depends neither on their order nor on the instruction set. */
+    uint64_t (*frame_rows)(const struct panel *raw, const double *centre, const double *scale,
+                           const double *weights, const struct panel *out);
+    void (*apply_row)(const struct row_map *map, const double *values, ptrdiff_t stride,
+                      struct mapped_row *out);
 };
 
 extern const struct kernels moose__kernels_baseline, moose__kernels_avx2, moose__kernels_avx512;

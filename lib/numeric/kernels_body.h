@@ -12,6 +12,8 @@ enum {
     /* Tiles are as large as the registers allow: 32 with AVX-512, otherwise 16. */
     PRODUCT_COLUMNS = LANES == 8 ? 4 : 2,
     TILE_VECTORS = LANES == 8 ? 4 : 2,
+    MAP_VECTORS = MAP_GROUP / LANES,
+    TILE_ROWS = TILE_VECTORS * LANES,
     /* Memory delivers a cache line in the time of about this many vector multiplications. */
     PRODUCTS_PER_LINE = 10
 };
@@ -250,9 +252,8 @@ INLINE void multiply_rows(size_t height, const struct multiplication *m, size_t 
 INLINE void multiply_panel(const struct multiplication *m, bool quadratic)
 {
     const size_t rows = padded(m->a.rows);
-    const size_t tile_rows = (size_t)TILE_VECTORS * LANES;
     size_t i = 0;
-    for (; i + tile_rows <= rows; i += tile_rows) {
+    for (; i + TILE_ROWS <= rows; i += TILE_ROWS) {
         multiply_rows(TILE_VECTORS, m, i, quadratic);
     }
     for (; i < rows; i += LANES) {
@@ -374,38 +375,115 @@ static void combine_twofold(const struct panel *a, const struct panel *a_low,
 static void widen(const double *values, const double *mask, size_t count, struct range *range)
 {
     lanes least = broadcast(range->least);
-    lanes greatest = broadcast(range->greatest);
+    lanes negated = broadcast(-range->greatest);
     for (size_t i = 0; i < padded(count); i += LANES) {
         const lanes value = *lanes_at(values + i);
-        const lane_bits counted = (lane_bits)(*lanes_at(mask + i) != 0);
-        least = choose(counted & (lane_bits)(value < least), value, least);
-        greatest = choose(counted & (lane_bits)(value > greatest), value, greatest);
+        const lanes counted = choose((lane_bits)(*lanes_at(mask + i) != 0), value, broadcast(NAN));
+        least = lesser(counted, least);
+        negated = lesser(-counted, negated);
     }
-    UNROLLED (size_t l = 0; l < LANES; l++) {
-        range->least = least[l] < range->least ? least[l] : range->least;
-        range->greatest = greatest[l] > range->greatest ? greatest[l] : range->greatest;
+    UNROLLED (size_t run = 1; run < LANES; run *= 2) {
+        swap_runs(&least, &negated, run);
+        least = negated = lesser(least, negated);
     }
+    *range = (struct range){least[0], -least[1]};
 }
 
-/* Every step is one to one, so a change to any single value always changes its row's hash. */
-static uint64_t fingerprint(const struct panel *a, const double *weights)
+/* Every step of a row's hash is one to one, so a change to any single value always changes it. */
+INLINE lane_bits frame_tile(size_t height, const struct panel *raw, const double *centre,
+                            const double *scale, const double *weights, const struct panel *out,
+                            size_t i)
 {
-    lane_bits total = {0};
-    for (size_t i = 0; i < padded(a->rows); i += LANES) {
-        const lanes weight = *lanes_at(weights + i);
-        lane_bits hash = (lane_bits)weight;
-        for (size_t j = 0; j < a->cols; j++) {
-            hash = (hash ^ (hash >> 29)) * UINT64_C(0xBF58476D1CE4E5B9) +
-                   (lane_bits)*lanes_at(column(a, j) + i);
+    lane_bits hashes[TILE_VECTORS];
+    UNROLLED (size_t v = 0; v < height; v++) {
+        hashes[v] = (lane_bits)lanes_at(weights + i)[v];
+    }
+    for (size_t j = 0; j < raw->cols; j++) {
+        const lanes from = broadcast(centre[j]);
+        const lanes times = broadcast(scale[j]);
+        UNROLLED (size_t v = 0; v < height; v++) {
+            const lanes values = lanes_at(column(raw, j) + i)[v];
+            hashes[v] =
+                (hashes[v] ^ (hashes[v] >> 29)) * UINT64_C(0xBF58476D1CE4E5B9) + (lane_bits)values;
+            lanes_at(column(out, j) + i)[v] = (values - from) * times;
         }
-        hash = (hash ^ (hash >> 32)) * UINT64_C(0x94D049BB133111EB);
-        total += (hash ^ (hash >> 31)) & (lane_bits)(weight != 0);
+    }
+    lane_bits total = {0};
+    UNROLLED (size_t v = 0; v < height; v++) {
+        const lane_bits hash = (hashes[v] ^ (hashes[v] >> 32)) * UINT64_C(0x94D049BB133111EB);
+        total += (hash ^ (hash >> 31)) & (lane_bits)(lanes_at(weights + i)[v] != 0);
+    }
+    return total;
+}
+
+static uint64_t frame_rows(const struct panel *given_raw, const double *centre, const double *scale,
+                           const double *weights, const struct panel *given_out)
+{
+    const struct panel raw = *given_raw;
+    const struct panel out = *given_out;
+    lane_bits total = {0};
+    size_t i = 0;
+    for (; i + TILE_ROWS <= padded(raw.rows); i += TILE_ROWS) {
+        total += frame_tile(TILE_VECTORS, &raw, centre, scale, weights, &out, i);
+    }
+    for (; i < padded(raw.rows); i += LANES) {
+        total += frame_tile(1, &raw, centre, scale, weights, &out, i);
+    }
+    for (i = raw.rows; i < padded(raw.rows); i++) {
+        for (size_t j = 0; j < raw.cols; j++) {
+            column(&out, j)[i] = 0;
+        }
     }
     uint64_t sum = 0;
     UNROLLED (size_t l = 0; l < LANES; l++) {
         sum += total[l];
     }
     return sum;
+}
+
+/* one row */
+
+INLINE void add_row_term(const struct row_map *map, const double *values, ptrdiff_t stride,
+                         const double *group, size_t j, lanes sums[MAP_VECTORS])
+{
+    const lanes value = broadcast(values[(ptrdiff_t)j * stride] - map->centre[j]);
+    UNROLLED (size_t v = 0; v < MAP_VECTORS; v++) {
+        sums[v] = multiply_add(value, lanes_at(group + (j + 1) * MAP_GROUP)[v], sums[v]);
+    }
+}
+
+/* Odd and even terms are summed apart, since each sum must wait for the one before. */
+static void apply_row(const struct row_map *map, const double *values, ptrdiff_t stride,
+                      struct mapped_row *out)
+{
+    lanes squares = {0};
+    for (size_t g = map->groups; g-- > 0;) {
+        const double *group = map->terms + g * (map->inputs + 1) * MAP_GROUP;
+        lanes even[MAP_VECTORS];
+        lanes odd[MAP_VECTORS];
+        UNROLLED (size_t v = 0; v < MAP_VECTORS; v++) {
+            even[v] = lanes_at(group)[v];
+            odd[v] = (lanes){0};
+        }
+        size_t j = 0;
+        for (; j + 1 < map->inputs; j += 2) {
+            add_row_term(map, values, stride, group, j, even);
+            add_row_term(map, values, stride, group, j + 1, odd);
+        }
+        if (j < map->inputs) {
+            add_row_term(map, values, stride, group, j, even);
+        }
+        UNROLLED (size_t v = 0; v < MAP_VECTORS; v++) {
+            lanes sum = even[v] + odd[v];
+            if (v == 0 && g == 0) {
+                out->first = sum[0];
+                out->second = sum[1];
+                sum = (lanes)((lane_bits)sum & ~(lane_bits){UINT64_MAX, UINT64_MAX});
+            }
+            squares = multiply_add(sum, sum, squares);
+        }
+    }
+    out->squares = lane_sum(squares);
 }
 
 const struct kernels KERNELS = {
@@ -420,5 +498,6 @@ const struct kernels KERNELS = {
     .add_combination = add_combination,
     .combine_twofold = combine_twofold,
     .widen = widen,
-    .fingerprint = fingerprint,
+    .frame_rows = frame_rows,
+    .apply_row = apply_row,
 };

@@ -57,6 +57,18 @@ INLINE lanes choose(lane_bits condition, lanes yes, lanes no)
     return (lanes)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
 }
 
+/* b where a is NaN. */
+INLINE lanes lesser(lanes a, lanes b)
+{
+#if LANES == 8
+    return _mm512_min_pd(a, b);
+#elif LANES == 4
+    return _mm256_min_pd(a, b);
+#else
+    return choose((lane_bits)(a < b), a, b);
+#endif
+}
+
 /* a b + c, rounded once. Slow where the processor has no such instruction. */
 INLINE lanes fused(lanes a, lanes b, lanes c)
 {
@@ -125,6 +137,17 @@ INLINE lanes fold(lanes a, lanes b, size_t run)
 {
     swap_runs(&a, &b, run);
     return a + b;
+}
+
+INLINE double lane_sum(lanes a)
+{
+#if LANES == 8
+    return _mm512_reduce_add_pd(a);
+#elif LANES == 4
+    return (a[0] + a[2]) + (a[1] + a[3]);
+#else
+    return a[0] + a[1];
+#endif
 }
 
 /* Adds the sum of the lanes of each of four vectors to out[0] to out[3]. */

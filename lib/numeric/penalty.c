@@ -1,43 +1,35 @@
 #include "numeric/penalty.h"
 
-#include "numeric/lapack.h"
+#include "numeric/cholesky.h"
 
 #include <math.h>
+#include <string.h>
 
 /* How far a root's square may be from the matrix, relative to its diagonal. Rounding in a product
  * such as D'D stays far below this; a negative direction that would matter does not. */
 static const double ROOT_TOLERANCE = 1e-9;
 
-/* The matrix is scaled to a unit diagonal first, so that no decision depends on units. */
-static bool find_root(const double *matrix, const struct panel *root, const struct panel *work,
-                      double *norms, int *pivots)
+static moose_status find_root(const double *matrix, const struct panel *root, struct arena *arena)
 {
     const size_t size = root->cols;
+    const struct panel work = take_panel(arena, size, size);
+    TRY(moose__arena_status(arena));
     for (size_t j = 0; j < size; j++) {
-        norms[j] = sqrt(fabs(matrix[j * size + j]));
-        for (size_t i = 0; i <= j; i++) {
-            const bool penalised = norms[i] > 0 && norms[j] > 0;
-            column(work, j)[i] = penalised ? matrix[j * size + i] / norms[i] / norms[j] : 0;
-        }
+        memcpy(column(&work, j), matrix + j * size, size * sizeof(double));
     }
-    const size_t rank = moose__pivoted_cholesky(work, pivots, norms + size);
-    for (size_t j = 0; j < size; j++) {
-        for (size_t i = 0; i < min_size(j + 1, rank); i++) {
-            column(root, (size_t)pivots[j])[i] = column(work, j)[i] * norms[pivots[j]];
-        }
-    }
+    TRY(moose__semidefinite_root(&work, root));
 
-    moose__clear_panel(work);
-    moose__add_gram(root, work);
+    moose__clear_panel(&work);
+    moose__add_gram(root, &work);
     for (size_t j = 0; j < size; j++) {
         for (size_t i = 0; i <= j; i++) {
-            const double gap = fabs(column(work, j)[i] - matrix[j * size + i]);
-            if (!(gap <= ROOT_TOLERANCE * norms[i] * norms[j])) {
-                return false;
+            const double scale = sqrt(matrix[i * size + i]) * sqrt(matrix[j * size + j]);
+            if (!(fabs(column(&work, j)[i] - matrix[j * size + i]) <= ROOT_TOLERANCE * scale)) {
+                return FAIL(MOOSE_ERROR_VALUE, "the penalty matrix is not positive semidefinite");
             }
         }
     }
-    return true;
+    return MOOSE_OK;
 }
 
 moose_status moose__penalty_init(struct penalty *penalty, const moose_options *options,
@@ -55,14 +47,7 @@ moose_status moose__penalty_init(struct penalty *penalty, const moose_options *o
     TRY(moose__arena_status(arena));
 
     struct arena temporary = {0};
-    const struct panel work = take_panel(&temporary, predictors, predictors);
-    double *norms = TAKE(&temporary, double, 3 * predictors);
-    int *pivots = TAKE(&temporary, int, predictors);
-    moose_status status = moose__arena_status(&temporary);
-    if (status == MOOSE_OK &&
-        !find_root(options->penalty_matrix, &penalty->root, &work, norms, pivots)) {
-        status = FAIL(MOOSE_ERROR_VALUE, "the penalty matrix is not positive semidefinite");
-    }
+    const moose_status status = find_root(options->penalty_matrix, &penalty->root, &temporary);
     moose__arena_free(&temporary);
     return status;
 }

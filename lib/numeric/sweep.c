@@ -15,7 +15,7 @@ enum {
     CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
     LEAST_BLOCK_PANELS = 4,
     MOST_BLOCK_PANELS = 64,
-    BLOCKS_TO_SHARE = 8 /* enough for a few threads to finish together */
+    BLOCKS_TO_SHARE = 12 /* enough for a few threads to finish together */
 };
 
 /* Long enough to hide a block's merge, short enough to share and to report progress. */
@@ -78,7 +78,7 @@ static size_t block_rows(size_t rows, size_t height, double nanoseconds)
 {
     const size_t timely = (size_t)(BLOCK_NANOSECONDS / nanoseconds) / height;
     size_t panels = min_size(max_size(timely, LEAST_BLOCK_PANELS), MOST_BLOCK_PANELS);
-    if (height <= PANEL_ROWS && (double)rows * nanoseconds > BLOCK_NANOSECONDS) {
+    if (height <= PANEL_ROWS && (double)rows * nanoseconds > BLOCK_NANOSECONDS / 2) {
         panels = min_size(panels, rows / BLOCKS_TO_SHARE / height + 1);
     }
     return panels * height;
@@ -89,8 +89,9 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
     const size_t rows = sweep->sample->count;
     const size_t cols = sweep->layout->cols;
     const bool wide = cols >= WIDE_COLUMNS && sweep->products > 0;
-    const double nanoseconds = 1 + (double)cols * (0.3 + 0.012 * sweep->products * (double)cols);
-    sweep->keep_raw |= sweep->fingerprint;
+    const double per_column =
+        0.3 + 0.15 * sweep->fingerprint + 0.012 * sweep->products * (double)cols;
+    const double nanoseconds = 1 + (double)cols * per_column + 0.1 * (double)sweep->spare_columns;
     sweep->tally = (struct tally){0};
 
     const size_t height = cols <= NARROW_COLUMNS ? NARROW_PANEL_ROWS : PANEL_ROWS;
@@ -195,16 +196,10 @@ static void read_values(const struct reader *reader, const struct frame *frame,
 static void read_through_raw(struct reader *reader, const struct frame *frame)
 {
     const struct layout *layout = reader->sweep->layout;
-    const struct panel *raw = &reader->raw;
+    const struct panel *raw = reader->sweep->keep_raw ? &reader->raw : &reader->values;
     read_values(reader, NULL, raw);
-    if (reader->sweep->fingerprint) {
-        const struct panel data = columns(raw, layout->first, layout->predictors + 1);
-        reader->tally.fingerprint += moose__kernels()->fingerprint(&data, reader->weight);
-    }
-    const struct source source = {{raw->data, raw->rows, raw->cols, 1, (ptrdiff_t)raw->stride},
-                                  .centre = frame->centre,
-                                  .scale = frame->scale};
-    moose__kernels()->load(&source, &reader->values);
+    reader->tally.fingerprint += moose__kernels()->frame_rows(raw, frame->centre, frame->scale,
+                                                              reader->weight, &reader->values);
     if (reader->sample.y == NULL) {
         fill(&(struct filling){column(&reader->values, layout->outcome), 0, raw->rows});
     }
@@ -222,7 +217,7 @@ bool moose__read(struct reader *reader, const struct frame *frame)
     reader->values.rows = reader->raw.rows = reader->spare.rows = rows;
 
     read_weights(reader, same_height);
-    if (reader->sweep->keep_raw && frame != NULL) {
+    if ((reader->sweep->keep_raw || reader->sweep->fingerprint) && frame != NULL) {
         read_through_raw(reader, frame);
     } else {
         read_values(reader, frame, &reader->values);

@@ -155,6 +155,20 @@ moose_status moose_model_load(const void *buffer, size_t size, moose_model **mod
     return status;
 }
 
+moose_status moose__copy_model(const moose_model *model, moose_model **copy)
+{
+    struct arena arena = {0};
+    void *buffer = NULL;
+    size_t size = 0;
+    moose_status status =
+        moose__save_to_arena(ARCHIVE_MODEL, write_model, model, &arena, &buffer, &size);
+    if (status == MOOSE_OK) {
+        status = moose_model_load(buffer, size, copy);
+    }
+    moose__arena_free(&arena);
+    return status;
+}
+
 static moose_status load_model(const void *buffer, size_t size, void *model)
 {
     return moose_model_load(buffer, size, model);

@@ -22,4 +22,7 @@ void moose__transfer_frame(struct archive *archive, const struct frame *frame, s
 /* All of a model but its shape. When reading, check the model's arena afterwards. */
 void moose__transfer_model(struct archive *archive, moose_model *model);
 
+/* The caller frees the copy. */
+moose_status moose__copy_model(const moose_model *model, moose_model **copy);
+
 #endif

@@ -89,11 +89,12 @@ static void time_stream(size_t rows, size_t cols)
 
 struct scoring {
     const moose_model *model;
-    moose_estimator estimator;
+    moose_scorer *scorer;
     size_t size;
     double *rows; /* each with a leading 1, which GSL needs */
     double *covariance;
     double total;
+    int failures;
 };
 
 static void run_score(void *context)
@@ -102,8 +103,8 @@ static void run_score(void *context)
     for (size_t i = 0; i < SCORED_ROWS; i++) {
         double prediction = 0;
         double error = 0;
-        must(moose_model_score(s->model, &(moose_vector){s->rows + i * s->size + 1, s->size - 1, 1},
-                               1, s->estimator, &prediction, &error));
+        const moose_vector row = {s->rows + i * s->size + 1, s->size - 1, 1};
+        s->failures += moose_scorer_score(s->scorer, &row, 1, &prediction, &error) != MOOSE_OK;
         s->total += prediction + error;
     }
 }
@@ -117,8 +118,9 @@ static void run_gsl_estimate(void *context)
     for (size_t i = 0; i < SCORED_ROWS; i++) {
         double prediction = 0;
         double error = 0;
-        gsl_multifit_linear_est(&(gsl_vector){s->size, 1, s->rows + i * s->size, NULL, 0},
-                                &coefficients, &covariance.matrix, &prediction, &error);
+        s->failures +=
+            gsl_multifit_linear_est(&(gsl_vector){s->size, 1, s->rows + i * s->size, NULL, 0},
+                                    &coefficients, &covariance.matrix, &prediction, &error) != 0;
         s->total += prediction + error;
     }
 }
@@ -139,11 +141,13 @@ static void time_scoring(size_t cols)
         memcpy(s.rows + i * s.size + 1, data.xs + i * cols, cols * sizeof(double));
     }
     const double gsl = best_seconds(run_gsl_estimate, &s);
-    for (s.estimator = MOOSE_ESTIMATOR_ROHLFS; s.estimator <= MOOSE_ESTIMATOR_SHRUNK;
-         s.estimator++) {
+    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+        must(moose_scorer_new(s.model, e, &s.scorer));
         const double own = best_seconds(run_score, &s);
-        printf("one row of %zu, %s: %.1f ns, %.2fx gsl_multifit_linear_est\n", cols,
-               names[s.estimator], 1e9 * own / SCORED_ROWS, gsl / own);
+        must(s.failures ? MOOSE_ERROR_VALUE : MOOSE_OK);
+        printf("one row of %zu, %s: %.1f ns, %.2fx gsl_multifit_linear_est\n", cols, names[e],
+               1e9 * own / SCORED_ROWS, gsl / own);
+        moose_scorer_free(s.scorer);
     }
     free(s.covariance);
     free(s.rows);
