@@ -112,7 +112,8 @@ MOOSE_API moose_status moose_candidates_validate(const moose_candidates *candida
 /** Fills the caller's `mse`, of `count` = C doubles, with each candidate's moose_projection_mse()
  * on the rows of `test`. `x`, `y` and `weights` are the training data again.
  *
- * Cost: O((n + m) k^2 + k^3). The shrunk estimator takes that for each candidate. */
+ * Cost: O((n + m) k^2 + k^3). The shrunk estimator takes that for each candidate, and copies its
+ * columns unless they are neighbours. */
 MOOSE_API moose_status moose_candidates_project(
     const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
     const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,
@@ -120,7 +121,8 @@ MOOSE_API moose_status moose_candidates_project(
 
 /** Fills the caller's arrays, each of `count` = C * n doubles, with the leverage and the residual
  * of every training row under every candidate: element c * n + i is for candidate c and row i.
- * Either may be NULL. `x`, `y` and `weights` are the training data again.
+ * Either may be NULL. A row of weight 0 gets leverage 0 and residual NaN. `x`, `y` and `weights`
+ * are the training data again.
  *
  * Cost: O(n k^2 + k^3). */
 MOOSE_API moose_status moose_candidates_training_rows(const moose_candidates *candidates,
@@ -133,7 +135,9 @@ MOOSE_API moose_status moose_candidates_training_rows(const moose_candidates *ca
 /** Fills the caller's arrays, each of `count` = C * m doubles, with the prediction, the leverage
  * and the projected squared error (noise plus estimation error) of every row of `test` under every
  * candidate: element c * m + j is for candidate c and row j. Any may be NULL. `x`, `y` and
- * `weights` are the training data again. Cost: as for moose_candidates_project(). */
+ * `weights` are the training data again.
+ *
+ * Cost: as for moose_candidates_project() with the shrunk estimator. */
 MOOSE_API moose_status moose_candidates_test_rows(
     const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
     const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,

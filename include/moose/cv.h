@@ -19,8 +19,9 @@ typedef struct moose_cv moose_cv;
  * caller frees `*cv`.
  *
  * Errors: MOOSE_ERROR_SHAPE unless two folds have a positive weight; MOOSE_ERROR_RANGE as for
- * moose_fit_new(). Cost: O(n k^2 + k^3) time, and O(k^3) more for each fold under a standardised
- * penalty; O(k^2) memory beside a few arrays of n. */
+ * moose_fit_new(). Cost: O(n k^2 + k^3) time, and O(k^2) memory beside a few arrays of n. Each fold
+ * takes O(k^3) more under a standardised penalty, and up to a fit more if it holds a leverage near
+ * 1 or nearly all the RSS. */
 MOOSE_API moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y,
                                     const moose_vector *weights, const size_t *labels, size_t count,
                                     const moose_options *options, moose_cv **cv);

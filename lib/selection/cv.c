@@ -1,0 +1,172 @@
+#include "selection/folds.h"
+
+#include <moose/cv.h>
+
+struct moose_cv {
+    struct arena arena;
+    uint32_t flags;
+    size_t rows, folds, inestimable;
+    double mse, standard_error, r2;
+    struct held_out_rows by_row;
+    size_t *fold_labels;
+    double *fold_mse, *fold_weights;
+};
+
+static void mark_uncounted(moose_cv *cv, const moose_vector *weights)
+{
+    cv->flags |= MOOSE_FLAG_ZERO_WEIGHTS;
+    for (size_t i = 0; i < cv->rows; i++) {
+        if (weight_at(weights, i) == 0) {
+            cv->by_row.predictions[i] = cv->by_row.residuals[i] = NAN;
+        }
+    }
+}
+
+static moose_status finish(moose_cv *cv, const struct validation *validation, const size_t *labels)
+{
+    const struct basis *basis = validation->chain->full;
+    const struct groups *folds = validation->folds;
+    const struct spread *spread = validation->spreads;
+    const struct units units = units_of(basis);
+    TRY(moose__summarise(spread, units, &cv->mse, &cv->standard_error));
+    for (size_t fold = 0; fold < cv->folds; fold++) {
+        const size_t *rows = folds->rows + folds->starts[fold];
+        cv->fold_labels[fold] = labels[rows[0]];
+        cv->fold_weights[fold] = cv->fold_weights[fold] / units.root / units.root;
+        TRY(moose__unscale(cv->fold_mse[fold], units.outcome, &cv->fold_mse[fold]));
+        for (size_t i = 0; validation->refit[fold] && i < group_size(folds, fold); i++) {
+            cv->inestimable += isnan(cv->by_row.residuals[rows[i]]) != 0;
+        }
+    }
+    const moose_model *model = validation->chain->model;
+    cv->r2 = training_r2(&model->training, cv->mse * model->training.total_weight);
+    cv->flags = (model->flags & (MOOSE_FLAG_CONSTANT_OUTCOME | MOOSE_FLAG_DEPENDENT_COLUMNS)) |
+                (cv->inestimable > 0 ? MOOSE_FLAG_NOT_ESTIMABLE : 0U);
+    if (folds->starts[folds->count] < cv->rows) {
+        mark_uncounted(cv, validation->sample->weights);
+    }
+    return MOOSE_OK;
+}
+
+static moose_status run(moose_cv *cv, struct job job, const struct sample *sample,
+                        const size_t *labels, size_t count, struct fitter *fitter)
+{
+    TRY(moose__fitter_init(fitter, sample->x->cols, job.options));
+    struct arena *arena = &fitter->arena;
+    struct groups folds;
+    struct chain chain;
+    TRY(moose__find_folds(sample, labels, count, arena, &folds));
+    TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_RESIDUALS));
+    const struct outline whole = {sample->x->cols, NULL, 1, &fitter->moments.layout.outcome};
+    TRY(moose__chain_init(&chain, &whole, fitter, NULL, arena));
+
+    cv->rows = count;
+    cv->folds = folds.count;
+    cv->by_row = (struct held_out_rows){TAKE_UNSET(&cv->arena, double, count),
+                                        TAKE_UNSET(&cv->arena, double, count)};
+    cv->fold_labels = TAKE_UNSET(&cv->arena, size_t, folds.count);
+    cv->fold_mse = TAKE_UNSET(&cv->arena, double, folds.count);
+    cv->fold_weights = TAKE_UNSET(&cv->arena, double, folds.count);
+    TRY(moose__arena_status(&cv->arena));
+    const struct validation validation = {.fitter = fitter,
+                                          .chain = &chain,
+                                          .sample = sample,
+                                          .folds = &folds,
+                                          .refit = TAKE_UNSET(arena, bool, folds.count),
+                                          .spreads = &(struct spread){0},
+                                          .rows = cv->by_row,
+                                          .fold_mse = cv->fold_mse,
+                                          .fold_weights = cv->fold_weights};
+    TRY(moose__arena_status(arena));
+    TRY(moose__cross_validate(moose__job_part(job, 0.3, 1), &validation));
+    return finish(cv, &validation, labels);
+}
+
+moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y, const moose_vector *weights,
+                          const size_t *labels, size_t count, const moose_options *options,
+                          moose_cv **cv)
+{
+    CLEAR_OUTPUT(cv);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    moose_cv *result = moose__new_handle(sizeof *result);
+    if (result == NULL) {
+        return FAIL_MEMORY();
+    }
+    struct fitter fitter;
+    const moose_status status = run(result, moose__job(options), &sample, labels, count, &fitter);
+    moose__fitter_free(&fitter);
+    if (status == MOOSE_OK) {
+        *cv = result;
+    } else {
+        moose_cv_free(result);
+    }
+    return status;
+}
+
+void moose_cv_free(moose_cv *cv)
+{
+    if (cv != NULL) {
+        moose__arena_free(&cv->arena);
+    }
+}
+
+uint32_t moose_cv_flags(const moose_cv *cv)
+{
+    return cv ? cv->flags : 0;
+}
+
+double moose_cv_mse(const moose_cv *cv)
+{
+    return cv ? cv->mse : NAN;
+}
+
+double moose_cv_standard_error(const moose_cv *cv)
+{
+    return cv ? cv->standard_error : NAN;
+}
+
+double moose_cv_r2(const moose_cv *cv)
+{
+    return cv ? cv->r2 : NAN;
+}
+
+size_t moose_cv_inestimable_rows(const moose_cv *cv)
+{
+    return cv ? cv->inestimable : 0;
+}
+
+size_t moose_cv_rows(const moose_cv *cv)
+{
+    return cv ? cv->rows : 0;
+}
+
+const double *moose_cv_predictions(const moose_cv *cv)
+{
+    return cv ? cv->by_row.predictions : NULL;
+}
+
+const double *moose_cv_residuals(const moose_cv *cv)
+{
+    return cv ? cv->by_row.residuals : NULL;
+}
+
+size_t moose_cv_folds(const moose_cv *cv)
+{
+    return cv ? cv->folds : 0;
+}
+
+const size_t *moose_cv_fold_labels(const moose_cv *cv)
+{
+    return cv ? cv->fold_labels : NULL;
+}
+
+const double *moose_cv_fold_mse(const moose_cv *cv)
+{
+    return cv ? cv->fold_mse : NULL;
+}
+
+const double *moose_cv_fold_weights(const moose_cv *cv)
+{
+    return cv ? cv->fold_weights : NULL;
+}

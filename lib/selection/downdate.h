@@ -1,0 +1,58 @@
+/* One fold's held-out residuals, from its own rows of Z. Any thread may call these. */
+#ifndef MOOSE_SELECTION_DOWNDATE_H
+#define MOOSE_SELECTION_DOWNDATE_H
+
+#include "selection/folds.h"
+
+/* What every fold shares. */
+struct downdating {
+    const struct validation *validation;
+    const struct chain *chain;
+    double least_pivot; /* below this share of the full fit's, a pivot has lost too many digits */
+    double objective;   /* the RSS, and the penalty */
+    double least_objective;
+    struct panel penalty; /* the full fit's, in whitened coordinates; no data without one */
+};
+
+/* A fold's sums, and the fit to the other rows that they give. It lies over one array. */
+struct downdate {
+    struct panel gram;      /* Z_f'Z_f; then the map from Z to the other rows' orthonormal basis */
+    double *sums, *squares; /* of the columns before whitening, to standardise the penalty */
+    double *effects;
+};
+
+moose_status moose__start_downdating(const struct validation *validation, struct arena *arena,
+                                     struct downdating *downdating);
+
+size_t moose__downdate_doubles(const struct chain *chain);
+struct downdate moose__downdate_over(const struct chain *chain, double *data);
+
+/* Adds the panel in hand to the sums, and returns its rows of Z. */
+struct panel moose__add_to_downdate(const struct downdating *downdating,
+                                    const struct reader *reader, const struct downdate *downdate);
+
+/* Turns the sums into the fit, or marks the fold for a refit. `spare` is a square like the Gram. */
+moose_status moose__solve_downdate(struct job job, const struct downdating *downdating, size_t fold,
+                                   const struct downdate *downdate, const struct panel *spare);
+
+/* Column j of `residuals` gets the held-out residuals of z's rows for each model's length j. */
+void moose__apply_downdate(const struct downdating *downdating, const struct downdate *downdate,
+                           const struct panel *z, const struct panel *residuals);
+
+/* The same without a k-by-k matrix, for a small fold at rows `first` to `first` + m of z. On entry
+ * `residuals` holds those of the full fit. `spare` has room for m (m + 1) doubles. */
+void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
+                           size_t first, const struct panel *residuals, double *spare);
+
+/* The same for a row that is a fold, and the full model alone, whose leverage is known. */
+static inline void downdate_row(const struct downdating *downdating, size_t fold, double leverage,
+                                double *residual)
+{
+    const double held_out = *residual / (1 - leverage);
+    downdating->validation->refit[fold] =
+        !(1 - leverage > downdating->least_pivot &&
+          downdating->objective - *residual * held_out >= downdating->least_objective);
+    *residual = held_out;
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* Cross-validation of a chain's models.
+ *
+ * In the coordinates Z of the fit to all the rows, the other folds' Gram matrix is I - Z_f'Z_f, so
+ * most folds are downdated from their own rows. Where that subtraction would lose digits (a lost
+ * rank, a leverage near 1, most of the RSS), the fold is refitted from the other rows' moments. */
+#ifndef MOOSE_SELECTION_FOLDS_H
+#define MOOSE_SELECTION_FOLDS_H
+
+#include "selection/groups.h"
+#include "selection/holdout.h"
+
+struct validation {
+    const struct fitter *fitter; /* of all the rows, as far as the basis */
+    const struct chain *chain;
+    const struct sample *sample;
+    const struct groups *folds;
+    bool *refit;            /* for each fold: whether downdating left it */
+    struct spread *spreads; /* for each model, over the folds */
+    /* For the last model, by row and by fold, in the units of the fitter's basis. May be NULL. */
+    struct held_out_rows rows;
+    double *fold_mse, *fold_weights;
+};
+
+/* Checks the labels, and gathers the rows of positive weight by them. */
+moose_status moose__find_folds(const struct sample *sample, const size_t *labels, size_t count,
+                               struct arena *arena, struct groups *folds);
+
+/* Fills the results. The spreads must start as zeros. */
+moose_status moose__cross_validate(struct job job, const struct validation *validation);
+
+moose_status moose__downdate_folds(struct job job, const struct validation *validation);
+
+/* Counts a fold, whose rows have this weight and each model's sum of squared errors, in `spreads`.
+ */
+static inline void count_fold(const struct validation *validation, size_t fold, double weight,
+                              const double *sse, struct spread *spreads)
+{
+    const size_t models = validation->chain->outline.models;
+    for (size_t model = 0; model < models; model++) {
+        merge_spread(&spreads[model], &(struct spread){1, weight, sse[model] / weight, 0});
+    }
+    if (validation->fold_mse != NULL) {
+        validation->fold_mse[fold] = sse[models - 1] / weight;
+        validation->fold_weights[fold] = weight;
+    }
+}
+
+#endif

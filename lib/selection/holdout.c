@@ -1,0 +1,197 @@
+/* Rows are read without y, and predictions are summed from the first column on, so that neither a
+ * wild outcome nor a wild value in a later column can round a prediction away. */
+#include "selection/holdout.h"
+
+#include "numeric/vectorised.h"
+
+#include <float.h>
+#include <string.h>
+
+enum {
+    OUTCOME, /* centred and weighted, as the predictions are */
+    PREDICTION,
+    INESTIMABLE,
+    ERROR,
+    WEIGHT,
+    SPARE_COLUMNS
+};
+
+struct holding {
+    const struct chain *chain;
+    const struct sample *sample;
+    struct units units;
+    struct held_out_rows rows;
+    struct spread *spreads;
+};
+
+moose_status moose__unscale(double value, double scale, double *out)
+{
+    *out = value / scale / scale;
+    if (isinf(*out) || (value != 0 && fabs(*out) < DBL_MIN)) {
+        return FAIL(MOOSE_ERROR_RANGE, "a squared error is beyond a double; rescale y");
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__summarise(const struct spread *spread, struct units units, double *mse,
+                              double *standard_error)
+{
+    if (mse != NULL) {
+        TRY(moose__unscale(spread->mean, units.outcome, mse));
+    }
+    if (standard_error != NULL) {
+        const double variance =
+            spread->count > 1 ? spread->squares / spread->weight / (spread->count - 1) : NAN;
+        TRY(moose__unscale(sqrt(variance), units.outcome, standard_error));
+    }
+    return MOOSE_OK;
+}
+
+struct scoring {
+    const struct panel *spare;
+    double length, conversion;
+    struct spread spread;
+    bool overflowed;
+};
+
+VECTORISED(score_rows, struct scoring *, scoring)
+{
+    const size_t rows = padded(scoring->spare->rows);
+    const double *outcome = column(scoring->spare, OUTCOME);
+    const double *prediction = column(scoring->spare, PREDICTION);
+    const double *inestimable = column(scoring->spare, INESTIMABLE);
+    const double *weight = column(scoring->spare, WEIGHT);
+    double *error = column(scoring->spare, ERROR);
+    const double length = scoring->length;
+    const double conversion = scoring->conversion;
+    double sum = 0;
+    double missing = 0;
+#pragma omp simd reduction(+ : sum, missing)
+    for (size_t i = 0; i < rows; i++) {
+        const double residual = (outcome[i] - prediction[i]) * conversion;
+        error[i] = residual * residual;
+        sum += error[i];
+        missing += inestimable[i] < length ? 1 : 0;
+    }
+    const double mean = sum / scoring->spread.weight;
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (size_t i = 0; i < rows; i++) {
+        const double gap = error[i] - weight[i] * mean;
+        squares += weight[i] > 0 ? gap / weight[i] * gap : 0;
+    }
+    scoring->overflowed |= !isfinite(squares);
+    scoring->spread.mean = missing > 0 ? NAN : mean;
+    scoring->spread.squares = missing > 0 ? NAN : squares;
+}
+
+static size_t row_at(const struct reader *reader, size_t i)
+{
+    return reader->sample.index ? reader->sample.index[reader->first + i] : reader->first + i;
+}
+
+/* Returns a spread with the rows' count and weight. */
+static struct spread load_outcomes(const struct holding *holding, const struct reader *reader)
+{
+    const struct basis *basis = &holding->chain->basis;
+    const double centre = basis->frame.centre[basis->layout.outcome];
+    const double scale = basis->frame.scale[basis->layout.outcome];
+    struct spread spread = {0};
+    for (size_t i = 0; i < padded(reader->values.rows); i++) {
+        const double root = reader->root[i];
+        const double weight = reader->weight[i] * holding->units.root * holding->units.root;
+        const double y = root > 0 ? vector_at(holding->sample->y, row_at(reader, i)) : centre;
+        column(&reader->spare, OUTCOME)[i] = (y - centre) * scale * root;
+        column(&reader->spare, PREDICTION)[i] = 0;
+        column(&reader->spare, WEIGHT)[i] = weight;
+        spread.count += root > 0;
+        spread.weight += weight;
+    }
+    return spread;
+}
+
+static void store_rows(const struct holding *holding, const struct reader *reader)
+{
+    const struct basis *basis = &holding->chain->basis;
+    const size_t outcome = basis->layout.outcome;
+    for (size_t i = 0; i < reader->values.rows; i++) {
+        const size_t row = row_at(reader, i);
+        const double centre = basis->frame.centre[outcome];
+        const double offset = column(&reader->spare, INESTIMABLE)[i] < (double)outcome
+                                  ? NAN
+                                  : column(&reader->spare, PREDICTION)[i] / reader->root[i] /
+                                        basis->frame.scale[outcome];
+        holding->rows.predictions[row] = centre + offset;
+        holding->rows.residuals[row] = vector_at(holding->sample->y, row) - centre - offset;
+    }
+}
+
+static bool score_panel(const struct holding *holding, const struct reader *reader,
+                        struct spread *spreads)
+{
+    const struct chain *chain = holding->chain;
+    const size_t outcome = chain->basis.layout.outcome;
+    const struct panel z = moose__chain_rows(chain, reader);
+    double *prediction = column(&reader->spare, PREDICTION);
+    struct scoring scoring = {.spare = &reader->spare,
+                              .conversion = holding->units.outcome * holding->units.root /
+                                            chain->basis.frame.scale[outcome],
+                              .spread = load_outcomes(holding, reader)};
+    scoring.overflowed =
+        !moose__find_inestimable(chain, &z, reader->root, column(&reader->spare, ERROR),
+                                 column(&reader->spare, INESTIMABLE));
+    if (scoring.spread.count == 0) {
+        return true;
+    }
+    for (size_t model = 0, done = 0; model < chain->outline.models; model++) {
+        const size_t length = chain->outline.lengths[model];
+        if (length == outcome) {
+            for (size_t i = 0; i < padded(z.rows); i++) {
+                prediction[i] = -column(&z, outcome)[i];
+            }
+        } else {
+            const struct panel added = columns(&z, done, length - done);
+            moose__kernels()->add_combination(&added, chain->effects + done, prediction);
+        }
+        done = length;
+        scoring.length = (double)length;
+        score_rows(&scoring);
+        merge_spread(&spreads[model], &scoring.spread);
+    }
+    if (holding->rows.predictions != NULL) {
+        store_rows(holding, reader);
+    }
+    return !scoring.overflowed;
+}
+
+static moose_status score_block(void *context, struct reader *reader, void *sums)
+{
+    const struct holding *holding = context;
+    while (moose__read(reader, &holding->chain->full->frame)) {
+        if (!score_panel(holding, reader, sums)) {
+            reader->sample = *holding->sample;
+            return moose__refuse_block(reader);
+        }
+    }
+    return MOOSE_OK;
+}
+
+static void merge_block(void *context, const void *sums)
+{
+    const struct holding *holding = context;
+    merge_each_spread(holding->spreads, sums, holding->chain->outline.models);
+}
+
+moose_status moose__hold_out(struct job job, const struct chain *chain, const struct sample *sample,
+                             struct units units, struct held_out_rows rows, struct spread *spreads)
+{
+    struct sample predictors = *sample;
+    predictors.y = NULL;
+    struct sweep sweep = moose__chain_sweep(chain, &predictors, SPARE_COLUMNS);
+    sweep.sums_bytes = chain->outline.models * sizeof *spreads;
+    sweep.context = &(struct holding){chain, sample, units, rows, spreads};
+    sweep.work = score_block;
+    sweep.merge = merge_block;
+    TRY(moose__sweep(job, &sweep));
+    return sweep.tally.counted > 0 ? MOOSE_OK : FAIL_NO_WEIGHT();
+}

@@ -1,0 +1,64 @@
+/* The errors of a chain's models on rows that they were not fitted to. */
+#ifndef MOOSE_SELECTION_HOLDOUT_H
+#define MOOSE_SELECTION_HOLDOUT_H
+
+#include "selection/chain.h"
+
+/* A weighted mean of errors, each of a row or of a fold, and the squares about it. */
+struct spread {
+    double count, weight, mean, squares;
+};
+
+/* Chan, Golub and LeVeque (1979). The mean is a sum of positive terms, so no order loses digits. */
+static inline void merge_spread(struct spread *total, const struct spread *part)
+{
+    if (part->count == 0) {
+        return;
+    }
+    const double weight = total->weight + part->weight;
+    const double share = part->weight / weight;
+    const double rest = total->weight / weight;
+    const double gap = part->mean - total->mean;
+    total->count += part->count;
+    total->squares += part->squares + gap * share * total->weight * gap;
+    total->mean = rest * total->mean + share * part->mean;
+    total->weight = weight;
+}
+
+static inline void merge_each_spread(struct spread *totals, const struct spread *parts,
+                                     size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        merge_spread(&totals[i], &parts[i]);
+    }
+}
+
+/* What errors are reckoned in, so that their squares stay in range: y and the roots of the weights
+ * are multiplied by these powers of two. */
+struct units {
+    double outcome, root;
+};
+
+static inline struct units units_of(const struct basis *basis)
+{
+    const double one = basis->frame.scale[basis->layout.constant];
+    return (struct units){basis->frame.scale[basis->layout.outcome] / one, one};
+}
+
+/* A squared error, reckoned with y times `scale`, in y's own units. NaN stays NaN. */
+moose_status moose__unscale(double value, double scale, double *out);
+
+/* The mean and its standard error in y's own units. Either output may be NULL. */
+moose_status moose__summarise(const struct spread *spread, struct units units, double *mse,
+                              double *standard_error);
+
+/* For the last model, by row of x. Both NULL if not wanted. */
+struct held_out_rows {
+    double *predictions, *residuals;
+};
+
+/* Merges the squared error of each row of the sample into the spread of each model. */
+moose_status moose__hold_out(struct job job, const struct chain *chain, const struct sample *sample,
+                             struct units units, struct held_out_rows rows, struct spread *spreads);
+
+#endif

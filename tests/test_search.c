@@ -1,0 +1,268 @@
+/* The columns that each strategy finds, against the RSS of every subset. */
+#include "support/check.h"
+#include "support/refits.h"
+#include "support/settings.h"
+
+#include <moose/candidates.h>
+
+/* Indexed by a mask of columns. */
+struct enumeration {
+    size_t cols;
+    double *rss, *rank;
+};
+
+static struct enumeration enumerate(const struct problem *p)
+{
+    const size_t subsets = (size_t)1 << p->x.cols;
+    const struct enumeration all = {p->x.cols, doubles(subsets), doubles(subsets)};
+    for (size_t mask = 0; mask < subsets; mask++) {
+        size_t columns[32];
+        size_t size = 0;
+        for (size_t j = 0; j < all.cols; j++) {
+            columns[size] = j;
+            size += mask >> j & 1;
+        }
+        struct problem own = pick_columns(p, columns, size);
+        moose_fit *fit = NULL;
+        assert_ok(moose_fit_new(&own.x, &own.y, &own.weights, NULL, &fit));
+        all.rss[mask] = moose_fit_rss(fit);
+        all.rank[mask] = (double)moose_model_rank(moose_fit_model(fit));
+        moose_fit_free(fit);
+        problem_free(&own);
+    }
+    return all;
+}
+
+static size_t mask_of(const moose_candidates *candidates, size_t c)
+{
+    size_t mask = 0;
+    for (size_t i = 0; i < moose_candidates_size(candidates, c); i++) {
+        mask |= (size_t)1 << moose_candidates_columns(candidates, c)[i];
+    }
+    return mask;
+}
+
+static moose_candidates *find(const struct problem *p, moose_strategy strategy, size_t forced,
+                              size_t most)
+{
+    size_t columns[32];
+    size_t count = 0;
+    for (size_t j = 32; j-- > 0;) {
+        columns[count] = j;
+        count += forced >> j & 1;
+    }
+    moose_search *search = NULL;
+    moose_candidates *candidates = NULL;
+    assert_ok(moose_search_new(strategy, &search));
+    assert_ok(moose_search_set_forced(search, columns, count));
+    assert_ok(moose_search_set_max_size(search, most));
+    assert_ok(moose_candidates_new(&p->x, &p->y, &p->weights, search, NULL, &candidates));
+    moose_search_free(search);
+    return candidates;
+}
+
+/* Of the subsets as large as `found`, between two masks. */
+static void assert_best(const struct enumeration *all, size_t found, size_t least, size_t greatest)
+{
+    assert_true((found & least) == least && (found & greatest) == found);
+    for (size_t mask = 0; mask < (size_t)1 << all->cols; mask++) {
+        if ((mask & least) == least && (mask & greatest) == mask &&
+            __builtin_popcountl(mask) == __builtin_popcountl(found)) {
+            assert_true(all->rss[found] <= all->rss[mask] * (1 + 1e-10) + 1e-20);
+        }
+    }
+}
+
+static void check_searches(const struct problem *p, const struct enumeration *all, size_t forced,
+                           size_t most)
+{
+    const size_t everything = ((size_t)1 << all->cols) - 1;
+    const size_t room = most - (size_t)__builtin_popcountl(forced);
+    const size_t spare_rank = (size_t)(all->rank[everything] - all->rank[forced]);
+    for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
+        moose_candidates *c = find(p, s, forced, most);
+        const size_t count = moose_candidates_count(c);
+        assert_int_equal(count, 1 + min_size(room, spare_rank));
+        for (size_t i = 0; i < count; i++) {
+            const size_t found = mask_of(c, i);
+            const size_t least = s == MOOSE_STRATEGY_FORWARD && i > 0 ? mask_of(c, i - 1) : forced;
+            const size_t greatest =
+                s != MOOSE_STRATEGY_BACKWARD ? everything : mask_of(c, min_size(i + 1, count - 1));
+            assert_best(all, found, least, greatest);
+            assert_close(all->rank[found], all->rank[forced] + (double)i, 0);
+            assert_close(1 + moose_candidates_values(c, MOOSE_CRITERION_RSS)[i],
+                         1 + all->rss[found], 1e-9);
+        }
+        moose_candidates_free(c);
+    }
+}
+
+/* Frees the problem. */
+static void check_problem(struct problem *p)
+{
+    const struct enumeration all = enumerate(p);
+    check_searches(p, &all, 0, SIZE_MAX);
+    check_searches(p, &all, 0, 3);
+    if (all.cols >= 5) {
+        check_searches(p, &all, 0x15, SIZE_MAX);
+        check_searches(p, &all, 0x07, 4);
+    }
+    free(all.rss);
+    free(all.rank);
+    problem_free(p);
+}
+
+/* Columns that matter only in pairs, which a greedy search misses. */
+static struct problem tangled(uint64_t seed, size_t rows, size_t cols)
+{
+    struct problem p = problem_new(seed, rows, cols);
+    for (size_t i = 0; i < rows; i++) {
+        double *row = p.xs + i * cols;
+        p.ys[i] = draw_normal(&seed);
+        for (size_t j = 1; j < cols; j += 3) {
+            p.ys[i] += 0.5 * row[j];
+            row[j] = 0.2 * row[j] + row[j - 1];
+        }
+    }
+    return p;
+}
+
+TEST(searches_equal_enumeration_up_to_fourteen_columns)
+{
+    for (size_t cols = 0; cols <= 14; cols++) {
+        struct problem p = tangled(cols, 24, cols);
+        check_problem(&p);
+    }
+}
+
+TEST(dependent_columns_are_searched_but_never_combined)
+{
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        struct problem p = tangled(seed, 20, 8);
+        combine_columns(&p, 2, 1, 1, -1, 0);
+        combine_columns(&p, 3 + seed % 3, 0.3, 6, (double)(seed % 2), 7);
+        if (seed % 4 == 0) {
+            combine_columns(&p, 0, 0, 0, 0, 0);
+        }
+        check_problem(&p);
+    }
+}
+
+TEST(more_columns_than_rows_stop_at_the_rank)
+{
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct problem p = tangled(seed, 7, 9);
+        check_problem(&p);
+    }
+}
+
+TEST(one_time_in_two_units_is_one_column)
+{
+    struct problem p = problem_new(1, 12, 3);
+    for (size_t i = 0; i < 12; i++) {
+        p.xs[3 * i + 1] = 1.7e9 + 0.1 * (double)i;
+        p.xs[3 * i + 2] = p.xs[3 * i + 1] / 3600;
+        p.ys[i] = (double)i + sin((double)i);
+    }
+    for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
+        moose_candidates *c = find(&p, s, 0, SIZE_MAX);
+        assert_int_equal(moose_candidates_count(c), 3);
+        assert_true(mask_of(c, 2) & 1);
+        moose_candidates_free(c);
+    }
+    problem_free(&p);
+}
+
+TEST(nested_models_and_lists_take_forced_columns)
+{
+    struct problem p = problem_new(1, 12, 5);
+    moose_candidates *c = find(&p, MOOSE_STRATEGY_NESTED, 0x12, 4);
+    assert_int_equal(moose_candidates_count(c), 3);
+    assert_int_equal(mask_of(c, 0), 0x12);
+    assert_int_equal(mask_of(c, 2), 0x17);
+    moose_candidates_free(c);
+
+    moose_search *search = NULL;
+    assert_ok(moose_search_new(MOOSE_STRATEGY_LIST, &search));
+    assert_ok(moose_search_add_candidate(search, (size_t[]){3, 0, 3}, 3));
+    assert_ok(moose_search_set_forced(search, (size_t[]){4}, 1));
+    assert_ok(moose_search_set_forced(search, (size_t[]){1}, 1));
+    assert_ok(moose_search_set_variance(search, 2));
+    assert_ok(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c));
+    assert_memory_equal(moose_candidates_columns(c, 0), ((size_t[]){0, 1, 3}), 3 * sizeof(size_t));
+    assert_close(moose_candidates_values(c, MOOSE_CRITERION_CP)[0],
+                 moose_candidates_values(c, MOOSE_CRITERION_RSS)[0] / 2 - 12 + 8, 1e-14);
+    moose_candidates_free(c);
+    moose_search_free(search);
+    problem_free(&p);
+}
+
+TEST(a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled)
+{
+    struct problem p = tangled(1, 150, 110);
+    for (size_t i = 0; i < 150; i++) {
+        p.ys[i] = 0.01 * p.ys[i] + p.xs[110 * i + 100] - p.xs[110 * i + 99];
+    }
+    moose_candidates *c = find(&p, MOOSE_STRATEGY_BEST_SUBSETS, 0, 2);
+    assert_memory_equal(moose_candidates_columns(c, 2), ((size_t[]){99, 100}), 2 * sizeof(size_t));
+    moose_candidates_free(c);
+
+    moose_search *search = NULL;
+    assert_ok(moose_search_new(MOOSE_STRATEGY_BEST_SUBSETS, &search));
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_LIMIT,
+                 "limit of 50");
+    assert_ok(moose_search_set_limit(search, 110));
+    struct countdown countdown = {150, 0};
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search,
+                                      WITH(.progress = count_down, .progress_context = &countdown),
+                                      &c),
+                 MOOSE_ERROR_CANCELLED, "cancelled");
+    assert_true(countdown.last > 0.1);
+    assert_null(c);
+    moose_search_free(search);
+    problem_free(&p);
+}
+
+TEST(bad_settings_are_named)
+{
+    struct problem p = problem_new(1, 12, 3);
+    moose_search *search = NULL;
+    moose_candidates *c = NULL;
+    assert_fails(moose_search_new(0, &search), MOOSE_ERROR_ARGUMENT, "strategy");
+    assert_ok(moose_search_new(MOOSE_STRATEGY_FORWARD, &search));
+    assert_fails(moose_search_add_candidate(search, NULL, 0), MOOSE_ERROR_STATE, "LIST");
+    assert_fails(moose_search_set_variance(search, -1), MOOSE_ERROR_ARGUMENT, "variance");
+    assert_fails(moose_search_set_forced(search, (size_t[]){SIZE_MAX}, 1), MOOSE_ERROR_LIMIT,
+                 "columns[0]");
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, WITH(.ridge = 1), &c),
+                 MOOSE_ERROR_ARGUMENT, "ridge");
+    assert_ok(moose_search_set_forced(search, (size_t[]){3}, 1));
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_ARGUMENT,
+                 "column 3");
+    assert_ok(moose_search_set_forced(search, (size_t[]){2}, 1));
+    assert_ok(moose_search_set_max_size(search, 0));
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_ARGUMENT,
+                 "forced");
+    moose_search_free(search);
+    assert_ok(moose_search_new(MOOSE_STRATEGY_LIST, &search));
+    assert_fails(moose_search_set_max_size(search, 1), MOOSE_ERROR_STATE, "list");
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_ARGUMENT,
+                 "no candidates");
+    moose_search_free(search);
+    problem_free(&p);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(searches_equal_enumeration_up_to_fourteen_columns),
+        cmocka_unit_test(dependent_columns_are_searched_but_never_combined),
+        cmocka_unit_test(more_columns_than_rows_stop_at_the_rank),
+        cmocka_unit_test(one_time_in_two_units_is_one_column),
+        cmocka_unit_test(nested_models_and_lists_take_forced_columns),
+        cmocka_unit_test(
+            a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled),
+        cmocka_unit_test(bad_settings_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
