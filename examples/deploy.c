@@ -41,7 +41,10 @@ static void train(const char *path)
 static void serve(const char *path)
 {
     moose_model *model = NULL;
+    moose_scorer *scorer = NULL;
     must(moose_model_load_file(path, &model));
+    must(moose_scorer_new(model, MOOSE_ESTIMATOR_SHRUNK, &scorer));
+    moose_model_free(model);
 
     struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/test.csv", NULL);
     double *requests = table_numbers(&table, predictors, PREDICTORS);
@@ -49,13 +52,13 @@ static void serve(const char *path)
     for (size_t i = 0; i < REQUESTS && i < table.rows; i++) {
         const moose_vector row = {requests + i * PREDICTORS, PREDICTORS, 1};
         double prediction = 0, error = 0;
-        must(moose_model_score(model, &row, 1, MOOSE_ESTIMATOR_SHRUNK, &prediction, &error));
+        must(moose_scorer_score(scorer, &row, 1, &prediction, &error));
         printf("%8zu %12.2f %15.2f\n", i + 1, prediction, sqrt(error));
     }
 
     free(requests);
     table_free(&table);
-    moose_model_free(model);
+    moose_scorer_free(scorer);
 }
 
 int main(int argc, char **argv)

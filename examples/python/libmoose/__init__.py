@@ -8,7 +8,7 @@
 
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
-from .model import Model
+from .model import Model, Scorer
 from .projection import Projection
 from .regression import Fit, Jackknife, fit
 from .ridge import RidgePath, ridge_path
@@ -29,6 +29,7 @@ __all__ = [
     "Polynomial",
     "Projection",
     "RidgePath",
+    "Scorer",
     "Scores",
     "Smoother",
     "StateError",

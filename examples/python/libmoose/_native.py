@@ -88,7 +88,7 @@ class _Library:
             raise AttributeError(name)
         kinds = FUNCTIONS[name].split()
         # Getters and setters keep the GIL, since taking it back can cost far more than they do.
-        slow = kinds[0] == "status" and not name.startswith(("moose_options", "moose_model_score"))
+        slow = kinds[0] == "status" and not name.startswith(("moose_options", "moose_scorer_score"))
         prototype: Any = ctypes.CFUNCTYPE if slow else ctypes.PYFUNCTYPE
         function = prototype(*(_TYPES[kind] for kind in kinds))((name, self._shared_object))
         setattr(self, name, function)

@@ -30,6 +30,26 @@ class RowScore(NamedTuple):
     error: float
 
 
+class Scorer(Handle):
+    """Made by Model.scorer()."""
+
+    _prefix = "moose_scorer_"
+    _names: Names
+    _estimator: str
+
+    def score(self, row: Any, weight: float = 1) -> RowScore:
+        """One row's prediction and projected squared error. A dict or a Series is read by name."""
+        if self._names is not None and hasattr(row, "keys"):
+            row = [row[name] for name in self._names]
+        prediction, error = c_double(), c_double()
+        inputs = (self._pointer, vector("row", row), weight)
+        check(lib.moose_scorer_score(*inputs, byref(prediction), byref(error)))
+        return RowScore(prediction.value, error.value)
+
+    def __repr__(self) -> str:
+        return f"Scorer with the {self._estimator} estimator"
+
+
 class Model(Handle):
     """All that deployment needs. It pickles. Per-coefficient arrays start with the intercept."""
 
@@ -91,14 +111,12 @@ class Model(Handle):
         run(lib.moose_projection_new, inputs, options, (projection._out(),), brief=brief)
         return projection
 
-    def score(self, row: Any, weight: float = 1, *, estimator: str = "shrunk") -> RowScore:
-        """One row's prediction and projected squared error. A dict or a Series is read by name."""
-        if self.names is not None and hasattr(row, "keys"):
-            row = [row[name] for name in self.names]
-        prediction, error = c_double(), c_double()
-        inputs = (self._pointer, vector("row", row), weight, choice("estimator", estimator))
-        check(lib.moose_model_score(*inputs, byref(prediction), byref(error)))
-        return RowScore(prediction.value, error.value)
+    def scorer(self, estimator: str = "shrunk") -> Scorer:
+        """The model, arranged to score one row at a time."""
+        scorer = Scorer()
+        check(lib.moose_scorer_new(self._pointer, choice("estimator", estimator), scorer._out()))
+        scorer._names, scorer._estimator = self.names, estimator
+        return scorer
 
     def hat(
         self,

@@ -70,7 +70,7 @@ def test_data_frames_are_matched_by_name(data, close):
     expected = fit.predict(data.test)
     close(fit.project(test).predictions, expected)
     close(copy.deepcopy(fit.model).predict(test), expected)
-    close(fit.model.score(test.iloc[0]).prediction, expected[0])
+    close(fit.model.scorer().score(test.iloc[0]).prediction, expected[0])
     with pytest.raises(ValueError, match=r"lacks the training columns \['b'\]"):
         fit.project(test.drop(columns="b"))
 

@@ -84,7 +84,7 @@ def test_the_default_estimator_is_the_shrunk_one(data, close):
     assert projection.mse != fit.project(data.test, estimator="rohlfs").mse
     lower, upper = projection.mse_interval()
     assert lower < projection.mse < upper
-    close(fit.model.score(data.test[2]), [fit.predict(data.test)[2], projection.errors[2]])
+    close(fit.model.scorer().score(data.test[2]), [fit.predict(data.test)[2], projection.errors[2]])
 
 
 def test_options_reach_the_library(data, close):
