@@ -14,3 +14,13 @@ foreach(source ${test_sources})
   target_link_libraries(${name} PRIVATE moose_test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+set_tests_properties(test_blocks PROPERTIES LABELS threads)
+
+add_test(NAME imports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports ${CMAKE_NM} ${PROJECT_SOURCE_DIR}/lib
+                              $<TARGET_FILE:moose>)
+
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  add_executable(fuzz_loaders EXCLUDE_FROM_ALL fuzz/loaders.c)
+  target_link_libraries(fuzz_loaders PRIVATE moose_test_support -fsanitize=fuzzer)
+endif()

@@ -22,29 +22,33 @@ static double stirling_error(double x)
     return shifted + (1.0 / 12 - y * (1.0 / 360 - y * (1.0 / 1260 - y / 1680))) / x;
 }
 
-/* I_x(a, b) for x = odds / (1 + odds) at or below the mean, by the continued fraction of DLMF
- * 8.17.22. GSL's own underflows early, and loses digits, once a parameter passes 1e5. */
+/* I_x(a, b) for x = odds / (1 + odds) at or below the mean, by the continued fraction of DiDonato
+ * and Morris (1992), in which nothing cancels as x nears 1. GSL's own underflows early, and loses
+ * digits, once a parameter passes 1e5. */
 static double lower_beta_tail(double odds, double a, double b)
 {
     const double x = odds / (1 + odds);
-    double fraction = 1;
-    double upper = 1;
+    const double y = 1 / (1 + odds);
+    const double gap = a * y - b * x + 1;
+    double fraction = a / (a + 1) * gap;
+    double upper = fraction;
     double lower = 0;
     for (int term = 1; term < MAX_FRACTION_TERMS; term++) {
-        const double m = floor(term / 2.0);
-        const double numerator = term % 2 ? -(a + m) * (a + b + m) : m * (b - m);
-        const double step = x * numerator / ((a + term - 1) * (a + term));
-        lower = 1 / (1 + step * lower);
-        upper = 1 + step / upper;
+        const double n = term;
+        const double shared = n * (b - n) * x / (a + 2 * n - 1);
+        const double numerator = (a + n - 1) * (a + b + n - 1) * x * shared / (a + 2 * n - 1);
+        const double denominator = n + shared + (a + n) / (a + 2 * n + 1) * (gap + n * (1 + y));
+        lower = 1 / (denominator + numerator * lower);
+        upper = denominator + numerator / upper;
         fraction *= upper * lower;
-        if (term % 2 && fabs(upper * lower - 1) <= DBL_EPSILON) {
+        if (!(fabs(upper * lower - 1) > DBL_EPSILON)) {
             break;
         }
     }
     const double log_x = odds < 1 ? log(x) : -log1p(1 / odds);
     const double log_density = a * (log_x + log1p(b / a)) + b * (log1p(a / b) - log1p(odds)) +
                                stirling_error(a + b) - stirling_error(a) - stirling_error(b);
-    return exp(log_density) * sqrt(a * b / (a + b) / (2 * M_PI)) / (a * fraction);
+    return exp(log_density) * sqrt(a * b / (a + b) / (2 * M_PI)) / fraction;
 }
 
 double moose__f_p_value(double statistic, double numerator_df, double denominator_df)

@@ -66,10 +66,10 @@ VECTORISED(add_terms, const struct terms *, terms)
 
     double rss = 0, press = 0, trace = 0, variance_df = 0, residual_df = 0;
     double noise = 0, seen_noise = 0, estimation = 0, noise_squares = 0;
-    double deviation = 0, weighted_deviation = 0, loo_leverage = 0, saturated = 0;
+    double deviation = 0, weighted_deviation = 0, loo_leverage = 0, saturated = 0, total_weight = 0;
 #pragma omp simd reduction(+ : rss, press, trace, variance_df, residual_df, noise, seen_noise,      \
                            estimation, noise_squares, deviation, weighted_deviation, loo_leverage, \
-                           saturated)
+                           saturated, total_weight)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
         const double h = in.leverage[i];
@@ -98,6 +98,7 @@ VECTORISED(add_terms, const struct terms *, terms)
         weighted_deviation += w * sd;
         loo_leverage += (q - h * h) * inflation;
         saturated += h < 1 ? 0 : 1;
+        total_weight += w;
 
         to_noise[i] = root[i] * s;
         to_total[i] = root[i] * centred * centred;
@@ -120,6 +121,7 @@ VECTORISED(add_terms, const struct terms *, terms)
     totals->weighted_deviation += weighted_deviation;
     totals->loo_leverage += loo_leverage;
     totals->saturated += saturated;
+    totals->total_weight += total_weight;
 }
 
 union bits {

@@ -16,7 +16,8 @@ struct residual_totals {
     double loo_leverage;
     double saturated; /* rows of leverage 1 */
     double log_weights;
-    double padding[2];
+    double total_weight;
+    double padding;
 };
 
 enum {

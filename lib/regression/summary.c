@@ -110,6 +110,7 @@ static void set_degrees_and_flags(moose_model *model, const struct residual_tota
     const struct range weights = totals->weights;
     const double spread = training->count * totals->noise_squares / totals->noise / totals->noise;
     training->common_weight = weights.least == weights.greatest ? weights.least : 0;
+    training->total_weight = totals->total_weight; /* the first pass summed rounded roots */
     training->log_weights = totals->log_weights;
     training->dispersion = totals->noise > 0 ? spread - 1 : 0;
     training->loo_leverage = free_rows > 0 ? totals->loo_leverage / free_rows : 0;

@@ -33,6 +33,6 @@ void check_arrays(const double *actual, const double *expected, size_t count, do
     check_arrays(actual, expected, count, tolerance, __FILE__, __LINE__)
 #define assert_close(actual, expected, tolerance)                                                  \
     assert_all_close(&(double){actual}, &(double){expected}, 1, tolerance)
-#define assert_nan(value) assert_true(isnan(value))
+#define assert_nan(value) assert_true(isnan(value) != 0)
 
 #endif

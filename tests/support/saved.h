@@ -1,0 +1,22 @@
+/* Loads saved data of any kind and puts it to use, for the tests and the fuzzer. */
+#ifndef MOOSE_TESTS_SAVED_H
+#define MOOSE_TESTS_SAVED_H
+
+#include <moose/moose.h>
+
+enum saved_kind {
+    SAVED_MODEL,
+    SAVED_STREAM,
+    SAVED_PROJECTION,
+    SAVED_KINDS
+};
+
+/* Returns the loader's status. Aborts if what loaded does not save to the same bytes. */
+moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t size);
+
+void put_word(uint8_t *bytes, size_t index, uint64_t word);
+
+/* Makes the length and the checksum right for whatever the bytes now hold. Needs 32 or more. */
+void reseal(uint8_t *bytes, size_t size);
+
+#endif

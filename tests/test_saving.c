@@ -1,0 +1,268 @@
+#include "support/draws.h"
+#include "support/saved.h"
+#include "support/settings.h"
+#include "support/shorthand.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    CAPACITY = 8192,
+    ROWS = 40
+};
+
+/* The files in tests/data/saved are never rewritten: every release must open them. They come from
+ * these rows, in which the third column is nearly the first, and the fourth repeats the second. */
+static struct problem saved_problem(void)
+{
+    struct problem p = problem_new(1, ROWS, 4);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < ROWS; i++) {
+        double *row = p.xs + 4 * i;
+        row[0] = (double)draw_below(&seed, 64) / 8;
+        row[1] = row[3] = (double)draw_below(&seed, 8);
+        row[2] = row[0] + (double)draw_below(&seed, 16) * 0x1p-20;
+        p.ys[i] = row[0] - row[1] + ((double)draw_below(&seed, 17) - 8) * (0.25 + row[0]) / 8;
+        p.ws[i] = (double)(1 + i % 3);
+    }
+    return p;
+}
+
+static const double PENALTY[16] = {2, -1, 0, 0, -1, 2, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+static const moose_options RIDGE = {
+    .ridge = 3, .standardise = true, .penalty_matrix = PENALTY, .penalty_size = 4};
+
+/* A stream was saved after the first half of the rows of the pass in its name. */
+static const struct saved_file {
+    const char *name;
+    enum saved_kind kind;
+    const moose_options *options;
+} FILES[] = {
+    {"model-1-plain", SAVED_MODEL, NULL},     {"model-1-ridge", SAVED_MODEL, &RIDGE},
+    {"stream-1-pass1", SAVED_STREAM, NULL},   {"stream-1-pass2", SAVED_STREAM, NULL},
+    {"stream-1-pass3", SAVED_STREAM, NULL},   {"stream-1-pass4", SAVED_STREAM, NULL},
+    {"stream-1-ridge", SAVED_STREAM, &RIDGE}, {"projection-1-shrunk", SAVED_PROJECTION, NULL},
+};
+
+static const char *path_of(const struct saved_file *file)
+{
+    static char path[1024];
+    (void)snprintf(path, sizeof path, TEST_DATA "/saved/%s", file->name);
+    return path;
+}
+
+static size_t read_bytes(const char *path, uint8_t bytes[CAPACITY])
+{
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    const size_t size = fread(bytes, 1, CAPACITY, file);
+    (void)fclose(file);
+    assert_in_range(size, 32, CAPACITY - 1);
+    return size;
+}
+
+static void assert_same_model(const moose_model *a, const moose_model *b, const struct problem *p,
+                              double tolerance)
+{
+    const size_t k = moose_model_size(b);
+    assert_int_equal(moose_model_size(a), k);
+    assert_int_equal(moose_model_rank(a), moose_model_rank(b));
+    assert_int_equal(moose_model_flags(a), moose_model_flags(b));
+    assert_memory_equal(moose_model_dependent(a), moose_model_dependent(b), k);
+    assert_all_close(moose_model_coefficients(a), moose_model_coefficients(b), k, tolerance);
+    assert_all_close(moose_model_standard_errors(a), moose_model_standard_errors(b), k, tolerance);
+    FOR_EACH_ESTIMATOR
+    {
+        moose_projection *pair[2];
+        double ends[2][3];
+        for (size_t i = 0; i < 2; i++) {
+            assert_ok(
+                moose_projection_new(i ? b : a, &p->x, &p->weights, estimator, NULL, &pair[i]));
+            assert_ok(moose_projection_mse_interval(pair[i], 0.9, &ends[i][0], &ends[i][1]));
+            ends[i][2] = moose_projection_r2(pair[i]);
+        }
+        assert_all_close(ends[0], ends[1], 3, tolerance);
+        assert_all_close(moose_projection_predictions(pair[0]),
+                         moose_projection_predictions(pair[1]), ROWS, tolerance);
+        assert_all_close(moose_projection_noise(pair[0]), moose_projection_noise(pair[1]), ROWS,
+                         tolerance);
+        assert_all_close(moose_projection_estimation(pair[0]), moose_projection_estimation(pair[1]),
+                         ROWS, tolerance);
+        moose_projection_free(pair[0]);
+        moose_projection_free(pair[1]);
+    }
+}
+
+TEST(a_loaded_model_projects_the_same_bits)
+{
+    struct problem p = saved_problem();
+    const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT, &RIDGE};
+    for (size_t s = 0; s < COUNT(settings); s++) {
+        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, settings[s]);
+        uint8_t bytes[CAPACITY];
+        size_t size = 0;
+        moose_model *loaded = NULL;
+        assert_fails(moose_model_save(moose_fit_model(fit), bytes, 10, &size), MOOSE_ERROR_SHAPE,
+                     "needs");
+        assert_ok(moose_model_save(moose_fit_model(fit), bytes + 1, size, &size));
+        assert_ok(moose_model_load(bytes + 1, size, &loaded));
+        assert_same_model(loaded, moose_fit_model(fit), &p, 0);
+        moose_model_free(loaded);
+        moose_fit_free(fit);
+    }
+    problem_free(&p);
+}
+
+static void resume(moose_stream *stream, const struct problem *p)
+{
+    while (moose_stream_fit(stream) == NULL) {
+        const size_t done = moose_stream_rows(stream);
+        const moose_matrix x = matrix_rows(&p->x, done, ROWS - done);
+        const moose_vector y = vector_rows(&p->y, done, ROWS - done);
+        const moose_vector weights = vector_rows(&p->weights, done, ROWS - done);
+        assert_ok(moose_stream_feed(stream, &x, &y, &weights, NULL));
+        assert_ok(moose_stream_end_pass(stream));
+    }
+}
+
+TEST(every_file_of_version_1_opens_whole)
+{
+    struct problem p = saved_problem();
+    for (const struct saved_file *file = FILES; file < FILES + COUNT(FILES); file++) {
+        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, file->options);
+        if (file->kind == SAVED_MODEL) {
+            moose_model *model = NULL;
+            assert_ok(moose_model_load_file(path_of(file), &model));
+            assert_same_model(model, moose_fit_model(fit), &p, 1e-9);
+            moose_model_free(model);
+        } else if (file->kind == SAVED_STREAM) {
+            moose_stream *stream = NULL;
+            assert_ok(moose_stream_load_file(path_of(file), &stream));
+            assert_int_equal(moose_stream_rows(stream), ROWS / 2);
+            resume(stream, &p);
+            assert_same_model(moose_fit_model(moose_stream_fit(stream)), moose_fit_model(fit), &p,
+                              1e-9);
+            moose_stream_free(stream);
+        } else {
+            uint8_t bytes[CAPACITY];
+            moose_projection *loaded = NULL;
+            moose_projection *fresh = projection_of(fit, &p.x, &p.weights, MOOSE_ESTIMATOR_SHRUNK);
+            assert_ok(moose_projection_load(bytes, read_bytes(path_of(file), bytes), &loaded));
+            assert_close(moose_projection_mse(loaded), moose_projection_mse(fresh), 1e-9);
+            assert_close(moose_projection_r2(loaded), moose_projection_r2(fresh), 1e-9);
+            moose_projection_free(fresh);
+            moose_projection_free(loaded);
+        }
+        moose_fit_free(fit);
+    }
+    problem_free(&p);
+}
+
+TEST(every_truncation_and_flipped_bit_is_refused)
+{
+    for (const struct saved_file *file = FILES; file < FILES + COUNT(FILES); file++) {
+        uint8_t bytes[CAPACITY];
+        const size_t size = read_bytes(path_of(file), bytes);
+        assert_ok(load_and_use(file->kind, bytes, size));
+        for (size_t cut = 0; cut < size; cut++) {
+            uint8_t *exact = memcpy(malloc(cut + !cut), bytes, cut);
+            assert_fails(load_and_use(file->kind, exact, cut), MOOSE_ERROR_FORMAT,
+                         cut < 32 ? "too few" : "cut short");
+            free(exact);
+        }
+        for (size_t bit = 0; bit < 8 * size; bit++) {
+            bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+            assert_fails(load_and_use(file->kind, bytes, size), MOOSE_ERROR_FORMAT, NULL);
+            bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        }
+    }
+}
+
+TEST(any_field_may_be_nonsense_under_a_valid_checksum)
+{
+    /* Small and huge integers, then NaN, infinity and the most negative double. */
+    const uint64_t words[] = {
+        0, 2, 19999, UINT64_MAX, UINT64_C(0x7FF) << 52, UINT64_C(0xFFEFFFFFFFFFFFFF)};
+    for (const struct saved_file *file = FILES; file < FILES + COUNT(FILES); file++) {
+        uint8_t original[CAPACITY];
+        uint8_t bytes[CAPACITY];
+        const size_t size = read_bytes(path_of(file), original);
+        for (size_t change = 3 * COUNT(words); change < (size / 8 - 1) * COUNT(words); change++) {
+            put_word(memcpy(bytes, original, size), change / COUNT(words),
+                     words[change % COUNT(words)]);
+            reseal(bytes, size);
+            const moose_status status = load_and_use(file->kind, bytes, size);
+            assert_true(status == MOOSE_OK || status == MOOSE_ERROR_FORMAT);
+        }
+    }
+}
+
+TEST(newer_and_other_files_get_a_clear_error)
+{
+    uint8_t bytes[CAPACITY];
+    const size_t size = read_bytes(path_of(FILES), bytes);
+    moose_model *model = NULL;
+    assert_fails(load_and_use(SAVED_STREAM, bytes, size), MOOSE_ERROR_FORMAT,
+                 "a saved model, not a stream");
+    put_word(bytes, 1, 2);
+    reseal(bytes, size);
+    assert_fails(load_and_use(SAVED_MODEL, bytes, size), MOOSE_ERROR_FORMAT, "version 2");
+    assert_fails(moose_model_load_file(TEST_DATA "/inference.csv", &model), MOOSE_ERROR_FORMAT,
+                 "not a saved libmoose model");
+    assert_fails(moose_model_load_file(TEST_DATA "/absent", &model), MOOSE_ERROR_FILE,
+                 "No such file");
+    assert_fails(moose_model_load_file(TEST_DATA, &model), MOOSE_ERROR_FILE, "not a regular file");
+}
+
+TEST(saving_replaces_a_file_whole_or_not_at_all)
+{
+    char folder[] = "saving-XXXXXX";
+    char path[64];
+    char link[64];
+    assert_non_null(mkdtemp(folder));
+    (void)snprintf(path, sizeof path, "%s/file", folder);
+    (void)snprintf(link, sizeof link, "%s/link", folder);
+    moose_fit *fit = fit_of(LINE_X, LINE_Y, NULL, NULL);
+    moose_stream *stream = NULL;
+    moose_model *model = NULL;
+    struct stat facts;
+    assert_ok(moose_stream_new(1, NULL, &stream));
+    assert_ok(moose_stream_save_file(stream, path));
+    assert_true(chmod(path, 0640) == 0 && symlink("file", link) == 0);
+    assert_ok(moose_model_save_file(moose_fit_model(fit), link));
+    assert_true(stat(path, &facts) == 0 && (facts.st_mode & 0777) == 0640);
+
+    /* A limit on the size of files stands in for a full disk. */
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){50, limit.rlim_max});
+    const moose_status status = moose_stream_save_file(stream, path);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_fails(status, MOOSE_ERROR_FILE, "cannot write");
+    assert_ok(moose_model_load_file(path, &model));
+    assert_values(moose_model_coefficients(model), 1e-15, 1.4, 0.8);
+
+    assert_fails(moose_model_save_file(model, folder), MOOSE_ERROR_FILE, "not a regular file");
+    assert_true(unlink(link) == 0 && unlink(path) == 0 && rmdir(folder) == 0);
+    assert_fails(moose_model_save_file(model, path), MOOSE_ERROR_FILE, "No such file");
+    moose_model_free(model);
+    moose_stream_free(stream);
+    moose_fit_free(fit);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_loaded_model_projects_the_same_bits),
+        cmocka_unit_test(every_file_of_version_1_opens_whole),
+        cmocka_unit_test(every_truncation_and_flipped_bit_is_refused),
+        cmocka_unit_test(any_field_may_be_nonsense_under_a_valid_checksum),
+        cmocka_unit_test(newer_and_other_files_get_a_clear_error),
+        cmocka_unit_test(saving_replaces_a_file_whole_or_not_at_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
