@@ -25,6 +25,8 @@ class FileError(Error, OSError):
 class StateError(Error, RuntimeError):
     """A call that the object is not ready for."""
 
+    status = "state"
+
 
 class Matrix(ctypes.Structure):
     """A moose_matrix. `array` keeps its elements alive."""

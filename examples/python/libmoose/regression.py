@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Floats, Interval, Names, column_names, fill, new_rows, sample
 from ._handle import Handle, array, count, flags, number
-from ._native import Matrix, Vector, check, choice, lib
+from ._native import Matrix, StateError, Vector, check, choice, lib
 from ._options import Control, Regression, is_brief, run
 from ._summary import summary, table, terms
 from .model import Model
@@ -154,6 +154,8 @@ class Fit(Handle):
         return bounds
 
     def _training(self) -> tuple[Any, ...]:
+        if self.rows == 0:
+            raise StateError("a stream's fit keeps no rows")
         return self._pointer, self._x, self._weights
 
     def _by_row_and_coefficient(self, function: Any, options: Control) -> Floats:

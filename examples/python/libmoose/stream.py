@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, fill, matrix, sample
+from ._arrays import Floats, Names, column_names, fill, sample
 from ._handle import Getter, Handle, Path, c_path, count
 from ._native import check, lib, whole
 from ._options import Control, Regression, is_brief, run
@@ -57,8 +57,6 @@ class Stream(Handle):
             return None
         fit = Fit(pointer, owner=self)
         fit._names = self.names
-        # With no rows to read again, the library says why a method cannot run.
-        fit._x = matrix("x", np.empty((0, fit.model.predictors)))
         return fit
 
     def feed(
