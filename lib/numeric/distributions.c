@@ -10,6 +10,9 @@ enum {
     BISECTIONS = 64
 };
 
+/* Beyond this a quantile counts as infinite, since its square must stay in range. */
+static const double LARGEST_QUANTILE = 1e100;
+
 /* Stirling's series for log Gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2. */
 static double stirling_error(double x)
 {
@@ -77,7 +80,7 @@ double moose__t_quantile(double level, double df)
         return moose__gsl_t_quantile(level, df);
     }
     /* GSL does not converge on the fraction of a degree of freedom that a penalty can leave. */
-    double low = -log(DBL_MAX) / 2;
+    double low = -log(LARGEST_QUANTILE);
     double high = -low;
     if (moose__t_p_value(exp(high), df) > 1 - level) {
         return INFINITY;
