@@ -2,9 +2,10 @@
  * Ridge regression at many penalties, from one decomposition.
  *
  * Here n is the number of rows, p the number of predictors, r the smaller of the two and L the
- * number of penalties. Each value is the one that moose_fit_new() gives at that penalty. Arrays
- * that getters return are borrowed from the path and have moose_ridge_path_count() elements unless
- * they say otherwise; getters cost O(1). A path never changes, so threads may share it. */
+ * number of penalties. Each value is the one that moose_fit_new() gives at that penalty, but at
+ * penalty 0 dependent columns get the limit of their ridge coefficients. Arrays that getters return
+ * are borrowed from the path and have moose_ridge_path_count() elements unless they say otherwise;
+ * getters cost O(1). A path never changes, so threads may share it. */
 #ifndef MOOSE_RIDGE_H
 #define MOOSE_RIDGE_H
 

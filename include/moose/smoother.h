@@ -162,8 +162,8 @@ MOOSE_API moose_status moose_smoother_variance(const moose_smoother *smoother,
  * the span of dependent columns is not estimable, and gets NaN.
  *
  * Errors: MOOSE_ERROR_RANGE if a row is too remote for a double. Cost, a row: O(log n) for a
- * spline, one search for neighbours, O(n) for a caller's matrix, and O(k) for generalised least
- * squares at full rank. */
+ * spline, one search for neighbours, O(n) for a caller's matrix, and O(k^2) for generalised least
+ * squares. */
 MOOSE_API moose_status moose_smoother_predict(const moose_smoother *smoother, const moose_matrix *x,
                                               const moose_options *options, double *predictions,
                                               size_t count);
@@ -175,8 +175,7 @@ MOOSE_API moose_status moose_smoother_predict(const moose_smoother *smoother, co
  *
  * Errors: MOOSE_ERROR_ARGUMENT for MOOSE_ESTIMATOR_SHRUNK, which only a regression has, and for
  * MOOSE_ESTIMATOR_ROHLFS with generalised least squares, since it needs independent errors; and
- * those of moose_smoother_predict(). Cost: O(n) and that of predicting, or O(m k^2) for generalised
- * least squares. */
+ * those of moose_smoother_predict(). Cost: O(n) and that of predicting. */
 MOOSE_API moose_status moose_smoother_project(const moose_smoother *smoother, const moose_matrix *x,
                                               const moose_vector *weights,
                                               moose_estimator estimator,
