@@ -1,0 +1,30 @@
+/* Generalised least squares, for any correlation C = L L' of the counted rows' errors. */
+#ifndef MOOSE_SMOOTHING_GLS_H
+#define MOOSE_SMOOTHING_GLS_H
+
+#include "numeric/panel.h"
+#include "smoothing/smoother.h"
+
+/* Dense, or else a chain in which each error is `carry` times the last plus a fresh part. */
+struct correlation {
+    struct panel inverse_root;     /* the triangle L^-T; no data for a chain */
+    double *carry, *inverse_fresh; /* a 0 follows the last row's */
+    double *precision;             /* the diagonal of C^-1 */
+};
+
+/* Factors the errors of the smoother's counted rows, which `index` lists. It may divide their
+ * weights by their variances. */
+typedef moose_status (*correlation_maker)(moose_smoother *smoother, const size_t *index,
+                                          const void *errors, struct job job, struct arena *arena,
+                                          struct correlation *correlation);
+
+moose_status moose__gls_new(const struct sample *sample, correlation_maker make, const void *errors,
+                            const moose_options *options, moose_smoother **smoother);
+
+/* out = L^-1 a, into zeros; and out = L^-T a. */
+void moose__decorrelate(const struct correlation *correlation, const struct panel *a,
+                        const struct panel *out);
+void moose__decorrelate_transposed(const struct correlation *correlation, const struct panel *a,
+                                   const struct panel *out);
+
+#endif

@@ -1,0 +1,168 @@
+/* The two kinds of correlated error: a dense covariance, and AR(1). */
+#include "smoothing/gls.h"
+
+#include "numeric/cholesky.h"
+
+/* A product such as D'D is symmetric only to rounding, relative to its diagonal. */
+static const double ASYMMETRY = 1e-10;
+
+/* An error that the earlier ones predict to within this share of its variance leaves results with
+ * under four digits. */
+static const double LEAST_FRESH_VARIANCE = 1e-12;
+
+void moose__decorrelate(const struct correlation *correlation, const struct panel *a,
+                        const struct panel *out)
+{
+    if (correlation->inverse_root.data != NULL) {
+        moose__add_products(&correlation->inverse_root, a, out);
+        return;
+    }
+    for (size_t j = 0; j < a->cols; j++) {
+        const double *restrict from = column(a, j);
+        double *restrict to = column(out, j);
+        to[0] = from[0];
+        for (size_t i = 1; i < a->rows; i++) {
+            to[i] = (from[i] - correlation->carry[i] * from[i - 1]) * correlation->inverse_fresh[i];
+        }
+    }
+}
+
+void moose__decorrelate_transposed(const struct correlation *correlation, const struct panel *a,
+                                   const struct panel *out)
+{
+    if (correlation->inverse_root.data != NULL) {
+        moose__multiply(&correlation->inverse_root, a, out);
+        return;
+    }
+    const double *inverse = correlation->inverse_fresh;
+    const size_t last = a->rows - 1;
+    for (size_t j = 0; j < a->cols; j++) {
+        const double *restrict from = column(a, j);
+        double *restrict to = column(out, j);
+        for (size_t i = 0; i < last; i++) {
+            to[i] = from[i] * inverse[i] - correlation->carry[i + 1] * inverse[i + 1] * from[i + 1];
+        }
+        to[last] = from[last] * inverse[last];
+    }
+}
+
+static moose_status make_chain(moose_smoother *smoother, const size_t *index, const void *errors,
+                               struct job job, struct arena *arena, struct correlation *chain)
+{
+    const size_t n = smoother->observations;
+    const double step = *(const double *)errors;
+    chain->carry = TAKE(arena, double, n + 1);
+    chain->inverse_fresh = TAKE(arena, double, n + 1);
+    chain->precision = TAKE_UNSET(arena, double, n);
+    TRY(moose__arena_status(arena));
+    chain->inverse_fresh[0] = 1;
+    for (size_t i = 1; i < n; i++) {
+        const size_t lag = index[i] - index[i - 1];
+        const double carry = chain->carry[i] = lag == 1 ? step : pow(step, (double)lag);
+        chain->inverse_fresh[i] = 1 / sqrt((1 - carry) * (1 + carry));
+    }
+    for (size_t i = 0; i < n; i++) {
+        const double next = chain->carry[i + 1] * chain->inverse_fresh[i + 1];
+        chain->precision[i] = chain->inverse_fresh[i] * chain->inverse_fresh[i] + next * next;
+    }
+    return moose__report(job, 1);
+}
+
+static moose_status copy_correlation(const moose_matrix *covariance, const size_t *index,
+                                     double *deviations, const struct panel *upper)
+{
+    for (size_t j = 0; j < upper->cols; j++) {
+        const size_t b = index[j];
+        deviations[j] = sqrt(matrix_at(covariance, b, b));
+        if (!isnormal(deviations[j])) {
+            return FAIL(MOOSE_ERROR_VALUE,
+                        "covariance[%zu][%zu] is %g, but must be positive and finite", b, b,
+                        matrix_at(covariance, b, b));
+        }
+        for (size_t i = 0; i < j; i++) {
+            const size_t a = index[i];
+            const double above = matrix_at(covariance, a, b);
+            const double below = matrix_at(covariance, b, a);
+            if (!isfinite(above) || !isfinite(below)) {
+                return FAIL(MOOSE_ERROR_VALUE, "covariance[%zu][%zu] is not finite",
+                            isfinite(above) ? b : a, isfinite(above) ? a : b);
+            }
+            const double scale = deviations[i] * deviations[j];
+            if (fabs(above - below) > ASYMMETRY * scale) {
+                return FAIL(MOOSE_ERROR_VALUE,
+                            "covariance[%zu][%zu] differs from covariance[%zu][%zu]", a, b, b, a);
+            }
+            column(upper, j)[i] = below / scale;
+        }
+        column(upper, j)[j] = 1;
+    }
+    return MOOSE_OK;
+}
+
+/* Records the first column that fails. */
+static bool is_fresh(void *context, const struct remainder *remainder)
+{
+    size_t *failed = context;
+    const bool fresh = remainder->square > LEAST_FRESH_VARIANCE;
+    *failed = fresh ? *failed : min_size(*failed, remainder->column);
+    return fresh;
+}
+
+static moose_status make_dense(moose_smoother *smoother, const size_t *index, const void *errors,
+                               struct job job, struct arena *arena, struct correlation *dense)
+{
+    const size_t n = smoother->observations;
+    const struct panel upper = take_panel(arena, n, n);
+    double *deviations = TAKE(arena, double, n);
+    dense->inverse_root = take_panel(arena, n, n);
+    dense->precision = TAKE(arena, double, padded(n));
+    TRY(moose__arena_status(arena));
+    TRY(copy_correlation(errors, index, deviations, &upper));
+    size_t failed = n;
+    TRY(moose__orthogonalise(job, &upper, is_fresh, &failed, &dense->inverse_root));
+    if (failed < n) {
+        return FAIL(MOOSE_ERROR_VALUE,
+                    "covariance is not positive definite: the rows before row %zu leave it no "
+                    "variance",
+                    index[failed]);
+    }
+    smoother->total_weight = 0;
+    for (size_t j = 0; j < n; j++) {
+        for (size_t i = 0; i <= j; i++) {
+            const double element = column(&dense->inverse_root, j)[i];
+            dense->precision[i] += element * element;
+        }
+        double *weight = &smoother->weights[index[j]];
+        *weight /= matrix_at(errors, index[j], index[j]);
+        smoother->total_weight += *weight;
+        if (!isnormal(*weight)) {
+            return FAIL_SCALE("a weight over its variance");
+        }
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_smoother_new_gls(const moose_matrix *x, const moose_vector *y,
+                                    const moose_vector *weights, const moose_matrix *covariance,
+                                    const moose_options *options, moose_smoother **smoother)
+{
+    CLEAR_OUTPUT(smoother);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(moose__check_square(covariance, y->size, "covariance"));
+    return moose__gls_new(&sample, make_dense, covariance, options, smoother);
+}
+
+moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose_vector *y,
+                                    const moose_vector *weights, double correlation,
+                                    const moose_options *options, moose_smoother **smoother)
+{
+    CLEAR_OUTPUT(smoother);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    if (!(fabs(correlation) < 1)) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "the correlation is %g, but must be above -1 and below 1",
+                    correlation);
+    }
+    return moose__gls_new(&sample, make_chain, &correlation, options, smoother);
+}

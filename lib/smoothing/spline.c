@@ -1,0 +1,134 @@
+/* Fits a cubic smoothing spline. */
+#include "smoothing/spline.h"
+
+#include "regression/penalty_rule.h"
+
+/* With four knots to a degree of freedom, more of them barely change the fit. */
+enum {
+    DEFAULT_KNOTS = 2000,
+    KNOTS_PER_DF = 4,
+    POINTS_PER_BLOCK = 16384
+};
+
+struct settings {
+    size_t knots;
+    moose_penalty_rule rule;
+    double value;
+};
+
+/* penalty * (total weight * range^3)^power for a power of 1 or -1, with no overflow on the way. */
+static double convert_penalty(const moose_smoother *smoother, double penalty, int power)
+{
+    const struct spline *spline = smoother->state;
+    int exponents[3];
+    const double unit =
+        frexp(smoother->total_weight, &exponents[0]) * pow(frexp(spline->range, &exponents[1]), 3);
+    const double fraction = frexp(penalty, &exponents[2]);
+    return ldexp(fraction * pow(unit, power),
+                 exponents[2] + power * (exponents[0] + 3 * exponents[1]));
+}
+
+static moose_status fit_on_knots(moose_smoother *smoother, struct settings settings, struct job job,
+                                 struct arena *scratch, double *trace)
+{
+    struct spline *spline = smoother->state;
+    TRY(moose__spline_knots(spline, settings.knots, &smoother->arena));
+    spline->pieces = TAKE_UNSET(&smoother->arena, struct real_piece, spline->knots);
+    TRY(moose__arena_status(&smoother->arena));
+    struct real_system system;
+    TRY(moose__real_reduce(spline, spline->y, NULL, 0, moose__job_part(job, 0, 0.2), scratch,
+                           &system));
+    const bool given = settings.rule == MOOSE_PENALTY_GIVEN;
+    TRY(moose__spline_penalty(spline, &system, settings.rule,
+                              given ? convert_penalty(smoother, settings.value, -1)
+                                    : settings.value,
+                              moose__job_part(job, 0.2, 1)));
+    *trace = moose__real_solve(spline, &system, spline->penalty, spline->pieces).trace;
+    smoother->knots = spline->knots;
+    smoother->penalty = given ? settings.value : convert_penalty(smoother, spline->penalty, 1);
+    return given || isnormal(smoother->penalty) ? MOOSE_OK : FAIL_SCALE("the chosen penalty");
+}
+
+static moose_status fit_on_enough_knots(moose_smoother *smoother, struct settings settings,
+                                        struct job job)
+{
+    const struct spline *spline = smoother->state;
+    const bool automatic = settings.knots == 0;
+    double trace = settings.rule == MOOSE_PENALTY_DF ? settings.value : 0;
+    if (automatic) {
+        const double wanted = fmax(ceil(KNOTS_PER_DF * trace) + 1, DEFAULT_KNOTS);
+        settings.knots = (size_t)fmin(wanted, (double)spline->distinct);
+    }
+    do {
+        struct arena scratch = {0};
+        const moose_status status =
+            fit_on_knots(smoother, settings, moose__job_part(job, 0, 0.7), &scratch, &trace);
+        moose__arena_free(&scratch);
+        TRY(status);
+        job = moose__job_part(job, 0.7, 1);
+        settings.knots = spline->knots * KNOTS_PER_DF;
+    } while (automatic && spline->knots < spline->distinct &&
+             KNOTS_PER_DF * trace > (double)spline->knots);
+    return MOOSE_OK;
+}
+
+static moose_status fill_rows(void *context, const struct block *block)
+{
+    moose_smoother *smoother = context;
+    const struct spline *spline = smoother->state;
+    size_t j = spline_piece_of(spline, spline->x[block->first]);
+    for (size_t p = block->first; p < block->first + block->count; p++) {
+        j += p == spline->first_point[j + 1];
+        double basis[PIECE];
+        spline_basis(spline, j, spline->x[p], basis);
+        const double value = real_value(&spline->pieces[j], basis);
+        const double residual = (spline->y[p] - value) * spline->y_scale;
+        const double leverage = spline->weights[p] * real_variance_at(&spline->pieces[j], basis);
+        const size_t i = spline->row[p];
+        smoother->fitted[i] = spline->y_centre + value * spline->y_scale;
+        smoother->residuals[i] = residual;
+        smoother->leverage[i] = leverage > 1 ? 1 : leverage;
+        smoother->loo_residuals[i] = loo_residual(residual, leverage);
+    }
+    return MOOSE_OK;
+}
+
+static moose_status fit_spline(moose_smoother *smoother, const struct sample *sample,
+                               const void *settings, struct job job)
+{
+    struct spline *spline = smoother->state = TAKE(&smoother->arena, struct spline, 1);
+    TRY(moose__arena_status(&smoother->arena));
+    TRY(moose__spline_points(spline, smoother, sample->x, moose__job_part(job, 0, 0.2)));
+    TRY(fit_on_enough_knots(smoother, *(const struct settings *)settings,
+                            moose__job_part(job, 0.2, 0.9)));
+    const struct task task = {.count = spline->points,
+                              .block_size = POINTS_PER_BLOCK,
+                              .nanoseconds = 10,
+                              .context = smoother,
+                              .work = fill_rows};
+    return moose__run(moose__job_part(job, 0.9, 1), &task);
+}
+
+static const struct smoother_kind SPLINE = {.fit = fit_spline,
+                                            .fourth_trace = moose__spline_fourth_trace,
+                                            .answer = moose__spline_answer,
+                                            .borrowing = moose__spline_borrowing};
+
+moose_status moose_smoother_new_spline(const moose_matrix *x, const moose_vector *y,
+                                       const moose_vector *weights, size_t knots,
+                                       moose_penalty_rule rule, double value,
+                                       const moose_options *options, moose_smoother **smoother)
+{
+    CLEAR_OUTPUT(smoother);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    if (x->cols != 1) {
+        return FAIL(MOOSE_ERROR_SHAPE, "x has %zu columns, but a spline takes one", x->cols);
+    }
+    if (knots == 1) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "a spline needs at least two knots");
+    }
+    TRY(moose__check_penalty_rule(rule, value));
+    return moose__smoother_new(&SPLINE, &sample, &(struct settings){knots, rule, value}, options,
+                               smoother);
+}

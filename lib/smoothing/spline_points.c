@@ -1,0 +1,126 @@
+/* A spline's points and knots. */
+#include "smoothing/spline.h"
+
+#include "base/sizes.h"
+#include "numeric/sort.h"
+
+#include <float.h>
+
+/* A penalty this far below the data's hold on the narrowest piece changes no digit, and so stands
+ * for 0, at which the equations can be singular. The floor keeps the solver within a double. */
+static const double NEGLIGIBLE_PENALTY = 1e-18;
+static const double PENALTY_FLOOR = 1e-100;
+
+/* The solver's empty pivots must be negligible beside what fixes the slope. */
+static const double LEAST_SPREAD = 1e-100;
+
+static moose_status order_points(struct spline *spline, const moose_smoother *smoother,
+                                 const moose_matrix *x, struct job job, struct arena *scratch)
+{
+    struct keyed *keys = TAKE_UNSET(scratch, struct keyed, spline->points);
+    struct keyed *spare = TAKE_UNSET(scratch, struct keyed, spline->points);
+    TRY(moose__arena_status(scratch));
+    size_t count = 0;
+    for (size_t i = 0; i < smoother->rows; i++) {
+        if (smoother->weights[i] > 0) {
+            keys[count++] = (struct keyed){key_of(matrix_at(x, i, 0)), i};
+        }
+    }
+    TRY(moose__sort_keys(&keys, spare, count, job));
+    for (size_t p = 0; p < count; p++) {
+        const size_t i = keys[p].row;
+        spline->row[p] = i;
+        spline->x[p] = matrix_at(x, i, 0);
+        spline->y[p] = smoother->y[i];
+        spline->weights[p] = smoother->weights[i];
+        spline->distinct += p == 0 || keys[p].key != keys[p - 1].key;
+    }
+    return MOOSE_OK;
+}
+
+static moose_status scale_points(struct spline *spline, double total_weight)
+{
+    size_t heaviest = 0;
+    for (size_t p = 0; p < spline->points; p++) {
+        heaviest = spline->weights[p] > spline->weights[heaviest] ? p : heaviest;
+    }
+    spline->range = spline->x[spline->points - 1] - spline->x[0];
+    double shift = 0; /* from one of the y, so that a constant y is centred exactly */
+    double spread = 0;
+    for (size_t p = 0; p < spline->points; p++) {
+        const double weight = spline->weights[p] / total_weight;
+        const double gap = (spline->x[p] - spline->x[heaviest]) / spline->range;
+        spline->weights[p] = weight > DBL_MIN ? weight : DBL_MIN;
+        shift += weight * (spline->y[p] - spline->y[heaviest]);
+        spread += weight * gap * gap;
+    }
+    spline->y_centre = spline->y[heaviest] + shift;
+    double largest = DBL_MIN;
+    for (size_t p = 0; p < spline->points; p++) {
+        const double size = fabs(spline->y[p] - spline->y_centre);
+        largest = size > largest ? size : largest;
+    }
+    if (!isnormal(spline->range) || !isfinite(spline->y_centre + largest)) {
+        return FAIL_SCALE("the range of x or y");
+    }
+    if (spread < LEAST_SPREAD) {
+        return FAIL(MOOSE_ERROR_RANGE, "all but 1e-100 of the weight is at one value of x");
+    }
+    spline->y_scale = ldexp(1, ilogb(largest));
+    const double inverse = 1 / spline->y_scale;
+    for (size_t p = 0; p < spline->points; p++) {
+        spline->y[p] = (spline->y[p] - spline->y_centre) * inverse;
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__spline_points(struct spline *spline, moose_smoother *smoother,
+                                  const moose_matrix *x, struct job job)
+{
+    spline->points = smoother->observations;
+    spline->x = TAKE_UNSET(&smoother->arena, double, spline->points);
+    spline->y = TAKE_UNSET(&smoother->arena, double, spline->points);
+    spline->weights = TAKE_UNSET(&smoother->arena, double, spline->points);
+    spline->row = TAKE_UNSET(&smoother->arena, size_t, spline->points);
+    TRY(moose__arena_status(&smoother->arena));
+    struct arena scratch = {0};
+    const moose_status status = order_points(spline, smoother, x, job, &scratch);
+    moose__arena_free(&scratch);
+    TRY(status);
+    if (spline->distinct < 2) {
+        return FAIL(MOOSE_ERROR_SHAPE, "a spline needs two distinct values of x, but there is one");
+    }
+    return scale_points(spline, smoother->total_weight);
+}
+
+moose_status moose__spline_knots(struct spline *spline, size_t count, struct arena *arena)
+{
+    const size_t knots = min_size(count, spline->distinct);
+    spline->knots = knots;
+    spline->knot_x = TAKE_UNSET(arena, double, knots);
+    spline->first_point = TAKE(arena, size_t, knots + 1);
+    spline->first_equation = TAKE(arena, size_t, knots + 1);
+    TRY(moose__arena_status(arena));
+
+    /* Ranks count from 1 and are rounded as R rounds them, so that its knots are the same. */
+    const double spacing = (double)(spline->distinct - 1) / (double)(knots - 1);
+    double narrowest = spline->range;
+    double lightest = 1;
+    size_t p = 0;
+    size_t rank = 0;
+    for (size_t j = 0; j < knots; j++) {
+        const size_t wanted = j + 1 < knots ? (size_t)(1 + (double)j * spacing) : spline->distinct;
+        spline->first_equation[j + 1] = spline->first_equation[j] + min_size(wanted - rank, PIECE);
+        for (; rank < wanted; p++) {
+            lightest = spline->weights[p] < lightest ? spline->weights[p] : lightest;
+            rank += p + 1 == spline->points || spline->x[p + 1] != spline->x[p];
+        }
+        spline->first_point[j + 1] = p;
+        spline->knot_x[j] = spline->x[p - 1];
+        const double width = j > 0 ? spline->knot_x[j] - spline->knot_x[j - 1] : narrowest;
+        narrowest = width < narrowest ? width : narrowest;
+    }
+    spline->least_penalty =
+        fmax(NEGLIGIBLE_PENALTY * lightest * pow(narrowest / spline->range, 3), PENALTY_FLOOR);
+    return MOOSE_OK;
+}
