@@ -110,7 +110,9 @@ MOOSE_API moose_status moose_candidates_validate(const moose_candidates *candida
                                                  double *standard_errors, size_t count);
 
 /** Fills the caller's `mse`, of `count` = C doubles, with each candidate's moose_projection_mse()
- * on the rows of `test`. `x`, `y` and `weights` are the training data again.
+ * on the rows of `test`. `x`, `y` and `weights` are the training data again. A projection cannot
+ * see a shift in a column that its candidate lacks, so force in those by which the test rows
+ * differ.
  *
  * Cost: O((n + m) k^2 + k^3). The shrunk estimator takes that for each candidate, and copies its
  * columns unless they are neighbours. */

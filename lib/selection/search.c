@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_LIMIT = 50 /* columns of pure noise, the worst case, then take seconds */
+    DEFAULT_LIMIT = 50 /* beyond this, hard cases take many minutes */
 };
 
 /* So many can be searched in seconds even if no bound prunes any. */

@@ -9,6 +9,7 @@
 #include "selection/strategies.h"
 
 #include "base/sizes.h"
+#include "numeric/vectorised.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,6 +18,8 @@ enum {
     /* Sorting takes O(m^3) for m free columns, and wider nodes arise only under a small cap on the
      * size, where it prunes too little to pay. */
     MAX_SORTED = 96,
+    LEAST_SORTED_SIZES = 4,
+    STRIP = 8,
     WORK_PER_REPORT = 1 << 18 /* in entries of factors: about a millisecond */
 };
 
@@ -32,6 +35,7 @@ struct node {
     double start, share; /* its span of the progress bar */
     /* Over the rows from `next` down: each column's sum of squares, and of products with y. */
     double *squares, *products;
+    double *inverse; /* room that all nodes share */
 };
 
 struct tree {
@@ -40,7 +44,7 @@ struct tree {
     size_t forced;
     struct subsets *subsets;
     double *records; /* the least RSS so far, by size */
-    double *scratch, *inverse;
+    double *scratch;
     double done;
 };
 
@@ -82,35 +86,51 @@ static bool is_noise(const struct tree *tree, const struct node *node, size_t j,
     return squares <= noise * noise;
 }
 
-/* Fills the losses, if the factor has an inverse. */
-static bool find_losses(struct tree *tree, struct node *node)
+/* Sorting pays only where records of several sizes are within the node's reach. */
+static bool should_sort(const struct tree *tree, const struct node *node, double rss)
+{
+    const size_t reach = node->fixed + LEAST_SORTED_SIZES;
+    bool sort = node->rows == node->free && node->free <= MAX_SORTED &&
+                reach <= tree->subsets->most && rss < tree->records[reach];
+    for (size_t j = 0; j < node->free && sort; j++) {
+        sort = !is_noise(tree, node, j, row_of(node, j)[j] * row_of(node, j)[j]);
+    }
+    return sort;
+}
+
+/* With V for the inverse of the factor, dropping column i loses b_i^2 / |v_i|^2. Rows of V are
+ * found from the last, a strip at a time, so that their sums stay in registers. */
+VECTORISED(find_losses, const struct node *, node)
 {
     const size_t free = node->free;
-    bool invertible = node->rows == free && free <= MAX_SORTED;
-    for (size_t j = 0; j < free && invertible; j++) {
-        invertible = !is_noise(tree, node, j, row_of(node, j)[j] * row_of(node, j)[j]);
-    }
-    memset(node->losses, 0, free * sizeof(double));
-    for (size_t i = free; invertible && i-- > 0;) {
+    const size_t stride = round_up(free, STRIP);
+    double y[MAX_SORTED] = {0};
+    for (size_t i = free; i-- > 0;) {
         const double *row = row_of(node, i);
-        double *restrict inverse = tree->inverse + i * (free + 1); /* then the coefficient */
-        memset(inverse + i, 0, (free - i) * sizeof(double));
-        inverse[i] = 1;
-        inverse[free] = row[free];
-        for (size_t l = i + 1; l < free; l++) {
-            const double *restrict lower = tree->inverse + l * (free + 1);
-            const double multiple = row[l];
-            for (size_t j = l; j <= free; j++) {
-                inverse[j] -= multiple * lower[j];
+        const double reciprocal = 1 / row[i];
+        double *inverse = node->inverse + i * stride;
+        double squares = 0;
+        double coefficient = 0;
+        y[i] = row[free];
+        for (size_t start = i / STRIP * STRIP; start < free; start += STRIP) {
+            double sums[STRIP] = {0};
+            for (size_t l = i + 1; l < min_size(start + STRIP, free); l++) {
+                const double *lower = node->inverse + l * stride + start;
+#pragma omp simd simdlen(8)
+                for (size_t j = 0; j < STRIP; j++) {
+                    sums[j] -= row[l] * lower[j];
+                }
+            }
+#pragma omp simd reduction(+ : squares, coefficient)
+            for (size_t j = 0; j < STRIP; j++) {
+                const double value = (start + j == i ? 1 : sums[j]) * reciprocal;
+                inverse[start + j] = value;
+                squares += value * value;
+                coefficient += value * y[start + j];
             }
         }
-        const double reciprocal = 1 / row[i];
-        for (size_t j = i; j <= free; j++) {
-            inverse[j] *= reciprocal;
-        }
-        node->losses[i] = inverse[free] * inverse[free] / dot(inverse + i, inverse + i, free - i);
+        node->losses[i] = coefficient * coefficient / squares;
     }
-    return invertible;
 }
 
 /* Rotates two rows so that the second starts with 0. Either result may overwrite either row. */
@@ -158,7 +178,9 @@ static void sort_by_loss(struct node *node)
 /* Readies a node whose factor is set, and whose RSS with all its columns is `rss`. */
 static void enter(struct tree *tree, struct node *node, double rss)
 {
-    if (find_losses(tree, node)) {
+    memset(node->losses, 0, node->free * sizeof(double));
+    if (should_sort(tree, node, rss)) {
+        find_losses(node);
         sort_by_loss(node);
     }
     node->tails[node->rows] = rss;
@@ -286,10 +308,13 @@ static moose_status walk(struct tree *tree, struct node *stack, struct job job)
 /* A node at depth d has at least d fixed columns, and so d fewer free ones than the root. */
 static struct node *take_stack(size_t depth, size_t rows, size_t free, struct arena *arena)
 {
+    const size_t sorted = min_size(free, MAX_SORTED);
+    double *inverse = TAKE(arena, double, round_up(sorted, STRIP) * sorted);
     struct node *stack = TAKE(arena, struct node, depth);
     for (size_t d = 0; d < depth && !arena->failed; d++) {
         const size_t stride = free - d + 1;
         stack[d] = (struct node){.stride = stride,
+                                 .inverse = inverse,
                                  .entries = TAKE_UNSET(arena, double, (rows - d) * stride),
                                  .columns = TAKE(arena, size_t, free),
                                  .tails = TAKE(arena, double, stride),
@@ -310,14 +335,12 @@ moose_status moose__best_subsets(struct elimination *elimination, size_t most, s
     const size_t rows = elimination->rank - forced;
     most = min_size(most, rows);
     *subsets = (struct subsets){most, TAKE(arena, size_t, most * (most + 1) / 2)};
-    const size_t sorted = min_size(free, MAX_SORTED);
     struct tree tree = {.factor = elimination->factor,
                         .trial = moose__elimination(elimination->factor, forced + most, arena),
                         .forced = forced,
                         .subsets = subsets,
                         .records = TAKE(arena, double, most + 1),
-                        .scratch = TAKE(arena, double, free + 1),
-                        .inverse = TAKE(arena, double, sorted *(sorted + 1))};
+                        .scratch = TAKE(arena, double, free + 1)};
     struct node *root = take_stack(most, rows, free, arena);
     TRY(moose__arena_status(arena));
     if (most == 0) {
