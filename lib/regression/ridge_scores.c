@@ -10,7 +10,6 @@
 #include "numeric/vectorised.h"
 
 #include <float.h>
-#include <string.h>
 
 /* The automatic penalties run from taking this share of the stiffest direction, to leaving this
  * share of the loosest. */
@@ -41,35 +40,44 @@ struct scoring {
     const struct basis *basis;
     moose_ridge_path *path;
     struct directions directions;
-    double *z_outcome, *outcome; /* Z'W y, and the same along the directions */
-    struct panel taken, pulled;  /* g and g t, with a column for each penalty */
-    double *floors;              /* for each penalty, the 1 - h that counts as 0 */
-    double *sums;                /* PRESS at each penalty, and then least squares' RSS */
-    size_t sum_doubles;
-    double *totals; /* where the pass in hand adds its sums */
+    double *outcome;            /* t */
+    struct panel taken, pulled; /* g and g t, with a column for each penalty */
+    double *floors;             /* for each penalty, the 1 - h that counts as 0 */
+    double *sums;               /* PRESS at each penalty, and then least squares' RSS */
     bool interpolates;
 };
 
 static void merge_block(void *context, const void *sums)
 {
     const struct scoring *scoring = context;
-    moose__add_array(sums, scoring->sum_doubles, scoring->totals);
+    moose__add_array(sums, padded(scoring->path->count + 1), scoring->sums);
 }
 
-static moose_status project_outcome(void *context, struct reader *reader, void *sums)
+static struct twofold map_at(const struct basis *basis, size_t i, size_t j)
 {
-    const struct basis *basis = ((const struct scoring *)context)->basis;
-    double *y = column(&reader->spare, 0);
-    while (moose__read(reader, &basis->frame)) {
-        const struct panel kept = columns(&reader->spare, 0, 1);
-        memcpy(y, column(&reader->values, basis->layout.outcome), padded(kept.rows) * sizeof *y);
-        moose__kernels()->scale_rows(&kept, reader->root);
-        moose__whiten(basis, reader);
-        moose__weigh(reader);
-        const struct panel z = design_of(basis, reader);
-        moose__kernels()->add_dots(&z, y, sums);
+    return (struct twofold){column(&basis->map, j)[i],
+                            basis->twofold[j] ? column(&basis->map_low, j)[i] : 0};
+}
+
+/* The map's column for y holds minus the coefficients b, and the outcome's place solves T t = b.
+ * That cancels as many digits as the design's condition, so it is done in twofold arithmetic. */
+static void place_outcome(const struct basis *basis, struct twofold *left, double *place)
+{
+    const size_t size = basis->layout.outcome;
+    for (size_t i = 0; i < size; i++) {
+        left[i] = map_at(basis, i, size);
     }
-    return MOOSE_OK;
+    for (size_t j = size; j-- > 0;) {
+        if (basis->role[j] == ROLE_KEPT) {
+            const struct twofold pivot = map_at(basis, j, j);
+            struct twofold step = {-twofold_value(left[j]) / pivot.high, 0};
+            step.low = -twofold_value(twofold_add_product(left[j], step, pivot)) / pivot.high;
+            for (size_t i = 0; i < j; i++) {
+                left[i] = twofold_add_product(left[i], step, map_at(basis, i, j));
+            }
+            place[j] = twofold_value(step);
+        }
+    }
 }
 
 struct group {
@@ -147,18 +155,6 @@ static moose_status score_rows(void *context, struct reader *reader, void *sums)
     return MOOSE_OK;
 }
 
-static moose_status run_pass(struct scoring *scoring, struct sweep sweep, size_t doubles,
-                             double **totals, struct job job)
-{
-    scoring->sum_doubles = padded(doubles);
-    scoring->totals = *totals = TAKE(&scoring->arena, double, padded(doubles));
-    TRY(moose__arena_status(&scoring->arena));
-    sweep.sums_bytes = padded(doubles) * sizeof(double);
-    sweep.context = scoring;
-    sweep.merge = merge_block;
-    return moose__sweep(job, &sweep);
-}
-
 static moose_status choose_penalties(moose_ridge_path *path)
 {
     const double stiffest = path->penalised > 0 ? path->stiffness[0] : 1;
@@ -181,8 +177,13 @@ static moose_status prepare_shares(struct scoring *scoring)
     scoring->taken = take_panel(&scoring->arena, path->penalised, path->count);
     scoring->pulled = take_panel(&scoring->arena, path->penalised, path->count);
     scoring->floors = TAKE(&scoring->arena, double, path->count);
+    scoring->sums = TAKE(&scoring->arena, double, padded(path->count + 1));
+    const size_t size = scoring->basis->layout.outcome;
+    struct twofold *work = TAKE(&scoring->arena, struct twofold, size);
+    double *place = TAKE(&scoring->arena, double, padded(size));
     TRY(moose__arena_status(&scoring->arena));
-    moose__kernels()->add_dots(&scoring->directions.rotation, scoring->z_outcome, scoring->outcome);
+    place_outcome(scoring->basis, work, place);
+    moose__kernels()->add_dots(&scoring->directions.rotation, place, scoring->outcome);
     for (size_t l = 0; l < path->count; l++) {
         double *taken = column(&scoring->taken, l);
         for (size_t d = 0; d < path->penalised; d++) {
@@ -328,17 +329,16 @@ static moose_status score_path(struct scoring *scoring, const struct sample *sam
     if (automatic) {
         TRY(choose_penalties(path));
     }
-    struct sweep sweep = whitening_sweep(scoring->basis, sample);
-    sweep.spare_columns = 1;
-    sweep.work = project_outcome;
-    TRY(run_pass(scoring, sweep, scoring->basis->layout.outcome, &scoring->z_outcome,
-                 moose__job_part(job, 0.25, 0.4)));
     TRY(prepare_shares(scoring));
 
+    struct sweep sweep = whitening_sweep(scoring->basis, sample);
     sweep.spare_columns = SPARE_U + 2 * path->penalised;
     sweep.products = 3 + 4 * (double)path->count / (double)scoring->basis->layout.cols;
     sweep.work = score_rows;
-    TRY(run_pass(scoring, sweep, path->count + 1, &scoring->sums, moose__job_part(job, 0.4, 1)));
+    sweep.merge = merge_block;
+    sweep.context = scoring;
+    sweep.sums_bytes = padded(path->count + 1) * sizeof(double);
+    TRY(moose__sweep(moose__job_part(job, 0.25, 1), &sweep));
     for (size_t l = 0; l < path->count; l++) {
         TRY(set_scores(scoring, l));
     }
