@@ -48,7 +48,8 @@ MOOSE_API moose_status moose_jackknife_covariance(const moose_jackknife *jackkni
  * cover at least 2 `level` - 1 of the outcomes, and in practice about `level`. They are infinite if
  * n < level / (1 - level), and NaN for a row that is not estimable or has weight 0.
  *
- * Errors: MOOSE_ERROR_ARGUMENT unless `level` is above 0 and at most 1 - 1e-9.
+ * Errors: MOOSE_ERROR_ARGUMENT unless `level` is above 0 and at most 1 - 1e-9;
+ * MOOSE_ERROR_RANGE if an end is beyond a double.
  * Cost: O(n m k + (n + m) k^2) time, and O(n) memory a thread. */
 MOOSE_API moose_status moose_fit_jackknife_plus(const moose_fit *fit, const moose_matrix *x,
                                                 const moose_vector *weights,

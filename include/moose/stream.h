@@ -2,9 +2,9 @@
  * Fits data that is larger than memory, or spread over workers.
  *
  * Feed every row, in chunks of any size and in any order, then call moose_stream_end_pass(). Repeat
- * until moose_stream_fit() is not NULL: three passes, four for ill-conditioned data, and one more
- * where a column proves dependent only on columns that are nearly so themselves. The passes are
- * those of moose_fit_new(), and so is the result. Memory is O(k^2), whatever the number of rows.
+ * until moose_stream_fit() is not NULL: three passes, four for ill-conditioned data, and rarely
+ * more, where several columns are all but dependent on each other. The passes are those of
+ * moose_fit_new(), and so is the result. Memory is O(k^2), whatever the number of rows.
  *
  * A stream changes as it is fed, so only one thread may use it at a time. A call that fails leaves
  * it as it was. */

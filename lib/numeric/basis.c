@@ -20,6 +20,9 @@ static const double MAX_UNREFINED_OUTCOME = 1e6;
 /* Past these, a remainder's square is mostly rounding error: in the first pass, and the second. */
 static const double MAX_TRUSTED = 1e13;
 static const double MAX_RESOLVED = 1 / (32 * DBL_EPSILON);
+/* Several doubtful columns can be nearly parallel. Past this, half the digits would be lost, and
+ * the correction is corrected in turn. */
+static const double MAX_CORRECTION = 1e8;
 /* A row's own error is the root of the amplification, and sums average it over the rows. This much
  * for each row keeps 14 digits in the sums. */
 static const double MAX_PLAIN_PER_ROW = 1e4;
@@ -289,6 +292,7 @@ static moose_status factor(struct job job, struct judging *judging, struct arena
     TRY(start_judging(judging));
     memcpy(basis->frame.scale, moments->frame.scale, cols * sizeof(double));
     memset(basis->twofold, 0, cols * sizeof(bool));
+    moose__clear_panel(&basis->map_low);
     if (basis->layout.intercept) {
         memcpy(basis->frame.centre, moments->frame.centre, cols * sizeof(double));
         judging->gram = moments->gram;
@@ -338,12 +342,40 @@ static void measure_amplification(const struct judging *judging)
     }
 }
 
+/* map = map correction, in twofold arithmetic for the columns that will be applied in it. */
+static moose_status correct_map(struct judging *judging, const struct panel *correction,
+                                struct arena *arena)
+{
+    struct basis *basis = judging->basis;
+    const size_t cols = basis->layout.cols;
+    const struct panel high = take_panel(&judging->arena, cols, cols);
+    const struct panel low = take_panel(&judging->arena, cols, basis->map_low.cols);
+    TRY(moose__arena_status(&judging->arena));
+    moose__copy_panel(&basis->map, &high);
+    moose__copy_panel(&basis->map_low, &low);
+    moose__clear_panel(&basis->map_low);
+
+    moose__apply_triangle(&basis->map, correction);
+    measure_amplification(judging);
+    choose_twofold(judging);
+    TRY(moose__index_basis(basis, arena));
+    for (size_t j = 0; j < cols; j++) {
+        if (basis->twofold[j]) {
+            const struct panel terms = panel_of(high.data, j + 1, j + 1, high.stride);
+            moose__kernels()->combine_twofold(&terms, low.cols ? &low : NULL, column(correction, j),
+                                              NULL, column(&basis->map, j),
+                                              column(&basis->map_low, j));
+        }
+    }
+    return MOOSE_OK;
+}
+
 static moose_status refine(struct job job, struct judging *judging, struct arena *arena)
 {
     struct basis *basis = judging->basis;
     const size_t cols = basis->layout.cols;
+    const bool had_doubts = memchr(basis->role, ROLE_DOUBTFUL, cols) != NULL;
     const struct panel correction = take_panel(&judging->arena, cols, cols);
-    const struct panel first = take_panel(&judging->arena, cols, cols);
     TRY(start_judging(judging));
     TRY(penalise(judging, &basis->map));
     TRY(moose__orthogonalise(job, &judging->factored, judge_second, judging, &correction));
@@ -352,20 +384,10 @@ static moose_status refine(struct job job, struct judging *judging, struct arena
     }
     memset(basis->twofold, 0, cols * sizeof(bool));
     const double worst = worst_amplification(judging);
-
-    moose__copy_panel(&basis->map, &first);
-    moose__apply_triangle(&basis->map, &correction);
-    measure_amplification(judging);
-    choose_twofold(judging);
-    TRY(moose__index_basis(basis, arena));
-    for (size_t j = 0; j < cols; j++) {
-        if (basis->twofold[j]) {
-            moose__kernels()->combine_twofold(
-                &(struct panel){first.data, j + 1, j + 1, first.stride, NULL}, NULL,
-                column(&correction, j), NULL, column(&basis->map, j), column(&basis->map_low, j));
-        }
+    TRY(correct_map(judging, &correction, arena));
+    if (worst <= MAX_CORRECTION || !had_doubts) {
+        settle(judging, &correction, worst, worst_amplification(judging));
     }
-    settle(judging, &correction, worst, worst_amplification(judging));
     return MOOSE_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "numeric/vectorised.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -206,7 +207,9 @@ static void survey(struct reader *reader, const struct moments *moments)
                 const double gap = value - frame->centre[j];
                 frame->centre[j] =
                     share < rest ? frame->centre[j] + share * gap : value - rest * gap;
-                largest[j] = at_least(largest[j], root * fabs(value));
+                const double magnitude =
+                    value != 0 ? at_least(root * fabs(value), DBL_TRUE_MIN) : 0;
+                largest[j] = at_least(largest[j], magnitude);
             }
         }
     }
@@ -238,8 +241,6 @@ static void accumulate(struct reader *reader, const struct moments *moments)
 {
     double *largest = moments->work;
     while (moose__read(reader, &moments->frame)) {
-        moose__weigh(reader);
-        moose__add_gram(&reader->values, &moments->gram);
         for (size_t j = 0; j < moments->layout.cols; j++) {
             if (largest[j] == 0) {
                 struct range range = {0, 0};
@@ -248,6 +249,8 @@ static void accumulate(struct reader *reader, const struct moments *moments)
                 largest[j] = range.greatest - range.least;
             }
         }
+        moose__weigh(reader);
+        moose__add_gram(&reader->values, &moments->gram);
     }
 }
 

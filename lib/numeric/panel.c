@@ -14,12 +14,16 @@ static bool wide(const struct panel *a, size_t other_cols)
 
 void moose__copy_panel(const struct panel *from, const struct panel *to)
 {
-    memcpy(to->data, from->data, from->stride * from->cols * sizeof(double));
+    if (from->cols > 0) {
+        memcpy(to->data, from->data, from->stride * from->cols * sizeof(double));
+    }
 }
 
 void moose__clear_panel(const struct panel *panel)
 {
-    memset(panel->data, 0, panel->stride * panel->cols * sizeof(double));
+    if (panel->cols > 0) {
+        memset(panel->data, 0, panel->stride * panel->cols * sizeof(double));
+    }
 }
 
 void moose__transpose(const struct panel *from, const struct panel *to)

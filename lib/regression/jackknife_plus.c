@@ -6,6 +6,7 @@
 #include <moose/jackknife.h>
 
 #include "numeric/gsl.h"
+#include "numeric/vectorised.h"
 #include "regression/predict.h"
 #include "regression/revisit.h"
 
@@ -50,32 +51,36 @@ static double order_statistic(const struct bounding *b, const double *shifts, do
     return moose__select(band, inside, b->rank - below);
 }
 
-static void bound_row(const struct bounding *b, size_t j, double *shifts, double *band)
+static moose_status bound_row(const struct bounding *b, size_t j, double *shifts, double *band)
 {
     const double prediction = b->upper[j];
     const double root = sqrt(weight_at(b->test_weights, j));
-    b->lower[j] = b->upper[j] = NAN;
-    if (root == 0 || isnan(prediction) || b->fit->model.flags & MOOSE_FLAG_LEVERAGE_ONE) {
-        return;
+    const bool defined =
+        root > 0 && !isnan(prediction) && !(b->fit->model.flags & MOOSE_FLAG_LEVERAGE_ONE);
+    if (!defined || b->rank >= b->count) {
+        b->upper[j] = defined ? INFINITY : NAN;
+        b->lower[j] = -b->upper[j];
+        return MOOSE_OK;
     }
     double reach = 0;
     for (size_t i = 0; i < b->count; i++) {
         shifts[i] = shifts[b->rows[i]] * b->fit->results.loo_residuals[b->rows[i]];
-        reach = fabs(shifts[i]) <= reach ? reach : fabs(shifts[i]);
+        reach = at_least(reach, fabs(shifts[i]));
     }
-    const bool bounded = b->rank < b->count && moose__all_finite(shifts, b->count) &&
-                         isfinite(b->size_at_rank / root + reach);
-    b->lower[j] =
-        prediction - (bounded ? order_statistic(b, shifts, 1, root, reach, band) : INFINITY);
-    b->upper[j] =
-        prediction + (bounded ? order_statistic(b, shifts, -1, root, reach, band) : INFINITY);
+    if (!moose__all_finite(shifts, b->count) ||
+        !isfinite(fabs(prediction) + b->size_at_rank / root + reach)) {
+        return FAIL(MOOSE_ERROR_RANGE, "the interval of test row %zu is beyond a double", j);
+    }
+    b->lower[j] = prediction - order_statistic(b, shifts, 1, root, reach, band);
+    b->upper[j] = prediction + order_statistic(b, shifts, -1, root, reach, band);
+    return MOOSE_OK;
 }
 
 static moose_status bound_block(void *context, const struct block *block)
 {
     const struct bounding *b = context;
     for (size_t j = block->first; j < block->first + block->count; j++) {
-        bound_row(b, b->first + j, b->hat + j * b->fit->rows, block->scratch);
+        TRY(bound_row(b, b->first + j, b->hat + j * b->fit->rows, block->scratch));
     }
     return MOOSE_OK;
 }

@@ -4,9 +4,10 @@
 #include "numeric/distributions.h"
 #include "numeric/gsl.h"
 
-/* A regression of (y - mean y)^2 that comes to less than this share of their mean is 0, to
- * rounding. */
-static const double LEAST_TOTAL = 1e-13;
+/* A denominator of R2 below this share of the training noise is 0, to rounding. */
+static const double LEAST_TOTAL = 1e-10;
+/* A mean leverage below this share of the largest is rounding error. */
+static const double LEAST_LEVERAGE = 1e-9;
 /* The allowance for model error in the MSE's interval, per unit of log leverage ratio. */
 static const double DRIFT = 0.25;
 /* The dispersion of squared normal errors, which small samples underestimate. */
@@ -30,13 +31,13 @@ static double projected_total(const moose_projection *projection)
 {
     const struct training *training = &projection->training;
     const struct projection_totals *totals = projection->totals;
-    if (projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
-        totals->weights.least == training->common_weight &&
-        totals->weights.greatest == training->common_weight) {
-        const double total = mean_of(projection, totals->total);
-        return fabs(total) < LEAST_TOTAL * training->variance / training->common_weight ? 0 : total;
-    }
-    return mean_of(projection, totals->noise + fmax(0, totals->signal - totals->estimation));
+    const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
+                           totals->weights.least == training->common_weight &&
+                           totals->weights.greatest == training->common_weight;
+    const double total =
+        regressed ? totals->total : totals->noise + fmax(0, totals->signal - totals->estimation);
+    return mean_of(projection,
+                   fabs(total) < LEAST_TOTAL * training->variance * totals->count ? 0 : total);
 }
 
 uint32_t moose_projection_flags(const moose_projection *projection)
@@ -151,7 +152,8 @@ static double log_variance(const moose_projection *projection)
     const double offset = (centre * training->total_weight - 1) / training->count;
     const double level = dispersion * (1 / training->residual_df + offset);
 
-    const double ratio = totals->leverage / totals->count / training->loo_leverage;
+    const double usual = fmax(training->loo_leverage, LEAST_LEVERAGE * training->max_leverage);
+    const double ratio = totals->leverage / totals->count / usual;
     const double drift = ratio > 0 && isfinite(ratio) ? DRIFT * log(ratio) : 0;
 
     const double shared = fmin(1, centre * totals->total_weight / totals->leverage);

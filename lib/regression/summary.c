@@ -5,6 +5,8 @@
 
 #include <float.h>
 
+/* Errors are added to each other later, and must not overflow then. */
+static const double HEADROOM = 4;
 /* Weights outside this range would take whitened rows, or their squares, beyond a double. */
 static const double MAX_MEAN_WEIGHT = 1e100;
 /* The basis's slack allows for text with 15 digits. A perfect fit must be closer than that. */
@@ -45,7 +47,7 @@ static moose_status unframe_square(const moose_model *model, double framed, doub
     *square = framed * outcome_unit(model) * outcome_unit(model);
     const double mean = *square / model->training.total_weight;
     const bool matters = framed > 0 && !(model->flags & MOOSE_FLAG_PERFECT_FIT);
-    if (isinf(mean) || (matters && fmin(*square, mean) < DBL_MIN)) {
+    if (isinf(HEADROOM * fmax(*square, mean)) || (matters && fmin(*square, mean) < DBL_MIN)) {
         return FAIL(MOOSE_ERROR_RANGE, "the squares of y are too %s for a double; rescale y",
                     mean > 1 ? "large" : "small");
     }
@@ -125,9 +127,9 @@ static moose_status set_errors(moose_model *model, const struct residual_totals 
     TRY(unframe_square(model, totals->rss, &training->rss));
     TRY(unframe_square(model, press, &training->press));
     TRY(unframe_square(model, defined * totals->noise, &training->noise));
-    const double share = totals->noise > 0 ? training->noise / totals->noise : defined * 0;
-    training->seen_noise = share * totals->seen_noise;
-    training->estimation = share * totals->estimation;
+    const double unit = outcome_unit(model);
+    training->seen_noise = defined * totals->seen_noise * unit * unit;
+    training->estimation = defined * totals->estimation * unit * unit;
     /* Rounding must not make R2 negative, or other than 0 when nothing is explained. */
     if (model->flags & MOOSE_FLAG_NO_PREDICTORS || training->rss > training->tss) {
         training->tss = training->rss;
