@@ -169,9 +169,9 @@ MOOSE_API moose_status moose_smoother_predict(const moose_smoother *smoother, co
                                               size_t count);
 
 /** Projects the error of `smoother` on the rows of `x`, as moose_projection_new() does for a model.
- * The projection counts noise and the variance of the predictions, but not their smoothing bias.
- * New rows' errors are taken to be independent of the training rows'. No input is kept; the caller
- * frees `*projection`.
+ * The projection counts noise and the variance of the predictions, and smoothing bias only as far
+ * as the training residuals show it. New rows' errors are taken to be independent of the training
+ * rows'. No input is kept; the caller frees `*projection`.
  *
  * Errors: MOOSE_ERROR_ARGUMENT for MOOSE_ESTIMATOR_SHRUNK, which only a regression has, and for
  * MOOSE_ESTIMATOR_ROHLFS with generalised least squares, since it needs independent errors; and

@@ -1,12 +1,24 @@
 /* A ridge path with far more columns than rows. The coefficients lie in the span of the centred
  * rows, and rotating the columns changes neither the fit nor |b|. So with X' = Q R, the path of X
- * is that of R', which is square, and Q takes its coefficients back. */
+ * is that of R', which is square, and Q takes its coefficients back. R is Cholesky's factor of
+ * X X' where little cancels in that, which is several times faster, and otherwise Householder's. */
 #include "regression/ridge_path.h"
 
+#include "numeric/cholesky.h"
+#include "numeric/lapack.h"
 #include "numeric/orthogonal.h"
+#include "numeric/vectorised.h"
+
+#include <float.h>
+#include <string.h>
 
 /* What a reflection leaves of a repeated row, relative to the columns that it came from. */
 static const double LEAST_PIVOT = 1e-13;
+
+/* Cholesky's factor loses this ratio of the squares that cancel to the square that is left, which
+ * still leaves eleven digits. A square below the other limit may have lost some to underflow. */
+static const double MAX_AMPLIFICATION = 1e5;
+static const double LEAST_SQUARE = 1e-250;
 
 struct narrowing {
     struct arena arena;
@@ -15,55 +27,91 @@ struct narrowing {
     double *y, *weights;   /* theirs */
     double *means, *units; /* of the columns; a constant column has unit 0 */
     struct panel rows;     /* X', centred and scaled */
+    size_t span;           /* the columns of Q */
+    struct panel design;   /* R' */
+    struct panel map;      /* Q is X' times this; no data if `qr` holds Q */
     struct pivoted_qr qr;
 };
 
-static void copy_rows(const struct narrowing *narrowing, bool intercept, double total_weight)
+/* Leaves in `units` each column's largest magnitude. Differences from the `origin`, one of the
+ * rows, are exact where an offset dwarfs the spread. */
+static void copy_rows(const struct narrowing *narrowing, const double *origin, double total_weight)
 {
     const struct panel *rows = &narrowing->rows;
-    const moose_matrix *x = narrowing->sample->x;
+    double *means = narrowing->means;
+    double *largest = narrowing->units;
     for (size_t p = 0; p < rows->cols; p++) {
         const double share = narrowing->weights[p] / total_weight;
+        double *row = column(rows, p);
+        memset(row + rows->rows, 0, (rows->stride - rows->rows) * sizeof *row);
         for (size_t j = 0; j < rows->rows; j++) {
-            /* Differences from one row are exact where an offset dwarfs the spread. */
-            const double origin = intercept ? matrix_at(x, narrowing->index[0], j) : 0;
-            const double value = column(rows, p)[j] = matrix_at(x, narrowing->index[p], j) - origin;
-            narrowing->means[j] += intercept ? share * value : 0;
-            narrowing->units[j] =
-                fabs(value) > narrowing->units[j] ? fabs(value) : narrowing->units[j];
+            row[j] = matrix_at(narrowing->sample->x, narrowing->index[p], j) - origin[j];
+        }
+#pragma omp simd
+        for (size_t j = 0; j < rows->rows; j++) {
+            means[j] += share * row[j];
+            largest[j] = at_least(largest[j], fabs(row[j]));
         }
     }
 }
 
-/* Until this is done, `units` holds each column's largest magnitude. */
+/* Each column's root mean square about its mean, into `spreads`. */
+static void measure_spreads(const struct narrowing *narrowing, double total_weight, double *spreads)
+{
+    const struct panel *rows = &narrowing->rows;
+    const double *means = narrowing->means;
+    double *inverse = narrowing->units;
+    for (size_t j = 0; j < rows->rows; j++) {
+        inverse[j] = 1 / at_least(inverse[j], DBL_MIN);
+    }
+    for (size_t p = 0; p < rows->cols; p++) {
+        const double share = narrowing->weights[p] / total_weight;
+        const double *row = column(rows, p);
+#pragma omp simd
+        for (size_t j = 0; j < rows->rows; j++) {
+            const double relative = (row[j] - means[j]) * inverse[j];
+            spreads[j] += share * relative * relative;
+        }
+    }
+    for (size_t j = 0; j < rows->rows; j++) {
+        spreads[j] = sqrt(spreads[j]) / inverse[j];
+    }
+}
+
 static moose_status scale_rows(struct narrowing *narrowing, const moose_options *options,
                                double total_weight)
 {
     const struct panel *rows = &narrowing->rows;
-    double *squares = TAKE(&narrowing->arena, double, rows->rows);
+    double *means = narrowing->means;
+    double *units = narrowing->units;
+    double *origin = TAKE(&narrowing->arena, double, rows->rows);
+    double *spreads = TAKE(&narrowing->arena, double, rows->rows);
     TRY(moose__arena_status(&narrowing->arena));
+    for (size_t j = 0; j < rows->rows && options->intercept; j++) {
+        origin[j] = matrix_at(narrowing->sample->x, narrowing->index[0], j);
+    }
+    copy_rows(narrowing, origin, total_weight);
+    if (!options->intercept) {
+        memset(means, 0, rows->rows * sizeof *means);
+    }
+    measure_spreads(narrowing, total_weight, spreads);
+    for (size_t j = 0; j < rows->rows; j++) {
+        if (!isfinite(spreads[j] * (double)rows->rows)) {
+            TRY(moose__check_values(narrowing->sample, 0, narrowing->sample->count));
+            return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it", j);
+        }
+        const bool constant = spreads[j] <= CONSTANT_TO_ROUNDING * fabs(origin[j] + means[j]);
+        units[j] = constant ? 0 : 1 / (options->standardise ? spreads[j] : 1);
+    }
     for (size_t p = 0; p < rows->cols; p++) {
-        const double share = narrowing->weights[p] / total_weight;
+        double *row = column(rows, p);
+#pragma omp simd
         for (size_t j = 0; j < rows->rows; j++) {
-            const double relative =
-                (column(rows, p)[j] -= narrowing->means[j]) / narrowing->units[j];
-            squares[j] += share * relative * relative;
+            row[j] = (row[j] - means[j]) * units[j];
         }
     }
     for (size_t j = 0; j < rows->rows; j++) {
-        const double spread = narrowing->units[j] > 0 ? narrowing->units[j] * sqrt(squares[j]) : 0;
-        if (!isfinite(spread * (double)rows->rows)) {
-            return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it", j);
-        }
-        narrowing->means[j] +=
-            options->intercept ? matrix_at(narrowing->sample->x, narrowing->index[0], j) : 0;
-        const bool constant = spread <= CONSTANT_TO_ROUNDING * fabs(narrowing->means[j]);
-        narrowing->units[j] = constant ? 0 : 1 / (options->standardise ? spread : 1);
-    }
-    for (size_t p = 0; p < rows->cols; p++) {
-        for (size_t j = 0; j < rows->rows; j++) {
-            column(rows, p)[j] *= narrowing->units[j];
-        }
+        means[j] += origin[j];
     }
     return MOOSE_OK;
 }
@@ -78,7 +126,8 @@ static moose_status gather_rows(struct narrowing *narrowing, size_t count,
     narrowing->weights = TAKE(arena, double, count);
     narrowing->means = TAKE(arena, double, sample->x->cols);
     narrowing->units = TAKE(arena, double, sample->x->cols);
-    narrowing->rows = take_panel(arena, sample->x->cols, count);
+    narrowing->rows = panel_over(TAKE_UNSET(arena, double, panel_doubles(sample->x->cols, count)),
+                                 sample->x->cols, count);
     TRY(moose__arena_status(arena));
     double total_weight = 0;
     for (size_t i = 0, p = 0; i < sample->count; i++) {
@@ -90,7 +139,6 @@ static moose_status gather_rows(struct narrowing *narrowing, size_t count,
             total_weight += weight;
         }
     }
-    copy_rows(narrowing, options->intercept, total_weight);
     return scale_rows(narrowing, options, total_weight);
 }
 
@@ -107,17 +155,65 @@ static size_t span_of(const struct pivoted_qr *qr)
     return span;
 }
 
-static moose_status widen_coefficients(struct narrowing *narrowing, moose_ridge_path *path,
-                                       const double *narrow, size_t span, bool intercept)
+/* Counts down the pivots that are still wanted. One failure keeps the count above 0 for good. */
+static bool is_sound(void *context, const struct remainder *left)
 {
-    const struct panel slopes = take_panel(&narrowing->arena, narrowing->rows.rows, path->count);
+    size_t *wanted = context;
+    const bool sound = left->square > LEAST_SQUARE && isfinite(left->cancelled) &&
+                       left->cancelled / MAX_AMPLIFICATION < left->square;
+    const bool pivot = *wanted > 0 && sound;
+    *wanted = pivot ? *wanted - 1 : (*wanted > 0 ? SIZE_MAX : 0);
+    return pivot;
+}
+
+/* Leaves the map without data if too much cancels. */
+static moose_status factor_gram(struct narrowing *narrowing, struct job job)
+{
+    const size_t count = narrowing->rows.cols;
+    const struct panel gram = take_panel(&narrowing->arena, count, count);
+    const struct panel map = take_panel(&narrowing->arena, count, count);
     TRY(moose__arena_status(&narrowing->arena));
-    for (size_t l = 0; l < path->count; l++) {
-        for (size_t d = 0; d < span; d++) {
-            column(&slopes, l)[d] = narrow[l * (span + intercept) + intercept + d];
+    moose__blas_add_gram(&narrowing->rows, &gram);
+    size_t wanted = narrowing->span;
+    TRY(moose__orthogonalise(job, &gram, is_sound, &wanted, &map));
+    if (wanted == 0) {
+        narrowing->map = columns(&map, 0, narrowing->span);
+        moose__mirror(&gram);
+        moose__multiply(&gram, &narrowing->map, &narrowing->design);
+    }
+    return MOOSE_OK;
+}
+
+static moose_status reflect(struct narrowing *narrowing, size_t penalties, struct job job)
+{
+    const struct pivoted_qr *qr = &narrowing->qr;
+    TRY(moose__pivoted_qr(&narrowing->rows, penalties, job, &narrowing->arena, &narrowing->qr));
+    narrowing->span = min_size(span_of(qr), narrowing->span);
+    for (size_t c = 0; c < narrowing->rows.cols; c++) {
+        for (size_t d = 0; d <= c && d < narrowing->span; d++) {
+            column(&narrowing->design, d)[qr->column[c]] = column(&qr->factors, c)[d];
         }
     }
-    moose__apply_q(&narrowing->qr, false, &slopes);
+    return MOOSE_OK;
+}
+
+static moose_status widen_coefficients(struct narrowing *narrowing, moose_ridge_path *path,
+                                       const double *narrow, bool intercept)
+{
+    const size_t span = narrowing->span;
+    const struct panel slopes = take_panel(&narrowing->arena, narrowing->rows.rows, path->count);
+    const struct panel by_row = take_panel(&narrowing->arena, narrowing->rows.cols, path->count);
+    TRY(moose__arena_status(&narrowing->arena));
+    for (size_t l = 0; l < path->count; l++) {
+        memcpy(column(&slopes, l), narrow + l * (span + intercept) + intercept,
+               span * sizeof *narrow);
+    }
+    if (narrowing->map.data != NULL) {
+        moose__multiply(&narrowing->map, &slopes, &by_row);
+        moose__blas_multiply(&narrowing->rows, &by_row, &slopes);
+    } else {
+        moose__apply_q(&narrowing->qr, false, &slopes);
+    }
     for (size_t l = 0; l < path->count; l++) {
         double *coefficients = path->coefficients + l * path->size;
         double at_means = 0;
@@ -136,33 +232,32 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
                                   bool automatic, struct job job)
 {
     moose_options options = *job.options;
-    const struct pivoted_qr *qr = &narrowing->qr;
     TRY(gather_rows(narrowing, count, &options));
-    TRY(moose__pivoted_qr(&narrowing->rows, path->count, moose__job_part(job, 0, 0.7),
-                          &narrowing->arena, &narrowing->qr));
-    const size_t span = min_size(span_of(qr), count - options.intercept);
-    double *design = TAKE(&narrowing->arena, double, (count * span));
-    double *narrow = TAKE(&narrowing->arena, double, (path->count * (span + 1)));
-    TRY(moose__arena_status(&narrowing->arena));
-    for (size_t c = 0; c < count; c++) {
-        for (size_t d = 0; d <= c && d < span; d++) {
-            design[(size_t)qr->column[c] * span + d] = column(&qr->factors, c)[d];
-        }
+    narrowing->span = count - options.intercept;
+    narrowing->design = take_panel(&narrowing->arena, count, narrowing->span);
+    double *narrow = TAKE(&narrowing->arena, double, (path->count * count));
+    TRY(factor_gram(narrowing, moose__job_part(job, 0.2, 0.3)));
+    if (narrowing->map.data == NULL) {
+        TRY(reflect(narrowing, path->count, moose__job_part(job, 0.3, 0.7)));
     }
-    const struct sample sample = {&(moose_matrix){design, count, span, (ptrdiff_t)span, 1},
-                                  &(moose_vector){narrowing->y, count, 1},
-                                  &(moose_vector){narrowing->weights, count, 1}, NULL, count};
+    const struct panel *design = &narrowing->design;
+    const struct sample sample = {
+        &(moose_matrix){design->data, count, narrowing->span, 1, (ptrdiff_t)design->stride},
+        &(moose_vector){narrowing->y, count, 1}, &(moose_vector){narrowing->weights, count, 1},
+        NULL, count};
     options.standardise = false;
     job = moose__job_part(job, 0.7, 1);
     job.options = &options;
     TRY(moose__fill_ridge_path(path, &sample, automatic, job, narrow));
-    return widen_coefficients(narrowing, path, narrow, span, options.intercept);
+    return widen_coefficients(narrowing, path, narrow, options.intercept);
 }
 
 moose_status moose__fill_wide_ridge_path(moose_ridge_path *path, const struct sample *sample,
                                          size_t observations, bool automatic, struct job job)
 {
-    TRY(moose__check_values(sample, 0, sample->count));
+    struct sample outcomes = *sample; /* x is checked only if its sums are not finite */
+    outcomes.x = &(moose_matrix){.rows = sample->count};
+    TRY(moose__check_values(&outcomes, 0, sample->count));
     path->flags |= observations < sample->count ? MOOSE_FLAG_ZERO_WEIGHTS : 0U;
     struct narrowing narrowing = {.sample = sample};
     const moose_status status = fill_narrowed(&narrowing, path, observations, automatic, job);
