@@ -20,6 +20,14 @@ static inline uint64_t key_of(double x)
     return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
 }
 
+static inline double value_of(uint64_t key)
+{
+    const uint64_t bits = key >> 63 ? key ^ UINT64_C(1) << 63 : ~key;
+    double x = 0;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 /* A stable radix sort. The result is in *keys, which may have changed places with `spare`. */
 moose_status moose__sort_keys(struct keyed **keys, struct keyed *spare, size_t count,
                               struct job job);

@@ -65,7 +65,8 @@ static moose_status fit_ordinary(struct work *work, const moose_smoother *smooth
     const size_t cols = work->model->basis.layout.outcome + 1;
     work->u = take_panel(&work->arena, sample.count, cols);
     work->q = take_panel(&work->arena, sample.count, cols);
-    work->v = take_panel(&work->arena, sample.count, cols);
+    const bool dense = work->correlation.inverse_root.data != NULL;
+    work->v = dense ? take_panel(&work->arena, sample.count, cols) : work->q;
     TRY(moose__arena_status(&work->arena));
     struct sweep sweep = whitening_sweep(&work->model->basis, &sample);
     sweep.context = work;
@@ -117,10 +118,8 @@ static moose_status set_traces(struct work *work, struct gls *gls, double *row_s
         }
     }
     gls->correlated.residual_df = u.rows > gls->correlated.rank ? gls->correlated.residual_df : 0;
-    /* The design's columns of Q have served. */
-    const struct panel spare = columns(&work->q, 0, size);
-    moose__multiply(&u, &v_gram, &spare);
-    moose__kernels()->row_products(&u, &spare, NULL, row_squares);
+    moose__make_quadratic_form(&v_gram, work->model->basis.in_design);
+    moose__quadratic(&u, &v_gram, v.data, row_squares); /* V has served, and is the spare room */
     return MOOSE_OK;
 }
 
@@ -145,14 +144,12 @@ static moose_status set_rows(struct work *work, moose_smoother *smoother)
         const double own_units = unit / sqrt(smoother->weights[i]);
         const double precision = work->correlation.precision[p];
         const double left = precision - explained[p]; /* P_ii */
-        const double whitened = column(&work->q, size)[p] * unit;
         smoother->residuals[i] = column(&work->u, size)[p] * own_units;
         smoother->fitted[i] = smoother->y[i] - smoother->residuals[i];
         smoother->leverage[i] = leverage[p];
         smoother->loo_residuals[i] =
             left > LEAST_SHARE * precision ? column(&work->v, size)[p] / left * own_units : NAN;
         smoother->borrowed[i] = row_squares[p] - leverage[p] * leverage[p];
-        gls->correlated.rss += whitened * whitened;
         gls->correlated.max_leverage = fmax(gls->correlated.max_leverage, variance[p]);
     }
     return isfinite(gls->correlated.rss) ? MOOSE_OK : FAIL_SCALE("the residual sum of squares");
@@ -212,6 +209,10 @@ static moose_status fit_with(struct work *work, moose_smoother *smoother,
     TRY(find_triangle(work, &gls->triangle, moose__job_part(job, 0.6, 0.7)));
     moose__apply_triangle(&work->u, &gls->triangle);
     moose__apply_triangle(&work->q, &gls->triangle);
+    for (size_t p = 0; p < work->q.rows; p++) {
+        const double whitened = column(&work->q, size)[p] * outcome_unit(work->model);
+        gls->correlated.rss += whitened * whitened;
+    }
     moose__decorrelate_transposed(&work->correlation, &work->q, &work->v);
     TRY(moose__report(job, 0.85));
     TRY(set_rows(work, smoother));

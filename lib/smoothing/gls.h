@@ -21,7 +21,7 @@ typedef moose_status (*correlation_maker)(moose_smoother *smoother, const size_t
 moose_status moose__gls_new(const struct sample *sample, correlation_maker make, const void *errors,
                             const moose_options *options, moose_smoother **smoother);
 
-/* out = L^-1 a, into zeros; and out = L^-T a. */
+/* out = L^-1 a, into zeros; and out = L^-T a, where a chain's `out` may be `a`. */
 void moose__decorrelate(const struct correlation *correlation, const struct panel *a,
                         const struct panel *out);
 void moose__decorrelate_transposed(const struct correlation *correlation, const struct panel *a,

@@ -37,8 +37,8 @@ void moose__decorrelate_transposed(const struct correlation *correlation, const 
     const double *inverse = correlation->inverse_fresh;
     const size_t last = a->rows - 1;
     for (size_t j = 0; j < a->cols; j++) {
-        const double *restrict from = column(a, j);
-        double *restrict to = column(out, j);
+        const double *from = column(a, j);
+        double *to = column(out, j);
         for (size_t i = 0; i < last; i++) {
             to[i] = from[i] * inverse[i] - correlation->carry[i + 1] * inverse[i + 1] * from[i + 1];
         }

@@ -151,7 +151,7 @@ static moose_status build_levels(struct kd_tree *tree, struct job job, struct ar
     for (size_t depth = 0; level.nodes <= tree->leaves; level.nodes *= 2, depth++) {
         const size_t size = tree->count / level.nodes;
         const struct task task = {.count = level.nodes,
-                                  .block_size = POINTS_PER_BLOCK / size + 1,
+                                  .block_size = POINTS_PER_BLOCK / (size + 1) + 1,
                                   .nanoseconds = (double)(size * (6 + tree->dims)),
                                   .context = &level,
                                   .work = build_nodes};

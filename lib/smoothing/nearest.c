@@ -56,7 +56,7 @@ static inline __attribute__((always_inline)) void search_leaf(struct walk *walk,
 {
     const struct kd_tree *tree = walk->tree;
     const double *values = tree->columns + leaf * tree->dims * tree->leaf_stride;
-    double distances[LEAF_SIZE];
+    double distances[LEAF_SIZE] = {0};
     for (size_t p = 0; p < tree->leaf_stride; p += LEAF_LANES) {
         double sums[LEAF_LANES] = {0};
         for (size_t d = 0; d < tree->dims; d++) {
@@ -240,7 +240,7 @@ static moose_status scan_block(void *context, const struct block *block)
     const struct panel queries =
         panel_over(column(&products, SCAN_QUERIES), dims + 1, block->count);
     struct ranked *items = (struct ranked *)(products.data + scan_doubles(dims));
-    struct scanner scanners[SCAN_QUERIES];
+    struct scanner scanners[SCAN_QUERIES] = {{0}};
     for (size_t q = 0; q < block->count; q++, items += searching->capacity) {
         double *coordinates = column(&queries, SCAN_QUERIES) + q * dims;
         scanners[q] = (struct scanner){.offset = NAN};

@@ -6,8 +6,7 @@
 /* With four knots to a degree of freedom, more of them barely change the fit. */
 enum {
     DEFAULT_KNOTS = 2000,
-    KNOTS_PER_DF = 4,
-    POINTS_PER_BLOCK = 16384
+    KNOTS_PER_DF = 4
 };
 
 struct settings {

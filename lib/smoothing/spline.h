@@ -10,7 +10,8 @@
 /* A piece of the spline is linear in four numbers: f'' at its left knot, and f'', f and f' at its
  * right knot. Piece j ends at knot j, and piece 0 is the straight line before the first knot. */
 enum {
-    PIECE = 4
+    PIECE = 4,
+    POINTS_PER_BLOCK = 16384
 };
 
 struct spline {

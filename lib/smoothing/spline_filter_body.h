@@ -18,8 +18,7 @@ typedef struct NAMED(piece) piece;
 static const double EMPTY = 1e-150;
 
 enum {
-    OUTCOME = PIECE,
-    POINTS_PER_BLOCK = 16384
+    OUTCOME = PIECE
 };
 
 /* Rotates `row` into a unit upper triangle, over the columns from `from` to `pivots`, and carries

@@ -14,6 +14,31 @@ static const double PENALTY_FLOOR = 1e-100;
 /* The solver's empty pivots must be negligible beside what fixes the slope. */
 static const double LEAST_SPREAD = 1e-100;
 
+struct ordering {
+    const struct spline *spline;
+    const moose_smoother *smoother;
+    const struct keyed *keys;
+};
+
+static moose_status gather_points(void *context, const struct block *block)
+{
+    const struct ordering *ordering = context;
+    const struct spline *spline = ordering->spline;
+    const size_t end = block->first + block->count;
+    for (size_t p = block->first; p < end; p++) {
+        spline->row[p] = ordering->keys[p].row;
+        spline->x[p] = value_of(ordering->keys[p].key);
+    }
+    /* One array at a time, so that its scattered reads have the cache to themselves. */
+    for (size_t p = block->first; p < end; p++) {
+        spline->y[p] = ordering->smoother->y[spline->row[p]];
+    }
+    for (size_t p = block->first; p < end; p++) {
+        spline->weights[p] = ordering->smoother->weights[spline->row[p]];
+    }
+    return MOOSE_OK;
+}
+
 static moose_status order_points(struct spline *spline, const moose_smoother *smoother,
                                  const moose_matrix *x, struct job job, struct arena *scratch)
 {
@@ -26,16 +51,16 @@ static moose_status order_points(struct spline *spline, const moose_smoother *sm
             keys[count++] = (struct keyed){key_of(matrix_at(x, i, 0)), i};
         }
     }
-    TRY(moose__sort_keys(&keys, spare, count, job));
+    TRY(moose__sort_keys(&keys, spare, count, moose__job_part(job, 0, 0.7)));
     for (size_t p = 0; p < count; p++) {
-        const size_t i = keys[p].row;
-        spline->row[p] = i;
-        spline->x[p] = matrix_at(x, i, 0);
-        spline->y[p] = smoother->y[i];
-        spline->weights[p] = smoother->weights[i];
         spline->distinct += p == 0 || keys[p].key != keys[p - 1].key;
     }
-    return MOOSE_OK;
+    const struct task task = {.count = count,
+                              .block_size = POINTS_PER_BLOCK,
+                              .nanoseconds = 5,
+                              .context = &(struct ordering){spline, smoother, keys},
+                              .work = gather_points};
+    return moose__run(moose__job_part(job, 0.7, 1), &task);
 }
 
 static moose_status scale_points(struct spline *spline, double total_weight)
