@@ -26,7 +26,7 @@ unset multiplot
 set output "simulation_by_leverage.png"
 set multiplot layout 1,2
 set xlabel "leverage"
-set yrange [0:1.4]
+set yrange [0:2.1]
 set key top left
 set style data histograms
 set xrange [-0.6:5.6]

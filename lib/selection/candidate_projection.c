@@ -55,8 +55,8 @@ static moose_status project_chain(struct visit *visit, void *context)
     const size_t models = chain->outline.models;
     const bool rohlfs = request->estimator == MOOSE_ESTIMATOR_ROHLFS;
     struct row_sums test;
-    TRY(moose__sum_rows(moose__job_part(visit->job, 0, rohlfs ? 0.4 : 1), chain, &request->test,
-                        &visit->arena, &test));
+    TRY(moose__name_error("test", moose__sum_rows(moose__job_part(visit->job, 0, rohlfs ? 0.4 : 1),
+                                                  chain, &request->test, &visit->arena, &test)));
     double *variances = TAKE(&visit->arena, double, models);
     struct prefix_pass pass = {.chain = chain,
                                .sums = TAKE(&visit->arena, struct prefix_sums, models),
@@ -173,7 +173,7 @@ static moose_status project_one(const moose_candidates *candidates, size_t c, st
     moose__arena_free(&arena);
     /* The message must count the caller's columns, not the candidate's. */
     if (status == MOOSE_ERROR_VALUE) {
-        TRY(moose__check_values(&request->test, 0, request->test.count));
+        TRY(moose__name_error("test", moose__check_values(&request->test, 0, request->test.count)));
     }
     return status;
 }
@@ -202,8 +202,9 @@ moose_status moose_candidates_project(const moose_candidates *candidates, const 
     REQUIRE(candidates);
     REQUIRE(test);
     struct request request = {.estimator = estimator, .mse = mse};
-    TRY(moose__test_sample(test, test_weights, candidates->fitter.moments.layout.predictors,
-                           &request.test));
+    TRY(moose__name_error("test", moose__test_sample(test, test_weights,
+                                                     candidates->fitter.moments.layout.predictors,
+                                                     &request.test)));
     TRY(moose__check_output(mse, count, candidates->count, "mse"));
     return project(candidates, x, y, weights, moose__job(options), &request);
 }
@@ -219,8 +220,9 @@ moose_status moose_candidates_test_rows(const moose_candidates *candidates, cons
     REQUIRE(test);
     struct request request = {
         .estimator = estimator, .predictions = predictions, .leverage = leverage, .errors = errors};
-    TRY(moose__test_sample(test, test_weights, candidates->fitter.moments.layout.predictors,
-                           &request.test));
+    TRY(moose__name_error("test", moose__test_sample(test, test_weights,
+                                                     candidates->fitter.moments.layout.predictors,
+                                                     &request.test)));
     TRY(moose__check_output(predictions ? predictions
                             : leverage  ? leverage
                                         : errors,

@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-/* The basis's tolerance is about a hundred times its error, so pivots this many tolerances large
- * keep ten digits. */
-static const double PIVOT_TOLERANCES = 1e8;
+/* The basis's tolerance is some hundreds of times its error, so pivots this many tolerances large
+ * keep more than nine digits. */
+static const double PIVOT_TOLERANCES = 1e7;
 static const double MAX_LEAST_PIVOT = 0.01;
 /* If the other rows hold less of the RSS than this, the fold's outliers have swamped three digits
  * of every residual. */

@@ -121,6 +121,26 @@ static void aim_at_share(const struct run *run, struct reader *reader, size_t fo
         start + (size_t)((double)end / rows * size));
 }
 
+/* Memory serves a stretch of x much faster in order than fold by fold, so a block whose rows fill
+ * most of one fetches it first. */
+static void fetch_stretch(const struct run *run, struct reader *reader, size_t begin, size_t end)
+{
+    size_t low = SIZE_MAX;
+    size_t high = 0;
+    for (size_t fold = run->first; fold < run->end; fold++) {
+        aim_at_share(run, reader, fold, begin, end);
+        if (reader->begin < reader->end) {
+            low = min_size(low, run->sample.index[reader->begin]);
+            high = max_size(high, run->sample.index[reader->end - 1] + 1);
+        }
+    }
+    if (low < high && high - low <= 3 * (end - begin)) {
+        struct lookahead ahead;
+        moose__look_ahead(&ahead, run->downdating->validation->sample, low, high - low);
+        fetch_lines(&ahead, SIZE_MAX);
+    }
+}
+
 static struct downdate downdate_of(const struct run *run, double *downdates, size_t fold)
 {
     return moose__downdate_over(run->downdating->chain,
@@ -137,6 +157,7 @@ static moose_status sum_shares(void *context, struct reader *reader, void *sums)
     const struct run *run = context;
     const size_t begin = reader->begin;
     const size_t end = reader->end;
+    fetch_stretch(run, reader, begin, end);
     for (size_t fold = run->first; fold < run->end; fold++) {
         const struct downdate downdate = downdate_of(run, sums, fold);
         aim_at_share(run, reader, fold, begin, end);
@@ -152,6 +173,7 @@ static moose_status apply_shares(void *context, struct reader *reader, void *sum
     const struct run *run = context;
     const size_t begin = reader->begin;
     const size_t end = reader->end;
+    fetch_stretch(run, reader, begin, end);
     for (size_t fold = run->first; fold < run->end; fold++) {
         const struct downdate downdate = downdate_of(run, run->downdates, fold);
         if (!run->downdating->validation->refit[fold]) {
