@@ -205,6 +205,15 @@ TEST(ridge_takes_more_columns_than_rows)
     problem_free(&p);
 }
 
+TEST(designs_wide_enough_for_blas_equal_refitting)
+{
+    struct problem p = problem_new(12, 40, WIDE_COLUMNS + 3);
+    size_t *labels = shuffled_folds(2, 40);
+    assert_int_equal(check_labels(&p, &p.weights, labels, WITH(.ridge = 50)), 0);
+    free(labels);
+    problem_free(&p);
+}
+
 static void check_press(const struct reference_case *loaded)
 {
     const size_t n = loaded->x.rows;
@@ -315,6 +324,7 @@ int main(void)
         cmocka_unit_test(too_few_rows_leave_every_fold_inestimable),
         cmocka_unit_test(ridge_equals_refitting_with_scales_from_each_fold),
         cmocka_unit_test(ridge_takes_more_columns_than_rows),
+        cmocka_unit_test(designs_wide_enough_for_blas_equal_refitting),
         cmocka_unit_test(leave_one_out_keeps_the_digits_of_press_on_hard_data),
         cmocka_unit_test(units_and_threads_change_nothing),
         cmocka_unit_test(a_constant_outcome_has_no_error_and_no_r2),

@@ -26,11 +26,11 @@ TEST(predictions_worse_than_the_mean_have_a_negative_r2)
 
 TEST(a_baseline_is_one_value_or_one_a_row)
 {
-    const moose_vector *baselines[] = {VECTOR(1), VECTOR(NAN, 1, 1, 1)};
+    const moose_vector baselines[] = {*VECTOR(1), *VECTOR(NAN, 1, 1, 1)};
     for (size_t b = 0; b < COUNT(baselines); b++) {
         moose_scores *scores = NULL;
         assert_ok(moose_scores_new(VECTOR(NAN, 3, 2, 6), VECTOR(NAN, 3, 4, 2), VECTOR(0, 1, 2, 1),
-                                   baselines[b], NULL, &scores));
+                                   &baselines[b], NULL, &scores));
         check_scores(scores, (double[]){24, 31, 23, 6, sqrt(6), 2, 7.0 / 31});
         assert_close(moose_scores_adjusted_r2(scores, 1), 1 - (24.0 / 2) / (31.0 / 3), 1e-14);
         assert_int_equal(moose_scores_flags(scores), MOOSE_FLAG_ZERO_WEIGHTS);

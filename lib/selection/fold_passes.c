@@ -58,11 +58,11 @@ static inline void add_errors(const struct run *run, const struct reader *reader
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
     const struct units units = units_of(&validation->chain->basis);
-    const double *residual = NULL;
     for (size_t model = 0; model < outline->models; model++) {
-        residual = column(&reader->spare, outline->lengths[model]) + first;
-        totals[model] += dot(residual, residual, count);
+        const double *own = column(&reader->spare, outline->lengths[model]) + first;
+        totals[model] += dot(own, own, count);
     }
+    const double *residual = column(&reader->spare, outline->lengths[outline->models - 1]) + first;
     double weight = 0;
     for (size_t i = 0; i < count; i++) {
         weight += reader->weight[first + i];

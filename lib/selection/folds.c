@@ -83,8 +83,11 @@ static moose_status push_level(struct refits *refits, struct job job, size_t fir
     const struct layout *layout = &refits->validation->fitter->moments.layout;
     struct level *level = &refits->levels[refits->depth];
     if (level->outside.gram.data == NULL) {
-        level->outside = take_moments(&refits->arena, layout);
-        TRY(moose__arena_status(&refits->arena));
+        double *data = TAKE(&refits->arena, double, moose__moments_doubles(layout));
+        if (data == NULL) {
+            return FAIL_MEMORY();
+        }
+        level->outside = moose__moments_over(layout, data);
     }
     if (refits->depth++ > 0) {
         memcpy(level->outside.frame.centre, level[-1].outside.frame.centre,
