@@ -75,6 +75,18 @@ TEST(every_case_has_the_promised_digits_on_every_kernel)
     for_each_case(check_case);
 }
 
+TEST(a_leverage_near_one_costs_a_fit_in_memory_few_digits)
+{
+    struct reference_case loaded;
+    assert_true(case_read("leverage_near_one", &loaded));
+    moose_fit *fit = NULL;
+    assert_ok(moose_fit_new(&loaded.x, &loaded.y, NULL, NULL, &fit));
+    assert_digits(&loaded, "press", &(double){moose_fit_press(fit)}, 10);
+    assert_digits(&loaded, "fixed_design_mse", &(double){moose_fit_fixed_design_mse(fit)}, 10);
+    moose_fit_free(fit);
+    case_free(&loaded);
+}
+
 /* Repeating every row leaves the coefficients alone and divides the leverage, so the exact results
  * also test many blocks, and threads. */
 static void check_repeated(const struct reference_case *loaded)
@@ -115,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_case_has_the_promised_digits_on_every_kernel),
+        cmocka_unit_test(a_leverage_near_one_costs_a_fit_in_memory_few_digits),
         cmocka_unit_test(cases_repeated_over_many_blocks_stay_within_a_digit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,6 +96,33 @@ TEST(a_category_seen_once_among_many_rows_is_still_found)
     problem_free(&p);
 }
 
+TEST(remote_rows_are_left_out_as_accurately_as_by_refitting)
+{
+    const size_t remote[] = {0, 700};
+    struct problem p = problem_new(5, 900, 3);
+    p.xs[3 * remote[0]] = 1e6;
+    p.xs[3 * remote[1] + 2] = -3e5;
+    for (int intercept = 0; intercept < 2; intercept++) {
+        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, intercept ? NULL : WITHOUT_INTERCEPT);
+        double press = 0;
+        for (size_t i = 0; i < p.x.rows; i++) {
+            press += p.ws[i] * pow(moose_fit_loo_residuals(fit)[i], 2);
+        }
+        assert_close(moose_fit_press(fit), press, 1e-14);
+        for (size_t r = 0; r < COUNT(remote); r++) {
+            const double weight = p.ws[remote[r]];
+            p.ws[remote[r]] = 0;
+            struct textbook refit = textbook_new(&p.x, &p.y, &p.weights, intercept, NULL);
+            p.ws[remote[r]] = weight;
+            assert_close(moose_fit_loo_residuals(fit)[remote[r]], refit.residuals[remote[r]],
+                         1e-11);
+            textbook_free(&refit);
+        }
+        moose_fit_free(fit);
+    }
+    problem_free(&p);
+}
+
 TEST(without_spare_rows_whatever_needs_a_variance_is_nan)
 {
     moose_fit *fit = fit_of(MATRIX(1, 0, 1), VECTOR(1, 3), NULL, NULL);
@@ -354,6 +381,7 @@ int main(void)
         cmocka_unit_test(a_row_of_weight_zero_is_not_counted_and_may_hold_anything),
         cmocka_unit_test(a_category_seen_once_cannot_be_left_out),
         cmocka_unit_test(a_category_seen_once_among_many_rows_is_still_found),
+        cmocka_unit_test(remote_rows_are_left_out_as_accurately_as_by_refitting),
         cmocka_unit_test(without_spare_rows_whatever_needs_a_variance_is_nan),
         cmocka_unit_test(a_constant_outcome_has_no_r2_and_no_error),
         cmocka_unit_test(no_predictors_give_the_mean_or_nothing),

@@ -1,5 +1,6 @@
 #include "regression/fitter.h"
 
+#include "regression/remote_rows.h"
 #include "regression/residual_pass.h"
 #include "regression/shrunk.h"
 #include "regression/summary.h"
@@ -155,7 +156,11 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
         const struct job pass = moose__job_part(job, 0, shares[fitter->stage]);
         job = moose__job_part(job, shares[fitter->stage], 1);
         TRY(moose__gather(moose__job_part(pass, 0, 0.95), fitter, sample, &fitter->pass));
-        TRY(moose__advance(moose__job_part(pass, 0.95, 1), fitter));
+        const struct job rest = moose__job_part(pass, 0.95, 1);
+        if (fitter->stage == STAGE_RESIDUALS && fitter->fit->rows > 0) {
+            TRY(moose__correct_remote_rows(rest, fitter->fit, sample, fitter->pass.sums));
+        }
+        TRY(moose__advance(rest, fitter));
     }
     return moose__report(job, 1);
 }

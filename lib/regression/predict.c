@@ -83,11 +83,21 @@ static moose_status whiten_left(void *context, struct reader *reader, void *sums
         for (size_t i = 0; i < reader->values.rows; i++) {
             for (size_t j = 0; j < hatting->left.rows; j++) {
                 column(&hatting->left, reader->first + i)[j] =
-                    basis->in_design[j] * column(&reader->values, j)[i];
+                    (basis->role[j] == ROLE_KEPT) * column(&reader->values, j)[i];
             }
         }
     }
     return MOOSE_OK;
+}
+
+moose_status moose__whiten_to_columns(struct job job, const moose_model *model,
+                                      const struct sample *sample, const struct panel *z)
+{
+    struct sweep sweep = whitening_sweep(&model->basis, sample);
+    sweep.spare_columns = 1;
+    sweep.context = &(struct hatting){model, *z, NULL};
+    sweep.work = whiten_left;
+    return moose__sweep(job, &sweep);
 }
 
 static moose_status multiply_right(void *context, struct reader *reader, void *sums)
@@ -121,13 +131,11 @@ static moose_status fill_hat_rows(struct job job, const struct hatting *hatting,
         index[i] = first + i;
     }
     const struct sample rows = {.x = x, .index = index, .count = hatting->left.cols};
-    struct sweep sweep = whitening_sweep(basis, &rows);
-    sweep.spare_columns = 1;
-    sweep.context = (void *)hatting;
-    sweep.work = whiten_left;
-    TRY(moose__sweep(moose__job_part(job, 0, 0), &sweep));
+    TRY(moose__whiten_to_columns(moose__job_part(job, 0, 0), hatting->model, &rows,
+                                 &hatting->left));
 
-    sweep.sample = train;
+    struct sweep sweep = whitening_sweep(basis, train);
+    sweep.context = (void *)hatting;
     sweep.products += 2 * (double)rows.count / (double)basis->layout.cols;
     sweep.spare_columns = rows.count;
     sweep.work = multiply_right;
