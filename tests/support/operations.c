@@ -1,0 +1,414 @@
+#include "support/operations.h"
+
+#include "base/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Carries on only while all is well. */
+#define THEN(call) (status = status == MOOSE_OK ? (call) : status)
+
+/* A constructor must clear its output when it fails, whatever that held. */
+#define MAKE(handle, call)                                                                         \
+    if (status == MOOSE_OK) {                                                                      \
+        (handle) = (void *)t;                                                                      \
+        status = (call);                                                                           \
+        if (status != MOOSE_OK && (handle) != NULL) {                                              \
+            t->handle_left = #call;                                                                \
+            (handle) = NULL;                                                                       \
+        }                                                                                          \
+    }
+
+/* The powers of the units of y and of the weights in a result. */
+struct dimension {
+    int y, weight;
+};
+
+static const struct dimension PURE = {0, 0};
+static const struct dimension OUTCOME = {1, 0};
+static const struct dimension SQUARE = {2, 0};
+static const struct dimension SUM = {2, 1};
+
+static void note(struct trial *t, const char *name, double value, struct dimension dimension,
+                 uint32_t flags)
+{
+    if (isinf(value) || (isnan(value) && flags == 0)) {
+        t->unexplained = name;
+    }
+    const int exponent = dimension.y * t->y_exponent + dimension.weight * t->weight_exponent;
+    t->notes[t->count++ % MOST_NOTES] = ldexp(value, -exponent);
+}
+
+#define NOTE(value, dimension, flags)                                                              \
+    (status == MOOSE_OK ? note(t, #value, value, dimension, flags) : (void)0)
+
+#define TRAIN &t->train->x, &t->train->y, &t->train->weights
+#define AGAIN &t->train->x, &t->train->weights
+#define TEST_ROWS &t->test->x, &t->test->weights
+
+/* Room for any output of an operation that is not dense. */
+static double *workspace(const struct trial *t)
+{
+    const size_t size = t->train->x.cols + 2;
+    return doubles(3 * (t->train->x.rows + t->test->x.rows + size) * (size + t->test->x.rows));
+}
+
+static void note_projection(struct trial *t, moose_status status,
+                            const moose_projection *projection)
+{
+    const uint32_t flags = moose_projection_flags(projection);
+    NOTE(moose_projection_mse(projection), SQUARE, flags);
+    NOTE(moose_projection_r2(projection), PURE, flags);
+    NOTE(moose_projection_part(projection, MOOSE_PART_FORBIDDEN_KNOWLEDGE), SQUARE, flags);
+    if (moose_projection_mse(projection) < 0 || moose_projection_r2(projection) > 1) {
+        t->unexplained = "an impossible projection";
+    }
+}
+
+static moose_status use_model(struct trial *t, const moose_model *model)
+{
+    moose_status status = MOOSE_OK;
+    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+        moose_projection *projection = NULL;
+        moose_projection *merged = NULL;
+        moose_scorer *scorer = NULL;
+        double out[2] = {0};
+        MAKE(projection, moose_projection_new(model, TEST_ROWS, e, t->options, &projection));
+        MAKE(merged, moose_projection_merge(projection, projection, &merged));
+        note_projection(t, status, merged);
+        THEN(moose_projection_mse_interval(projection, 0.9, out, out + 1));
+        NOTE(out[0], SQUARE, moose_projection_flags(projection));
+        MAKE(scorer, moose_scorer_new(model, e, &scorer));
+        THEN(moose_scorer_score(scorer, &(moose_vector){t->test->xs, t->test->x.cols, 1},
+                                t->test->ws[0], out, out + 1));
+        NOTE(out[0], OUTCOME, moose_model_flags(model));
+        NOTE(out[1], SQUARE, moose_model_flags(model));
+        moose_scorer_free(scorer);
+        moose_projection_free(merged);
+        moose_projection_free(projection);
+    }
+    return status;
+}
+
+static moose_status use_fit(struct trial *t, const moose_fit *fit)
+{
+    const moose_status status = MOOSE_OK;
+    const uint32_t flags = moose_fit_flags(fit);
+    NOTE(moose_fit_rss(fit), SUM, 0);
+    NOTE(moose_fit_press(fit), SUM, flags);
+    NOTE(moose_fit_adjusted_r2(fit), PURE, flags);
+    NOTE(moose_fit_fixed_design_mse(fit), SQUARE, flags);
+    NOTE(moose_fit_gcv(fit), SQUARE, flags);
+    NOTE(moose_fit_df(fit, MOOSE_DF_SATTERTHWAITE), PURE, 0);
+    NOTE(moose_fit_f_p_value(fit), PURE, flags);
+    return use_model(t, moose_fit_model(fit));
+}
+
+static moose_status fit_and_project(struct trial *t)
+{
+    moose_status status = MOOSE_OK;
+    moose_fit *fit = NULL;
+    MAKE(fit, moose_fit_new(TRAIN, t->options, &fit));
+    THEN(use_fit(t, fit));
+    moose_fit_free(fit);
+    return status;
+}
+
+static moose_status diagnose(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    const size_t m = t->test->x.rows;
+    moose_status status = MOOSE_OK;
+    moose_fit *fit = NULL;
+    moose_jackknife *jackknife = NULL;
+    double *out = workspace(t);
+    MAKE(fit, moose_fit_new(TRAIN, t->options, &fit));
+    const moose_model *model = moose_fit_model(fit);
+    const size_t k = moose_model_size(model);
+    const uint32_t flags = moose_fit_flags(fit);
+    THEN(moose_model_t_tests(model, out, out + k, k));
+    NOTE(out[k], PURE, flags);
+    THEN(moose_model_predict(model, &t->test->x, t->options, out, m));
+    NOTE(out[0], OUTCOME, flags);
+    THEN(moose_model_hat(model, &t->test->x, AGAIN, t->options, out, m * n));
+    NOTE(out[0], PURE, flags);
+    THEN(moose_fit_influence(fit, &t->train->weights, MOOSE_INFLUENCE_COOKS_DISTANCE, out, n));
+    NOTE(out[0], PURE, flags);
+    THEN(moose_fit_dfbetas(fit, AGAIN, t->options, out, n * k));
+    THEN(moose_fit_loo_coefficients(fit, AGAIN, t->options, out, n * k));
+    THEN(moose_fit_jackknife_plus(fit, AGAIN, TEST_ROWS, 0.5, t->options, out, out + m, m));
+    NOTE(out[0], OUTCOME, flags);
+    MAKE(jackknife, moose_jackknife_new(fit, AGAIN, t->options, &jackknife));
+    NOTE(0 * moose_jackknife_standard_errors(jackknife)[0], PURE, moose_jackknife_flags(jackknife));
+    THEN(moose_jackknife_covariance(jackknife, out, k * k));
+    THEN(moose_model_covariance(model, out, k * k));
+    THEN(moose_fit_robust_covariance(fit, AGAIN, MOOSE_ROBUST_HC2, t->options, out, k * k));
+    free(out);
+    moose_jackknife_free(jackknife);
+    moose_fit_free(fit);
+    return status;
+}
+
+static moose_status stream_and_load(struct trial *t)
+{
+    const size_t capacity = 1 << 16;
+    moose_status status = MOOSE_OK;
+    moose_stream *stream = NULL;
+    moose_model *model = NULL;
+    double *buffer = doubles(capacity / sizeof(double));
+    size_t size = 0;
+    MAKE(stream, moose_stream_new(t->train->x.cols, t->options, &stream));
+    while (status == MOOSE_OK && moose_stream_fit(stream) == NULL) {
+        moose_stream *shard = NULL;
+        THEN(moose_stream_save(stream, buffer, capacity, &size));
+        MAKE(shard, moose_stream_load(buffer, size, &shard));
+        THEN(moose_stream_feed(shard, TRAIN, t->options));
+        THEN(moose_stream_merge(stream, shard));
+        THEN(moose_stream_end_pass(stream));
+        moose_stream_free(shard);
+    }
+    THEN(moose_model_save(moose_fit_model(moose_stream_fit(stream)), buffer, capacity, &size));
+    MAKE(model, moose_model_load(buffer, size, &model));
+    THEN(use_model(t, model));
+    free(buffer);
+    moose_model_free(model);
+    moose_stream_free(stream);
+    return status;
+}
+
+/* Three folds, or as many as there are rows. The caller frees them. */
+static size_t *fold_labels(size_t rows, bool single)
+{
+    size_t *labels = (size_t *)doubles(rows);
+    for (size_t i = 0; i < rows; i++) {
+        labels[i] = single ? i : i % 3;
+    }
+    return labels;
+}
+
+static moose_status cross_validate(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    moose_status status = MOOSE_OK;
+    for (int single = 0; single < 2; single++) {
+        size_t *labels = fold_labels(n, single);
+        moose_cv *cv = NULL;
+        MAKE(cv, moose_cv_new(TRAIN, labels, n, t->options, &cv));
+        NOTE(moose_cv_mse(cv), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_standard_error(cv), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_r2(cv), PURE, moose_cv_flags(cv));
+        moose_cv_free(cv);
+        free(labels);
+    }
+    return status;
+}
+
+static moose_status split_and_score(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    moose_status status = MOOSE_OK;
+    size_t *groups = fold_labels(n, true);
+    size_t *labels = fold_labels(n, true);
+    moose_scores *scores = NULL;
+    const moose_vector backwards = {t->train->ys + n - 1, n, -1};
+    MAKE(scores,
+         moose_scores_new(&t->train->y, &backwards, &t->train->weights, NULL, t->options, &scores));
+    NOTE(moose_scores_value(scores, MOOSE_SCORE_MSE), SQUARE, 0);
+    NOTE(moose_scores_value(scores, MOOSE_SCORE_R2), PURE, moose_scores_flags(scores));
+    THEN(moose_split_folds(groups, MOOSE_FOLDS_SHUFFLED, 2, 1, labels, n));
+    THEN(moose_split_parts(groups, &(moose_vector){(double[]){1, 1}, 2, 1}, 1, labels, n));
+    moose_scores_free(scores);
+    free(labels);
+    free(groups);
+    return status;
+}
+
+/* Ties between candidates may fall either way, so only the last, the fullest, is noted. */
+static moose_status use_candidates(struct trial *t, const moose_candidates *c,
+                                   const moose_options *options)
+{
+    const size_t n = t->train->x.rows;
+    const size_t count = moose_candidates_count(c);
+    const size_t last = count - 1;
+    moose_status status = MOOSE_OK;
+    double *out = workspace(t);
+    size_t *labels = fold_labels(n, false);
+    NOTE(moose_candidates_values(c, MOOSE_CRITERION_RSS)[last], SUM, 0);
+    NOTE(moose_candidates_values(c, MOOSE_CRITERION_GCV)[last], SQUARE,
+         moose_candidates_flags(c, last));
+    THEN(moose_candidates_press(c, TRAIN, options, out, count));
+    NOTE(out[last], SUM, 1);
+    THEN(moose_candidates_cv(c, TRAIN, labels, n, options, out, out + count, count));
+    NOTE(out[last], SQUARE, 1);
+    THEN(moose_candidates_validate(c, TRAIN, options, out, out + count, count));
+    THEN(
+        moose_candidates_project(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_ROHLFS, options, out, count));
+    THEN(moose_candidates_training_rows(c, TRAIN, options, out, out + count * n, count * n));
+    THEN(moose_candidates_test_rows(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_SHRUNK, options, NULL,
+                                    NULL, out, count * t->test->x.rows));
+    THEN(moose_candidates_coefficients(c, last, out, t->train->x.cols + options->intercept));
+    free(labels);
+    free(out);
+    return status;
+}
+
+static moose_options unpenalised(const struct trial *t)
+{
+    moose_options options = *t->options;
+    options.ridge = 0;
+    return options;
+}
+
+static moose_status search(struct trial *t)
+{
+    const moose_options options = unpenalised(t);
+    moose_status status = MOOSE_OK;
+    for (moose_strategy s = MOOSE_STRATEGY_NESTED; s <= MOOSE_STRATEGY_LIST; s++) {
+        moose_search *settings = NULL;
+        moose_candidates *candidates = NULL;
+        MAKE(settings, moose_search_new(s, &settings));
+        THEN(s == MOOSE_STRATEGY_LIST ? moose_search_add_candidate(settings, (size_t[]){1, 0}, 2)
+                                      : moose_search_set_forced(settings, (size_t[]){1}, s % 2));
+        MAKE(candidates, moose_candidates_new(TRAIN, settings, &options, &candidates));
+        if (s <= MOOSE_STRATEGY_BEST_SUBSETS) {
+            THEN(use_candidates(t, candidates, &options));
+        }
+        moose_candidates_free(candidates);
+        moose_search_free(settings);
+    }
+    return status;
+}
+
+static moose_status expand(struct trial *t)
+{
+    const moose_vector x = {t->train->xs, t->train->x.rows, t->train->x.row_stride};
+    moose_status status = MOOSE_OK;
+    moose_polynomial *polynomial = NULL;
+    double *out = workspace(t);
+    MAKE(polynomial, moose_polynomial_new(&x, &t->train->weights, 3, MOOSE_POLYNOMIAL_ORTHOGONAL,
+                                          t->options, &polynomial));
+    THEN(moose_polynomial_evaluate(polynomial, &x, t->options, out, 3 * x.size));
+    NOTE(out[2], PURE, 0);
+    THEN(moose_polynomial_convert(polynomial, &(moose_vector){(double[]){1, 0, 0, 0}, 4, 1}, out,
+                                  4));
+    free(out);
+    moose_polynomial_free(polynomial);
+    return status;
+}
+
+static moose_status trace_ridge(struct trial *t)
+{
+    moose_options options = *t->options;
+    options.standardise = true;
+    const double penalties[] = {ldexp(0.5, t->weight_exponent), ldexp(40, t->weight_exponent)};
+    moose_status status = MOOSE_OK;
+    moose_ridge_path *path = NULL;
+    double chosen = 0;
+    MAKE(path, moose_ridge_path_new(TRAIN, &(moose_vector){penalties, 2, 1}, &options, &path));
+    NOTE(moose_ridge_path_press(path)[0], SUM, moose_ridge_path_flags(path));
+    NOTE(moose_ridge_path_gcv(path)[1], SQUARE, moose_ridge_path_flags(path));
+    THEN(moose_ridge_path_choose(path, MOOSE_PENALTY_DF, options.intercept + 0.5, &chosen));
+    NOTE(chosen, ((struct dimension){0, 1}), 0);
+    moose_ridge_path_free(path);
+    return status;
+}
+
+/* Frees the smoother. */
+static moose_status use_smoother(struct trial *t, moose_status status, moose_smoother *smoother,
+                                 const moose_matrix *test, moose_estimator estimator)
+{
+    const uint32_t flags = moose_smoother_flags(smoother);
+    const moose_vector weights = {t->test->ws, test->rows, 1};
+    moose_projection *projection = NULL;
+    double *out = workspace(t);
+    NOTE(moose_smoother_rss(smoother), SUM, 0);
+    NOTE(moose_smoother_press(smoother), SUM, flags);
+    THEN(moose_smoother_df(smoother, MOOSE_DF_SATTERTHWAITE, t->options, out));
+    NOTE(out[0], PURE, flags);
+    THEN(moose_smoother_variance(smoother, t->options, out));
+    NOTE(out[0], SUM, flags);
+    THEN(moose_smoother_predict(smoother, test, t->options, out, test->rows));
+    NOTE(out[0], OUTCOME, flags);
+    MAKE(projection,
+         moose_smoother_project(smoother, test, &weights, estimator, t->options, &projection));
+    note_projection(t, status, projection);
+    free(out);
+    moose_projection_free(projection);
+    moose_smoother_free(smoother);
+    return status;
+}
+
+static moose_matrix leading_columns(const struct problem *problem, size_t cols)
+{
+    return (moose_matrix){problem->xs, problem->x.rows, cols, problem->x.row_stride, 1};
+}
+
+static moose_status fit_spline(struct trial *t)
+{
+    const moose_matrix x = leading_columns(t->train, 1);
+    const moose_matrix test = leading_columns(t->test, 1);
+    moose_status status = MOOSE_OK;
+    moose_smoother *smoother = NULL;
+    MAKE(smoother, moose_smoother_new_spline(&x, &t->train->y, &t->train->weights, 30,
+                                             MOOSE_PENALTY_DF, 2.5, t->options, &smoother));
+    return use_smoother(t, status, smoother, &test, MOOSE_ESTIMATOR_ROHLFS);
+}
+
+static moose_status average_neighbours(struct trial *t)
+{
+    const moose_matrix x = leading_columns(t->train, 2);
+    const moose_matrix test = leading_columns(t->test, 2);
+    moose_status status = MOOSE_OK;
+    moose_smoother *smoother = NULL;
+    MAKE(smoother, moose_smoother_new_neighbours(&x, &t->train->y, &t->train->weights, 2,
+                                                 t->options, &smoother));
+    return use_smoother(t, status, smoother, &test, MOOSE_ESTIMATOR_ROHLFS);
+}
+
+static moose_status fit_series(struct trial *t)
+{
+    const moose_options options = unpenalised(t);
+    moose_status status = MOOSE_OK;
+    moose_smoother *smoother = NULL;
+    MAKE(smoother, moose_smoother_new_ar1(TRAIN, 0.6, &options, &smoother));
+    return use_smoother(t, status, smoother, &t->test->x, MOOSE_ESTIMATOR_CLASSICAL);
+}
+
+/* One banded matrix serves as a covariance and as a smoother. */
+static moose_status use_matrices(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    const moose_options options = unpenalised(t);
+    double *band = doubles(n * n);
+    for (size_t e = 0; e < n * n; e++) {
+        const bool counted = t->train->ws[e / n] > 0 && t->train->ws[e % n] > 0;
+        band[e] = counted ? pow(0.3, 1 + fabs(floor((double)e / (double)n) - (double)(e % n))) : 0;
+    }
+    const moose_matrix matrix = {band, n, n, (ptrdiff_t)n, 1};
+    moose_status status = MOOSE_OK;
+    moose_smoother *given = NULL;
+    moose_smoother *gls = NULL;
+    MAKE(given,
+         moose_smoother_new_matrix(&matrix, &t->train->y, &t->train->weights, &options, &given));
+    status =
+        use_smoother(t, status, given, &(moose_matrix){band, 1, n, 0, 1}, MOOSE_ESTIMATOR_ROHLFS);
+    MAKE(gls, moose_smoother_new_gls(TRAIN, &matrix, &options, &gls));
+    free(band);
+    return use_smoother(t, status, gls, &t->test->x, MOOSE_ESTIMATOR_CLASSICAL);
+}
+
+const struct operation OPERATIONS[] = {
+    {"fit and project", fit_and_project, false},
+    {"diagnose", diagnose, false},
+    {"stream and load", stream_and_load, false},
+    {"cross-validate", cross_validate, false},
+    {"split and score", split_and_score, false},
+    {"search", search, false},
+    {"expand", expand, false},
+    {"trace ridge", trace_ridge, false},
+    {"fit a spline", fit_spline, false},
+    {"average neighbours", average_neighbours, false},
+    {"fit a series", fit_series, false},
+    {"use matrices", use_matrices, true},
+};
+const size_t OPERATION_COUNT = sizeof OPERATIONS / sizeof *OPERATIONS;
