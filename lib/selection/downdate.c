@@ -5,9 +5,10 @@
 
 #include <string.h>
 
-/* The basis's tolerance is some hundreds of times its error, so pivots this many tolerances large
- * keep more than nine digits. */
-static const double PIVOT_TOLERANCES = 1e7;
+/* Pivots this many times the basis's tolerance keep ten digits. With more columns than rows every
+ * leverage is near 1, and a digit less is accepted rather than a refit for each fold. */
+static const double PIVOT_TOLERANCES = 1e8;
+static const double WIDE_PIVOT_TOLERANCES = 1e7;
 static const double MAX_LEAST_PIVOT = 0.01;
 /* If the other rows hold less of the RSS than this, the fold's outliers have swamped three digits
  * of every residual. */
@@ -63,10 +64,12 @@ moose_status moose__start_downdating(const struct validation *validation, struct
 {
     const struct basis *basis = &validation->chain->basis;
     const size_t outcome = basis->layout.outcome;
+    const bool wide = validation->fitter->tally.counted <= outcome;
+    const double tolerances = wide ? WIDE_PIVOT_TOLERANCES : PIVOT_TOLERANCES;
     *downdating = (struct downdating){
         .validation = validation,
         .chain = validation->chain,
-        .least_pivot = fmin(MAX_LEAST_PIVOT, PIVOT_TOLERANCES * basis->leverage_tolerance),
+        .least_pivot = fmin(MAX_LEAST_PIVOT, tolerances * basis->leverage_tolerance),
         .objective = basis->rss};
     if (is_penalised(basis)) {
         double *zeros = TAKE(arena, double, moose__downdate_doubles(validation->chain));
