@@ -246,6 +246,7 @@ TEST(the_ends_of_the_penalty_are_least_squares_and_interpolation)
     assert_all_close(moose_smoother_fitted(exact), data.ys, 50, 1e-11);
     assert_int_equal(moose_smoother_flags(exact),
                      MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_NO_RESIDUAL_DF);
+    assert_close(smoother_df(exact, MOOSE_DF_SATTERTHWAITE), 50, 1e-9);
     assert_nan(moose_smoother_press(exact));
     assert_nan(moose_smoother_gcv(exact));
     moose_smoother_free(line);
@@ -313,6 +314,23 @@ TEST(the_default_knots_grow_with_the_degrees_of_freedom)
     }
 }
 
+TEST(vanishing_weights_count_as_zero_unless_the_penalty_vanishes_too)
+{
+    struct problem data = wave(9, 30, 1);
+    data.ws[4] = 0;
+    moose_smoother *without = spline_of(&data, 0, MOOSE_PENALTY_GIVEN, 1e-3);
+    data.ws[4] = 1e-300;
+    moose_smoother *with = spline_of(&data, 0, MOOSE_PENALTY_GIVEN, 1e-3);
+    assert_all_close(moose_smoother_fitted(with), moose_smoother_fitted(without), 30, 1e-12);
+    assert_close(smoother_df(with, MOOSE_DF_SATTERTHWAITE),
+                 smoother_df(without, MOOSE_DF_SATTERTHWAITE), 1e-10);
+    moose_smoother_free(with);
+    assert_fails(try_spline(data.xs, data.ys, data.ws, 30, 0, MOOSE_PENALTY_GIVEN, 0, &with),
+                 MOOSE_ERROR_RANGE, "too uneven");
+    moose_smoother_free(without);
+    problem_free(&data);
+}
+
 TEST(two_distinct_x_give_a_line_and_a_constant_y_gives_no_error)
 {
     moose_smoother *spline = NULL;
@@ -370,6 +388,7 @@ int main(void)
         cmocka_unit_test(the_automatic_penalty_ignores_units_and_offsets),
         cmocka_unit_test(nearly_tied_x_give_the_fit_of_tied_x_at_every_knot_of_many),
         cmocka_unit_test(the_default_knots_grow_with_the_degrees_of_freedom),
+        cmocka_unit_test(vanishing_weights_count_as_zero_unless_the_penalty_vanishes_too),
         cmocka_unit_test(two_distinct_x_give_a_line_and_a_constant_y_gives_no_error),
         cmocka_unit_test(bad_input_is_refused_by_name),
     };

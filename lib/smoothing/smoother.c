@@ -87,7 +87,7 @@ static moose_status add_up(moose_smoother *smoother)
         !has_spare_rows(smoother->trace, (double)smoother->observations)) {
         smoother->flags |= MOOSE_FLAG_NO_RESIDUAL_DF;
     }
-    return MOOSE_OK;
+    return isinf(moose_smoother_gcv(smoother)) ? FAIL_SCALE("GCV") : MOOSE_OK;
 }
 
 static moose_status build(moose_smoother *smoother, const struct sample *sample,

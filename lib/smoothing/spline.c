@@ -9,6 +9,10 @@ enum {
     KNOTS_PER_DF = 4
 };
 
+/* Rounding adds about 1e-32 of the widest piece's cube, over the penalty, to a leverage. */
+static const double VISIBLE_PENALTY = 1e-18;
+static const double TRACE_SLACK = 1e-8;
+
 struct settings {
     size_t knots;
     moose_penalty_rule rule;
@@ -27,6 +31,12 @@ static double convert_penalty(const moose_smoother *smoother, double penalty, in
                  exponents[2] + power * (exponents[0] + 3 * exponents[1]));
 }
 
+/* Whether the penalty is so small that rounding can show in the leverage. */
+static bool is_unpenalised(const struct spline *spline)
+{
+    return spline->penalty < VISIBLE_PENALTY * pow(spline->widest, 3);
+}
+
 static moose_status fit_on_knots(moose_smoother *smoother, struct settings settings, struct job job,
                                  struct arena *scratch, double *trace)
 {
@@ -42,7 +52,15 @@ static moose_status fit_on_knots(moose_smoother *smoother, struct settings setti
                               given ? convert_penalty(smoother, settings.value, -1)
                                     : settings.value,
                               moose__job_part(job, 0.2, 1)));
+    if (spline->uneven && spline->penalty < 2 * spline->least_penalty) {
+        return FAIL(MOOSE_ERROR_RANGE, "the weights, or the gaps in x, span a factor above 1e22, "
+                                       "which is too uneven for so small a penalty");
+    }
     *trace = moose__real_solve(spline, &system, spline->penalty, spline->pieces).trace;
+    const size_t size = spline->knots + 2;
+    if (size < spline->distinct && !(*trace <= (double)size * (1 + TRACE_SLACK))) {
+        return FAIL(MOOSE_ERROR_RANGE, "x is too uneven for so small a penalty on so few knots");
+    }
     smoother->knots = spline->knots;
     smoother->penalty = given ? settings.value : convert_penalty(smoother, spline->penalty, 1);
     return given || isnormal(smoother->penalty) ? MOOSE_OK : FAIL_SCALE("the chosen penalty");
@@ -71,18 +89,36 @@ static moose_status fit_on_enough_knots(moose_smoother *smoother, struct setting
     return MOOSE_OK;
 }
 
+/* The total weight of the points tied with point p, the first of them. Sets *end past the last. */
+static double tied_weight(const struct spline *spline, size_t p, size_t *end)
+{
+    double total = 0;
+    for (*end = p; *end < spline->points && spline->x[*end] == spline->x[p]; ++*end) {
+        total += spline->weights[*end];
+    }
+    return total;
+}
+
 static moose_status fill_rows(void *context, const struct block *block)
 {
     moose_smoother *smoother = context;
     const struct spline *spline = smoother->state;
     size_t j = spline_piece_of(spline, spline->x[block->first]);
+    const bool unpenalised = is_unpenalised(spline);
+    size_t tie_end = 0;
+    double tie_weight = 0;
     for (size_t p = block->first; p < block->first + block->count; p++) {
         j += p == spline->first_point[j + 1];
         double basis[PIECE];
         spline_basis(spline, j, spline->x[p], basis);
         const double value = real_value(&spline->pieces[j], basis);
         const double residual = (spline->y[p] - value) * spline->y_scale;
-        const double leverage = spline->weights[p] * real_variance_at(&spline->pieces[j], basis);
+        double leverage = spline->weights[p] * real_variance_at(&spline->pieces[j], basis);
+        if (unpenalised) {
+            /* Tied rows' leverages add up to at most 1. Near interpolation rounding only adds. */
+            tie_weight = p < tie_end ? tie_weight : tied_weight(spline, p, &tie_end);
+            leverage = fmin(leverage, spline->weights[p] / tie_weight);
+        }
         const size_t i = spline->row[p];
         smoother->fitted[i] = spline->y_centre + value * spline->y_scale;
         smoother->residuals[i] = residual;
@@ -100,8 +136,10 @@ static moose_status fit_spline(moose_smoother *smoother, const struct sample *sa
     TRY(moose__spline_points(spline, smoother, sample->x, moose__job_part(job, 0, 0.2)));
     TRY(fit_on_enough_knots(smoother, *(const struct settings *)settings,
                             moose__job_part(job, 0.2, 0.9)));
+    /* Without a penalty, tied points are read together and so share one block. */
     const struct task task = {.count = spline->points,
-                              .block_size = POINTS_PER_BLOCK,
+                              .block_size =
+                                  is_unpenalised(spline) ? spline->points : POINTS_PER_BLOCK,
                               .nanoseconds = 10,
                               .context = smoother,
                               .work = fill_rows};

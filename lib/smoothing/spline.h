@@ -14,6 +14,10 @@ enum {
     POINTS_PER_BLOCK = 16384
 };
 
+/* Rounding in the heaviest equations acts as a weight of about 1e-32. What fixes the fit must be
+ * well above that: the spread of x, and either the penalty or every weight and gap. */
+static const double LEAST_HOLD = 1e-22;
+
 struct spline {
     /* The points: the rows of positive weight, in order of x, which keeps its own units. */
     size_t points, distinct;
@@ -22,10 +26,11 @@ struct spline {
     double range, y_centre, y_scale;
 
     size_t knots;
-    double *knot_x;
+    double *knot_x, widest;
     size_t *first_point;    /* piece j has the points from first_point[j] to first_point[j + 1] */
     size_t *first_equation; /* and room for its equations, likewise */
     double penalty, least_penalty;
+    bool uneven; /* the least penalty is then a limit of the solver, and does not stand for 0 */
     struct real_piece *pieces;
 };
 

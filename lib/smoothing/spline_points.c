@@ -6,13 +6,9 @@
 
 #include <float.h>
 
-/* A penalty this far below the data's hold on the narrowest piece changes no digit, and so stands
- * for 0, at which the equations can be singular. The floor keeps the solver within a double. */
-static const double NEGLIGIBLE_PENALTY = 1e-18;
-static const double PENALTY_FLOOR = 1e-100;
-
-/* The solver's empty pivots must be negligible beside what fixes the slope. */
-static const double LEAST_SPREAD = 1e-100;
+/* A penalty this far below the data's hold on the narrowest piece changes only the last digits, and
+ * so stands for 0, at which the equations can be singular. */
+static const double NEGLIGIBLE_PENALTY = 1e-15;
 
 struct ordering {
     const struct spline *spline;
@@ -88,8 +84,8 @@ static moose_status scale_points(struct spline *spline, double total_weight)
     if (!isnormal(spline->range) || !isfinite(spline->y_centre + largest)) {
         return FAIL_SCALE("the range of x or y");
     }
-    if (spread < LEAST_SPREAD) {
-        return FAIL(MOOSE_ERROR_RANGE, "all but 1e-100 of the weight is at one value of x");
+    if (spread < LEAST_HOLD) {
+        return FAIL(MOOSE_ERROR_RANGE, "all but 1e-22 of the weight is at one value of x");
     }
     spline->y_scale = ldexp(1, ilogb(largest));
     const double inverse = 1 / spline->y_scale;
@@ -130,6 +126,7 @@ moose_status moose__spline_knots(struct spline *spline, size_t count, struct are
     /* Ranks count from 1 and are rounded as R rounds them, so that its knots are the same. */
     const double spacing = (double)(spline->distinct - 1) / (double)(knots - 1);
     double narrowest = spline->range;
+    double widest = 0;
     double lightest = 1;
     size_t p = 0;
     size_t rank = 0;
@@ -142,10 +139,14 @@ moose_status moose__spline_knots(struct spline *spline, size_t count, struct are
         }
         spline->first_point[j + 1] = p;
         spline->knot_x[j] = spline->x[p - 1];
-        const double width = j > 0 ? spline->knot_x[j] - spline->knot_x[j - 1] : narrowest;
-        narrowest = width < narrowest ? width : narrowest;
+        const double width = j > 0 ? spline->knot_x[j] - spline->knot_x[j - 1] : 0;
+        widest = width > widest ? width : widest;
+        narrowest = j > 0 && width < narrowest ? width : narrowest;
     }
+    narrowest /= spline->range;
+    spline->widest = widest / spline->range;
+    spline->uneven = lightest < LEAST_HOLD || narrowest < LEAST_HOLD;
     spline->least_penalty =
-        fmax(NEGLIGIBLE_PENALTY * lightest * pow(narrowest / spline->range, 3), PENALTY_FLOOR);
+        spline->uneven ? LEAST_HOLD : NEGLIGIBLE_PENALTY * lightest * pow(narrowest, 3);
     return MOOSE_OK;
 }

@@ -11,6 +11,9 @@ static const double IMAGINARY_STEP = 0x1p-80;
 /* tr(S S) is a Taylor coefficient, found by Cauchy's integral on a circle. Its error is about
  * RADIUS^CIRCLE_POINTS from later terms, plus rounding over RADIUS^3. */
 static const double RADIUS = 0.125;
+/* The floor, relative to the widest piece, keeps that rounding under 1e-10, as is then required. */
+static const double CIRCLE_HOLD = 1e-20;
+static const double TRACE_AGREEMENT = 1e-10;
 enum {
     CIRCLE_POINTS = 16,
     QUERIES_PER_BLOCK = 4096
@@ -171,10 +174,17 @@ moose_status moose__spline_borrowing(const moose_smoother *smoother, struct job 
 }
 
 /* Dividing the penalty by 1 + t takes each eigenvalue h of H to (1 + t) h / (1 + t h). So the trace
- * over 1 + t has the coefficient -sum h^4 at t^3. Conjugate points of the circle agree. */
-static moose_status integrate(const struct spline *spline, struct job job, struct arena *arena,
+ * over 1 + t has the coefficient -sum h^4 at t^3. Conjugate points of the circle agree.
+ *
+ * Rounding swamps the integral close to interpolation, so the penalty has a floor here. The
+ * constant coefficient, which must be tr H, shows whether that changed anything. */
+static moose_status integrate(const moose_smoother *smoother, struct job job, struct arena *arena,
                               double *trace)
 {
+    const struct spline *spline = smoother->state;
+    const double penalty =
+        fmax(spline->penalty, CIRCLE_HOLD * pow(spline->widest, 3) / (double)spline->knots);
+    double constant = 0;
     struct complex_piece *pieces = TAKE_UNSET(arena, struct complex_piece, spline->knots);
     struct complex_system system;
     TRY(moose__complex_reduce(spline, spline->y, NULL, 0, moose__job_part(job, 0, 0), arena,
@@ -183,9 +193,14 @@ static moose_status integrate(const struct spline *spline, struct job job, struc
     for (int point = 1; point < CIRCLE_POINTS; point += 2) {
         const double complex t = RADIUS * cexp(I * M_PI * point / CIRCLE_POINTS);
         const double complex sum =
-            moose__complex_solve(spline, &system, spline->penalty / (1 + t), pieces).trace;
+            moose__complex_solve(spline, &system, penalty / (1 + t), pieces).trace;
+        constant += 2 * creal(sum / (1 + t)) / CIRCLE_POINTS;
         *trace -= 2 * creal(sum / ((1 + t) * t * t * t)) / CIRCLE_POINTS;
         TRY(moose__report(job, (point + 1.0) / CIRCLE_POINTS));
+    }
+    if (!(fabs(constant - smoother->trace) <= TRACE_AGREEMENT * smoother->trace)) {
+        return FAIL(MOOSE_ERROR_RANGE,
+                    "x or the weights are too uneven to find tr(S S) at so small a penalty");
     }
     return MOOSE_OK;
 }
@@ -194,7 +209,7 @@ moose_status moose__spline_fourth_trace(const moose_smoother *smoother, struct j
                                         double *trace)
 {
     struct arena arena = {0};
-    const moose_status status = integrate(smoother->state, job, &arena, trace);
+    const moose_status status = integrate(smoother, job, &arena, trace);
     moose__arena_free(&arena);
     return status;
 }
