@@ -1,4 +1,4 @@
-add_library(moose_bench_support STATIC baselines.c harness.c)
+add_library(moose_bench_support STATIC baselines.c harness.c machine.c)
 target_include_directories(moose_bench_support PUBLIC ${GSL_INCLUDE_DIRS})
 target_link_libraries(moose_bench_support PUBLIC moose::moose ${MOOSE_DEPENDENCIES})
 
