@@ -362,6 +362,7 @@ TEST(saved_and_merged_shards_equal_the_whole_sample)
         describe(all[0], facts[0]);
         describe(all[4], facts[1]);
         assert_all_close(facts[1], facts[0], 8, 1e-15);
+        assert_int_equal(moose_projection_estimator(all[4]), estimator);
         assert_int_equal(moose_projection_rows(all[4]), 0);
         assert_null(moose_projection_noise(all[4]));
         assert_fails(moose_projection_intervals(all[4], MOOSE_INTERVAL_PREDICTION, 0.9, facts[0],

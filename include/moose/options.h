@@ -55,4 +55,10 @@ MOOSE_API moose_status moose_options_set_penalty_matrix(moose_options *options,
 MOOSE_API moose_status moose_options_set_progress(moose_options *options, moose_progress progress,
                                                   void *context);
 
+/** Sets the least time between two progress reports on a thread, for a callback that is costly to
+ * enter, as one in an interpreter is. The report of 1 is always made. Default: 0.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT if `seconds` is negative or NaN. Cost: O(1). */
+MOOSE_API moose_status moose_options_set_progress_interval(moose_options *options, double seconds);
+
 #endif

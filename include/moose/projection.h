@@ -56,6 +56,9 @@ MOOSE_API void moose_projection_free(moose_projection *projection);
 /** Returns the #moose_flag bits that explain any NaN. */
 MOOSE_API uint32_t moose_projection_flags(const moose_projection *projection);
 
+/** Returns the estimator that made the projection. */
+MOOSE_API moose_estimator moose_projection_estimator(const moose_projection *projection);
+
 /** Returns the projected mean squared error. It is never negative: NaN stands for that. */
 MOOSE_API double moose_projection_mse(const moose_projection *projection);
 

@@ -48,6 +48,9 @@ MOOSE_API moose_status moose_stream_end_pass(moose_stream *stream);
  * Errors: MOOSE_ERROR_STATE if the stream has finished. Cost: O(k^2). */
 MOOSE_API moose_status moose_stream_restart_pass(moose_stream *stream);
 
+/** Returns the number of columns of x. Cost: O(1). */
+MOOSE_API size_t moose_stream_predictors(const moose_stream *stream);
+
 /** Returns how many passes have ended. Cost: O(1). */
 MOOSE_API size_t moose_stream_passes(const moose_stream *stream);
 

@@ -123,3 +123,14 @@ moose_status moose_options_set_progress(moose_options *options, moose_progress p
     options->progress_context = context;
     return MOOSE_OK;
 }
+
+moose_status moose_options_set_progress_interval(moose_options *options, double seconds)
+{
+    REQUIRE(options);
+    if (!(seconds >= 0)) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "the interval is %g seconds, but must be 0 or more",
+                    seconds);
+    }
+    options->progress_interval = seconds;
+    return MOOSE_OK;
+}

@@ -17,6 +17,7 @@ struct moose_options {
     size_t penalty_size;
     moose_progress progress;
     void *progress_context;
+    double progress_interval;
 };
 
 const moose_options *moose__options_or_defaults(const moose_options *options);

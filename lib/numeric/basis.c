@@ -7,10 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A column is dependent if what is left of it is within this share of the uncentred columns that
- * explain it. It covers arithmetic on the columns, and text saved with 15 digits. */
-static const double ROUNDING = 16 * DBL_EPSILON;
-
 /* Amplification is the ratio of the squares that cancel in a column to the square that is left. */
 
 /* Cholesky's error is about 2e-16 times the amplification, so this keeps 13 digits of leverage. */

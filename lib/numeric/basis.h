@@ -16,6 +16,12 @@
 #include "numeric/moments.h"
 #include "numeric/penalty.h"
 
+#include <float.h>
+
+/* A column is dependent if what is left of it is within this share of the uncentred columns that
+ * explain it. It covers arithmetic on the columns, and text saved with 15 digits. */
+static const double ROUNDING = 16 * DBL_EPSILON;
+
 enum role {
     ROLE_KEPT = 0,
     ROLE_DEPENDENT = 1,

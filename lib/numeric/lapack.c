@@ -13,8 +13,6 @@ void dtrmm_(const char *, const char *, const char *, const char *, const int *,
 void dpstrf_(const char *, const int *, double *, const int *, int *, int *, const double *,
              double *, int *, size_t);
 
-#define INT(size) (&(const int){narrow(size)})
-
 static const double ONE = 1;
 static const double ZERO = 0;
 

@@ -11,6 +11,9 @@ static inline int narrow(size_t size)
     return (int)min_size(size, INT32_MAX);
 }
 
+/* As an argument, which Fortran takes by address. */
+#define INT(size) (&(const int){narrow(size)})
+
 void moose__blas_add_gram(const struct panel *a, const struct panel *out);
 void moose__blas_add_products(const struct panel *a, const struct panel *b,
                               const struct panel *out);

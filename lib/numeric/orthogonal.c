@@ -17,8 +17,6 @@ void dgejsv_(const char *, const char *, const char *, const char *, const char 
              double *, const int *, double *, const int *, int *, int *, size_t, size_t, size_t,
              size_t, size_t, size_t);
 
-#define INT(size) (&(const int){narrow(size)})
-
 /* Divide and conquer loses this factor in the least singular value. Beyond it, Jacobi's method,
  * several times slower, loses nothing to the scales of rows and columns. */
 static const double MAX_FAST_CONDITION = 1e4;

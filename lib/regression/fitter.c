@@ -152,7 +152,7 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
 {
     /* Each stage's share of what is left, roughly by its cost. */
     static const double shares[STAGE_DONE] = {0.25, 0.4, 0.75, 1};
-    while (fitter->stage < until) {
+    while (fitter->stage < until && fitter->stage < STAGE_DONE) {
         const struct job pass = moose__job_part(job, 0, shares[fitter->stage]);
         job = moose__job_part(job, shares[fitter->stage], 1);
         TRY(moose__gather(moose__job_part(pass, 0, 0.95), fitter, sample, &fitter->pass));

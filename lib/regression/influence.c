@@ -43,7 +43,6 @@ static double influence(const moose_fit *fit, size_t i, double weight, moose_inf
 moose_status moose_fit_influence(const moose_fit *fit, const moose_vector *weights,
                                  moose_influence measure, double *values, size_t count)
 {
-    REQUIRE(fit);
     if (measure < MOOSE_INFLUENCE_STANDARDISED || measure > MOOSE_INFLUENCE_DFFITS) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a measure of influence", (int)measure);
     }

@@ -52,6 +52,11 @@ uint32_t moose_projection_flags(const moose_projection *projection)
            (projected_total(projection) <= 0 ? MOOSE_FLAG_CONSTANT_OUTCOME : 0U);
 }
 
+moose_estimator moose_projection_estimator(const moose_projection *projection)
+{
+    return projection ? projection->estimator : 0;
+}
+
 double moose_projection_mse(const moose_projection *projection)
 {
     return projection && signed_mse(projection) >= 0 ? signed_mse(projection) : NAN;

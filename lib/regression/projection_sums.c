@@ -91,9 +91,9 @@ VECTORISED(add_rows, const struct summing *, summing)
         total += used ? row_total : 0;
         leverage += used ? h : 0;
         squares += used ? share * share : 0;
-        negative += used & (share < 0) ? 1 : 0;
-        inestimable += (w > 0) & !used ? 1 : 0;
-        extrapolated += used & (h > limit) ? 1 : 0;
+        negative += (used & (share < 0)) ? 1 : 0;
+        inestimable += ((w > 0) & !used) ? 1 : 0;
+        extrapolated += (used & (h > limit)) ? 1 : 0;
     }
     struct projection_totals *sums = summing->totals;
     sums->count += count;

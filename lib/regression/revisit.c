@@ -6,11 +6,14 @@
 /* The same rows give the same bits, but for a change of kernels. */
 static const double SAME_TOLERANCE = 1e-9;
 
+static moose_status check_fit(const moose_fit *fit)
+{
+    REQUIRE(fit);
+    return fit->rows > 0 ? MOOSE_OK : FAIL(MOOSE_ERROR_STATE, "a stream's fit keeps no rows");
+}
+
 static moose_status check_rows(const moose_fit *fit, size_t rows, const char *name)
 {
-    if (fit->rows == 0) {
-        return FAIL(MOOSE_ERROR_STATE, "a stream's fit keeps no rows");
-    }
     if (rows != fit->rows) {
         return FAIL(MOOSE_ERROR_SHAPE, "%s has %zu rows but the fit has %zu", name, rows,
                     fit->rows);
@@ -21,13 +24,14 @@ static moose_status check_rows(const moose_fit *fit, size_t rows, const char *na
 moose_status moose__revisit_sample(const moose_fit *fit, const moose_matrix *x,
                                    const moose_vector *weights, struct sample *sample)
 {
-    REQUIRE(fit);
+    TRY(check_fit(fit));
     TRY(moose__test_sample(x, weights, fit->model.basis.layout.predictors, sample));
     return check_rows(fit, x->rows, "x");
 }
 
 moose_status moose__check_same_weights(const moose_fit *fit, const moose_vector *weights)
 {
+    TRY(check_fit(fit));
     if (weights != NULL) {
         TRY(moose__check_vector(weights, "weights"));
     }

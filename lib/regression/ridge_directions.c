@@ -33,7 +33,7 @@ static void measure_columns(const struct finding *finding, bool standardise)
         const size_t c = layout->first + j;
         const double size = moose__uncentred_norm(finding->moments, c);
         const double norm = layout->intercept ? sqrt(column(&finding->moments->gram, c)[c]) : size;
-        finding->norms[j] = norm > CONSTANT_TO_ROUNDING * size ? norm : 0;
+        finding->norms[j] = norm > ROUNDING * size ? norm : 0;
         finding->units[j] = standardise
                                 ? finding->norms[j] / sqrt(moose__total_weight(finding->moments))
                                 : finding->basis->frame.scale[c];

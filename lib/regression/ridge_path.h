@@ -45,9 +45,6 @@ moose_status moose__fill_ridge_path(moose_ridge_path *path, const struct sample 
 moose_status moose__fill_wide_ridge_path(moose_ridge_path *path, const struct sample *sample,
                                          size_t observations, bool automatic, struct job job);
 
-/* As in the rank test: a column whose spread is within this share of its size is constant. */
-static const double CONSTANT_TO_ROUNDING = 16 * 0x1p-52;
-
 /* The share of a direction that a penalty leaves, and the share that it takes. Each is accurate
  * when it is small. */
 static inline double share_left(double stiffness, double penalty)

@@ -100,7 +100,7 @@ static moose_status scale_rows(struct narrowing *narrowing, const moose_options 
             TRY(moose__check_values(narrowing->sample, 0, narrowing->sample->count));
             return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it", j);
         }
-        const bool constant = spreads[j] <= CONSTANT_TO_ROUNDING * fabs(origin[j] + means[j]);
+        const bool constant = spreads[j] <= ROUNDING * fabs(origin[j] + means[j]);
         units[j] = constant ? 0 : 1 / (options->standardise ? spreads[j] : 1);
     }
     for (size_t p = 0; p < rows->cols; p++) {

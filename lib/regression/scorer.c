@@ -178,9 +178,10 @@ moose_status moose_scorer_score(const moose_scorer *scorer, const moose_vector *
     REQUIRE(scorer);
     REQUIRE(prediction);
     REQUIRE(error);
+    REQUIRE(row);
     /* The full check would cost a third of the call, so a plainly sound row skips it. */
-    if (row == NULL || row->data == NULL || row->size != scorer->predictors ||
-        (size_t)row->stride > UINT32_MAX || !(weight > 0 && weight <= DBL_MAX)) {
+    if (row->data == NULL || row->size != scorer->predictors || (size_t)row->stride > UINT32_MAX ||
+        !(weight > 0 && weight <= DBL_MAX)) {
         TRY(check_row(scorer, row, weight));
     }
 

@@ -58,7 +58,7 @@ static moose_status check_chunk(const moose_stream *stream, const moose_matrix *
 {
     TRY(moose__sample(x, y, weights, sample));
     REQUIRE(y);
-    const size_t predictors = stream->fitter.moments.layout.predictors;
+    const size_t predictors = moose_stream_predictors(stream);
     if (x->cols != predictors) {
         return FAIL(MOOSE_ERROR_SHAPE, "x has %zu columns but the stream has %zu predictors",
                     x->cols, predictors);
@@ -118,6 +118,11 @@ moose_status moose_stream_restart_pass(moose_stream *stream)
     TRY(check_unfinished(stream));
     moose__clear_gathered(&stream->fitter, &stream->fitter.pass);
     return MOOSE_OK;
+}
+
+size_t moose_stream_predictors(const moose_stream *stream)
+{
+    return stream ? stream->fitter.moments.layout.predictors : 0;
 }
 
 size_t moose_stream_passes(const moose_stream *stream)

@@ -8,17 +8,10 @@ moose_status moose__check_estimator(moose_estimator estimator)
     return MOOSE_OK;
 }
 
-/* A dependent column's slack bounds the norm of its remainder over the training rows, so it bounds
- * that of any one of them. The relation itself is no more exact, and its error grows with |z|. */
-static double reach(const moose_model *model, double square)
-{
-    return 2 * (sqrt(model->training.count / model->training.total_weight) + sqrt(square));
-}
-
 bool moose__is_estimable(const moose_model *model, const double *z, size_t stride, double square)
 {
     const struct basis *basis = &model->basis;
-    const double allowed = reach(model, square);
+    const double allowed = estimable_reach(model, 1, square);
     for (size_t j = 0; j < basis->layout.outcome; j++) {
         if (model->dependent[j] && fabs(z[j * stride]) > basis->slack[j] * allowed) {
             return false;
@@ -34,7 +27,8 @@ static bool all_surely_estimable(const moose_model *model, const struct panel *z
         if (model->dependent[j]) {
             struct range range = {0, 0};
             moose__kernels()->widen(column(z, j), column(z, j), z->rows, &range);
-            if (fmax(-range.least, range.greatest) > basis->slack[j] * reach(model, 0)) {
+            if (fmax(-range.least, range.greatest) >
+                basis->slack[j] * estimable_reach(model, 1, 0)) {
                 return false;
             }
         }

@@ -8,6 +8,15 @@
 
 moose_status moose__check_estimator(moose_estimator estimator);
 
+/* How many times its slack a dependent column's remainder may be, in a row that has been multiplied
+ * by `root` and then has |z|^2 `square`. The slack bounds the remainder's norm over the training
+ * rows, so it bounds any one of them. The relation itself is no more exact, and its error grows
+ * with |z|. */
+static inline double estimable_reach(const moose_model *model, double root, double square)
+{
+    return 2 * (root * sqrt(model->training.count / model->training.total_weight) + sqrt(square));
+}
+
 /* Whether a whitened row, with its elements `stride` apart and |z|^2 `square`, keeps the relations
  * between dependent columns. A row of NaN does. */
 bool moose__is_estimable(const moose_model *model, const double *z, size_t stride, double square);

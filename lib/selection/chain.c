@@ -1,12 +1,9 @@
 #include "selection/chain.h"
 
-#include "numeric/vectorised.h"
+#include "regression/test_rows.h"
 
 #include <float.h>
 #include <string.h>
-
-/* As in the basis's own rank decision: this share of an uncentred column is rounding error. */
-static const double ROUNDING = 16 * DBL_EPSILON;
 
 /* U T = I, column by column, for the rows of U that belong to the design's kept columns. Where T
  * needs twofold arithmetic, so does its inverse. */
@@ -223,8 +220,6 @@ bool moose__find_inestimable(const struct chain *chain, const struct panel *z, c
 {
     const struct basis *basis = &chain->basis;
     const size_t width = basis->layout.outcome;
-    const struct training *training = &chain->model->training;
-    const double typical = sqrt(training->count / training->total_weight);
     const struct panel design = columns(z, 0, width + 1);
     moose__kernels()->row_products(&design, &design, NULL, squares);
     const bool finite = moose__all_finite(squares, z->rows);
@@ -238,7 +233,7 @@ bool moose__find_inestimable(const struct chain *chain, const struct panel *z, c
             if (basis->in_design[j] != 0) {
                 squares[i] += values[i] * values[i];
             } else if (fabs(values[i]) >
-                       2 * basis->slack[j] * (typical * root[i] + sqrt(squares[i]))) {
+                       basis->slack[j] * estimable_reach(chain->model, root[i], squares[i])) {
                 first[i] = at_most(first[i], (double)j);
             }
         }

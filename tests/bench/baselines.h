@@ -13,12 +13,12 @@ struct main_job {
 };
 
 /* Each takes a struct main_job, and allocates its own results and workspace. */
-void run_moose(void *job);
+void run_moose(void *context);
 /* dgeqrf and dorgqr on a copy of X, then the k-by-k projection through dsyrk and dtrmm. */
-void run_lapack_qr(void *job);
+void run_lapack_qr(void *context);
 /* The same, with dsyrk, dpotrf and dtrmm for the QR factorisation: faster, and unsafe. */
-void run_cholesky(void *job);
+void run_cholesky(void *context);
 /* Only the fit, since GSL has no leverage or PRESS. Ignores weights. */
-void run_gsl(void *job);
+void run_gsl(void *context);
 
 #endif

@@ -143,7 +143,8 @@ double correct_digits(const double *actual, const double *expected, size_t count
 {
     double worst = 1e-16;
     for (size_t i = 0; i < count; i++) {
-        const double error = fabs(actual[i] - expected[i]) / (expected[i] ? fabs(expected[i]) : 1);
+        const double error =
+            fabs(actual[i] - expected[i]) / (expected[i] != 0 ? fabs(expected[i]) : 1);
         worst = isnan(error) ? INFINITY : fmax(worst, error);
     }
     return -log10(worst);

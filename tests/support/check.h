@@ -13,7 +13,7 @@
 #include <cmocka.h>
 #include <moose/moose.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 /* Defines a test, which needs no state. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
