@@ -207,9 +207,11 @@ TEST(ridge_takes_more_columns_than_rows)
 
 TEST(designs_wide_enough_for_blas_equal_refitting)
 {
-    struct problem p = problem_new(12, 40, WIDE_COLUMNS + 3);
+    struct problem p = problem_new(12, 40, 53);
     size_t *labels = shuffled_folds(2, 40);
+    moose__force_wide_from(50);
     assert_int_equal(check_labels(&p, &p.weights, labels, WITH(.ridge = 50)), 0);
+    moose__force_wide_from(WIDE_COLUMNS);
     free(labels);
     problem_free(&p);
 }

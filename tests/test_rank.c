@@ -155,8 +155,9 @@ TEST(with_more_columns_than_rows_the_first_few_interpolate)
 /* The kernels fit the independent columns, and BLAS fits them with repeats between. */
 TEST(a_design_wide_enough_for_blas_agrees_with_the_kernels)
 {
-    size_t kept[40];
-    struct problem p = problem_new(8, 150, WIDE_COLUMNS + 8);
+    size_t kept[10];
+    struct problem p = problem_new(8, 150, 13 * COUNT(kept));
+    moose__force_wide_from(50);
     for (size_t j = 0; j < COUNT(kept); j++) {
         kept[j] = 13 * j;
     }
@@ -164,6 +165,7 @@ TEST(a_design_wide_enough_for_blas_agrees_with_the_kernels)
         p.xs[e] = e % 13 ? 2 * p.xs[e - e % 13] : p.xs[e];
     }
     assert_like_kept(&p, kept, COUNT(kept), &p.weights, true, 1e-11);
+    moose__force_wide_from(WIDE_COLUMNS);
     problem_free(&p);
 }
 

@@ -16,6 +16,7 @@ static const double NANOSECONDS_PER_THREAD = 50e3;
 
 enum {
     MAX_THREADS = 256,
+    MAX_SUMS_BYTES = 1 << 29, /* k-by-k sums for each of many threads would outweigh the data */
     /* Waking a sleeper takes longer than most waits here last, so a thread first tries this often.
      */
     TRIES_BEFORE_SLEEPING = 20000,
@@ -68,8 +69,9 @@ static size_t thread_count(const moose_options *options, const struct task *task
         return 1;
     }
     const size_t useful = worthwhile < MAX_THREADS ? (size_t)worthwhile : MAX_THREADS;
+    const size_t affordable = 2 + MAX_SUMS_BYTES / SLOTS_PER_THREAD / (task->sums_bytes + 1);
     const size_t allowed = options->threads ? options->threads : available_cpus();
-    return min_size(min_size(useful, allowed), blocks);
+    return min_size(min_size(useful, affordable), min_size(allowed, blocks));
 }
 
 static void lock(struct run *run)

@@ -14,6 +14,8 @@ enum {
     TILE_VECTORS = LANES == 8 ? 4 : 2,
     MAP_VECTORS = MAP_GROUP / LANES,
     TILE_ROWS = TILE_VECTORS * LANES,
+    /* Doubles of a wide panel that are reused while they are in the second-level cache. */
+    CACHED_CHUNK = 1 << 15,
     /* Memory delivers a cache line in the time of about this many vector multiplications. */
     PRODUCTS_PER_LINE = 10
 };
@@ -168,32 +170,39 @@ INLINE void product_tile(size_t width, size_t diagonal, const double *a, size_t 
     }
 }
 
-INLINE void product_columns(size_t width, const struct panel *a, const struct panel *b, size_t j,
-                            bool upper, const struct panel *out)
+/* Columns `first` to `last` of a against `width` of b from j. */
+INLINE void product_columns(size_t width, const struct panel *a, size_t first, size_t last,
+                            const struct panel *b, size_t j, bool upper, const struct panel *out)
 {
     const size_t rows = padded(a->rows);
-    const size_t end = upper ? j / TILE_COLUMNS * TILE_COLUMNS : a->cols;
     const size_t lines = rows / LANES * TILE_COLUMNS * width / PRODUCTS_PER_LINE;
-    for (size_t i = 0; i < end; i += TILE_COLUMNS) {
+    const size_t diagonal = upper ? j / TILE_COLUMNS * TILE_COLUMNS : SIZE_MAX;
+    for (size_t i = first; i < last && i <= diagonal; i += TILE_COLUMNS) {
+        double *tile = column(out, j) + i;
         fetch_lines(a->ahead, lines);
-        product_tile(width, TILE_COLUMNS, column(a, i), a->stride, column(b, j), b->stride, rows,
-                     column(out, j) + i, out->stride);
-    }
-    fetch_lines(upper ? a->ahead : NULL, lines);
-    if (upper && j == end) {
-        product_tile(width, 0, column(a, end), a->stride, column(b, j), b->stride, rows,
-                     column(out, j) + end, out->stride);
-    } else if (upper) {
-        product_tile(width, PRODUCT_COLUMNS, column(a, end), a->stride, column(b, j), b->stride,
-                     rows, column(out, j) + end, out->stride);
+        if (i < diagonal) {
+            product_tile(width, TILE_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
+                         rows, tile, out->stride);
+        } else if (j == diagonal) {
+            product_tile(width, 0, column(a, i), a->stride, column(b, j), b->stride, rows, tile,
+                         out->stride);
+        } else {
+            product_tile(width, PRODUCT_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
+                         rows, tile, out->stride);
+        }
     }
 }
 
 static void add_products(const struct panel *a, const struct panel *b, bool upper,
                          const struct panel *out)
 {
-    for (size_t j = 0; j < b->cols; j += PRODUCT_COLUMNS) {
-        FOR_WIDTH(min_size(b->cols - j, PRODUCT_COLUMNS), product_columns, a, b, j, upper, out);
+    const size_t chunk = round_up(CACHED_CHUNK / (a->rows + 1) + 1, TILE_COLUMNS);
+    for (size_t first = 0; first < a->cols; first += chunk) {
+        const size_t last = min_size(first + chunk, a->cols);
+        for (size_t j = upper ? first : 0; j < b->cols; j += PRODUCT_COLUMNS) {
+            FOR_WIDTH(min_size(b->cols - j, PRODUCT_COLUMNS), product_columns, a, first, last, b, j,
+                      upper, out);
+        }
     }
 }
 

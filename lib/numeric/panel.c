@@ -4,12 +4,25 @@
 #include "numeric/lapack.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
+
+static atomic_size_t wide_from = WIDE_COLUMNS;
+
+bool moose__is_wide(size_t cols)
+{
+    return cols >= atomic_load_explicit(&wide_from, memory_order_relaxed);
+}
+
+void moose__force_wide_from(size_t cols)
+{
+    wide_from = cols;
+}
 
 /* Thin products are bound by memory, where BLAS has nothing to add. */
 static bool wide(const struct panel *a, size_t other_cols)
 {
-    return a->cols >= WIDE_COLUMNS && other_cols > COLUMN_GROUP && a->rows > 0;
+    return moose__is_wide(a->cols) && other_cols > COLUMN_GROUP && a->rows > 0;
 }
 
 void moose__copy_panel(const struct panel *from, const struct panel *to)

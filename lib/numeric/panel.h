@@ -14,8 +14,12 @@
 enum {
     ROW_GROUP = 8,
     COLUMN_GROUP = 4,
-    WIDE_COLUMNS = 512
+    WIDE_COLUMNS = 1536 /* where a well-tuned BLAS overtakes the kernels */
 };
+
+bool moose__is_wide(size_t cols);
+/* For tests, which cannot afford that width. */
+void moose__force_wide_from(size_t cols);
 
 struct panel {
     double *data;

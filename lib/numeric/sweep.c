@@ -14,12 +14,14 @@ enum {
     WIDE_PANEL_ROWS = 2048,
     CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
     LEAST_BLOCK_PANELS = 4,
-    MOST_BLOCK_PANELS = 64,
+    MOST_BLOCK_PANELS = 128,
     BLOCKS_TO_SHARE = 12 /* enough for a few threads to finish together */
 };
 
 /* Long enough to hide a block's merge, short enough to share and to report progress. */
-static const double BLOCK_NANOSECONDS = 100e3;
+static const double BLOCK_NANOSECONDS = 250e3;
+/* Less work than this is never shared, and stays in as few blocks as it can. */
+static const double SHARED_NANOSECONDS = 100e3;
 
 struct plan {
     struct sweep *sweep;
@@ -78,7 +80,7 @@ static size_t block_rows(size_t rows, size_t height, double nanoseconds)
 {
     const size_t timely = (size_t)(BLOCK_NANOSECONDS / nanoseconds) / height;
     size_t panels = min_size(max_size(timely, LEAST_BLOCK_PANELS), MOST_BLOCK_PANELS);
-    if (height <= PANEL_ROWS && (double)rows * nanoseconds > BLOCK_NANOSECONDS / 2) {
+    if (height <= PANEL_ROWS && (double)rows * nanoseconds > SHARED_NANOSECONDS) {
         panels = min_size(panels, rows / BLOCKS_TO_SHARE / height + 1);
     }
     return panels * height;
@@ -88,7 +90,7 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
 {
     const size_t rows = sweep->sample->count;
     const size_t cols = sweep->layout->cols;
-    const bool wide = cols >= WIDE_COLUMNS && sweep->products > 0;
+    const bool wide = moose__is_wide(cols) && sweep->products > 0;
     const double per_column =
         0.3 + 0.15 * sweep->fingerprint + 0.012 * sweep->products * (double)cols;
     const double nanoseconds = 1 + (double)cols * per_column + 0.1 * (double)sweep->spare_columns;

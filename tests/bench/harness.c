@@ -76,7 +76,11 @@ struct data data_new(struct design design, uint64_t seed)
     const size_t col_stride = design.column_major ? rows : 1;
     struct data data = {.xs = allocate(rows * cols), .ys = allocate(rows)};
     double *mixing = design.condition > 0 ? mixing_matrix(cols, design.condition) : NULL;
-    double *latent = allocate(cols);
+    double *latent = allocate(2 * cols);
+    double *slopes = latent + cols;
+    for (size_t j = 0; j < cols; j++) {
+        slopes[j] = cos((double)j);
+    }
     for (size_t i = 0; i < rows; i++) {
         for (size_t j = 0; j < cols; j++) {
             latent[j] = draw(&seed);
@@ -88,7 +92,7 @@ struct data data_new(struct design design, uint64_t seed)
                 value += mixing[j * cols + l] * latent[l];
             }
             data.xs[i * row_stride + j * col_stride] = value;
-            data.ys[i] += value * cos((double)j);
+            data.ys[i] += value * slopes[j];
         }
     }
     free(latent);
