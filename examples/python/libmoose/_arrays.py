@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +56,13 @@ def column_names(x: Any) -> Names:
     names = tuple(x.columns)
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
+    return names
+
+
+def predictor_names(given: Iterable[Hashable] | None, predictors: int) -> Names:
+    names = None if given is None else tuple(given)
+    if names is not None and len(names) != predictors:
+        raise ValueError(f"{len(names)} names for {predictors} predictors")
     return names
 
 

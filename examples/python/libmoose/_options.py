@@ -46,6 +46,9 @@ _SETTERS: dict[str, Callable[[Any], Any]] = {
 # swallow it. A generator resumes inside its `try`, so the callback is `send`, on a generator.
 _SEND = ProgressCallback(GeneratorType.send)
 
+# Each report takes the GIL, which a busy thread keeps for 5 ms at a time.
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
+
 
 def _watch(progress: Progress | None, caught: list[BaseException]) -> Generator[bool, float, None]:
     try:
@@ -89,6 +92,8 @@ def run(
             watcher = _watch(progress, caught)
             next(watcher)
             check(lib.moose_options_set_progress(handle, _SEND, id(watcher)))
+        if progress is None:
+            check(lib.moose_options_set_progress_interval(handle, _SECONDS_BETWEEN_SIGNAL_CHECKS))
         status = function(*inputs, handle, *outputs)
     finally:
         lib.moose_options_free(handle)

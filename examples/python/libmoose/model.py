@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, Interval, Names, fill, matrix, new_rows, vector
+from ._arrays import Floats, Interval, Names, fill, matrix, new_rows, predictor_names, vector
 from ._handle import Getter, Handle, Path, array, c_path, count, flags, number
 from ._native import check, choice, lib
 from ._options import Control, is_brief, run
@@ -145,20 +145,16 @@ class Model(Handle):
         """`names` are the predictors', in their training order."""
         model = Model()
         model._load(saved)
-        return model._named(names)
+        model.names = predictor_names(names, model.predictors)
+        return model
 
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Model:
         """`names` are the predictors', in their training order."""
         model = Model()
         check(lib.moose_model_load_file(c_path(path), model._out()))
-        return model._named(names)
-
-    def _named(self, names: Iterable[Hashable] | None) -> Model:
-        self.names = None if names is None else tuple(names)
-        if self.names is not None and len(self.names) != self.predictors:
-            raise ValueError(f"{len(self.names)} names for {self.predictors} predictors")
-        return self
+        model.names = predictor_names(names, model.predictors)
+        return model
 
     def _table(self) -> list[str]:
         tests = self.t_tests()

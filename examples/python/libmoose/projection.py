@@ -5,10 +5,12 @@ from ctypes import byref, c_double
 import numpy as np
 
 from ._arrays import Floats, Interval, fill
-from ._handle import Handle, array, count, flags, number
+from ._handle import Getter, Handle, array, count, flags, number
 from ._native import check, choice, lib
 from ._prototypes import ENUMS
 from ._summary import summary
+
+_ESTIMATORS = {value: name for name, value in ENUMS["estimator"].items()}
 
 
 class Projection(Handle):
@@ -16,6 +18,7 @@ class Projection(Handle):
 
     _prefix = "moose_projection_"
 
+    estimator: Getter[str] = Getter("The estimator's name.", lambda _, value: _ESTIMATORS[value])
     mse = number("The projected mean squared error.")
     r2 = number("The projected R2, about the training mean.")
     rows = count("The length of the per-row arrays: 0 once merged or loaded.")
@@ -79,4 +82,5 @@ class Projection(Handle):
             "R2": self.r2,
             "extrapolated rows": self.extrapolated_rows,
         }
-        return summary(f"Projection on {self.observations} rows", values, self.flags)
+        title = f"Projection on {self.observations} rows, by the {self.estimator} estimator"
+        return summary(title, values, self.flags)

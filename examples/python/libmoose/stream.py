@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, fill, sample
+from ._arrays import Floats, Names, column_names, fill, predictor_names, sample
 from ._handle import Getter, Handle, Path, c_path, count
 from ._native import check, lib, whole
 from ._options import Control, Regression, is_brief, run
@@ -32,18 +32,18 @@ class Stream(Handle):
     names: Names = None
     """The columns of the first data frame fed, by which later ones are matched."""
 
+    predictors = count("The number of columns of x.")
     passes = count("How many passes have ended.")
     rows = count("How many rows the current pass has been fed.")
     has_residuals: Getter[bool] = Getter("Whether residuals() is ready.")
 
     def __init__(self, predictors: int, **options: Unpack[Regression]) -> None:
-        self._start(None)
+        self._start()
         inputs = (whole("predictors", predictors),)
         run(lib.moose_stream_new, inputs, options, (self._out(),), Regression)
 
-    def _start(self, names: Iterable[Hashable] | None) -> Stream:
+    def _start(self) -> Stream:
         Handle.__init__(self)
-        self.names = None if names is None else tuple(names)
         # A stream changes, and calls release the GIL.
         self._lock = threading.Lock()
         return self
@@ -129,14 +129,16 @@ class Stream(Handle):
 
     @staticmethod
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Stream:
-        stream = Stream.__new__(Stream)._start(names)
+        stream = Stream.__new__(Stream)._start()
         stream._load(saved)
+        stream.names = predictor_names(names, stream.predictors)
         return stream
 
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Stream:
-        stream = Stream.__new__(Stream)._start(names)
+        stream = Stream.__new__(Stream)._start()
         check(lib.moose_stream_load_file(c_path(path), stream._out()))
+        stream.names = predictor_names(names, stream.predictors)
         return stream
 
     def _locked(self, function: Any, *arguments: Any) -> None:

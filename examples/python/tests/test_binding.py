@@ -139,6 +139,27 @@ def test_ctrl_c_cancels_and_other_threads_run_meanwhile():
     assert stream.rows == 0
 
 
+def test_watching_for_ctrl_c_seldom_takes_the_gil():
+    def count_resumptions(frame, event, _):
+        resumptions.append(event == "call" and frame.f_code.co_name == "_watch")
+
+    resumptions, start = [], time.monotonic()
+    sys.setprofile(count_resumptions)
+    long_fit()
+    sys.setprofile(None)
+    # Beside the timed ones: the start, the first and last reports, and the close.
+    assert 2 <= sum(resumptions) <= 4 + (time.monotonic() - start) / 0.05
+
+
+def test_loaded_results_know_their_estimator_and_predictors(data):
+    saved = libmoose.fit(data.x, data.y).project(data.test, estimator="rohlfs").to_bytes()
+    assert libmoose.Projection.from_bytes(saved).estimator == "rohlfs"
+    saved = libmoose.Stream(3).to_bytes()
+    assert libmoose.Stream.from_bytes(saved).predictors == 3
+    with pytest.raises(ValueError, match="2 names for 3 predictors"):
+        libmoose.Stream.from_bytes(saved, ["a", "b"])
+
+
 def test_the_gil_is_released_on_any_thread():
     # With a long switch interval, this thread runs only when the other gives up the GIL.
     x = np.random.default_rng(4).normal(size=(1_000_000, 9))

@@ -16,6 +16,9 @@ enum {
     NOTES
 };
 
+/* Checking for an interrupt also runs R's event loop. */
+static const double seconds_between_interrupt_checks = 0.05;
+
 struct arguments {
     moose_matrix x, test;
     moose_vector y, weights, test_weights;
@@ -79,6 +82,7 @@ static moose_status fit_and_project(const struct arguments *given, SEXP result, 
     if (status == MOOSE_OK) {
         (void)moose_options_set_intercept(options, given->intercept);
         (void)moose_options_set_progress(options, not_interrupted, NULL);
+        (void)moose_options_set_progress_interval(options, seconds_between_interrupt_checks);
         status = moose_fit_new(&given->x, &given->y, if_given(&given->weights), options, &fit);
     }
     if (status == MOOSE_OK) {
