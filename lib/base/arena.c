@@ -6,22 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define ADDRESS_SANITIZER
-#endif
-#elif defined(__SANITIZE_ADDRESS__)
-#define ADDRESS_SANITIZER
-#endif
-
-/* Small arrays share a chunk, which keeps a small job to a few calls of malloc. Under
- * AddressSanitizer each has its own, so that overruns are seen. */
-#ifdef ADDRESS_SANITIZER
-static const size_t SHARED_CHUNK = 0;
-#else
-static const size_t SHARED_CHUNK = (size_t)8 << 10;
-#endif
-
 /* Fresh memory is ten times cheaper to fault in through huge pages. */
 static const size_t HUGE_PAGE = (size_t)2 << 20;
 
@@ -31,7 +15,7 @@ struct chunk {
 
 static char *add_chunk(struct arena *arena, size_t bytes)
 {
-    const bool huge = bytes >= HUGE_PAGE / 2;
+    const bool huge = bytes >= HUGE_PAGE / 4;
     const size_t alignment = huge ? HUGE_PAGE : ALIGNMENT;
     const size_t usable = round_up(bytes, alignment);
     struct chunk *chunk = malloc(sizeof *chunk + alignment + usable);

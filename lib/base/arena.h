@@ -9,9 +9,23 @@
 
 #include "base/error.h"
 
-/* A cache line, and the widest vector. */
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define ADDRESS_SANITIZER
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define ADDRESS_SANITIZER
+#endif
+
 enum {
-    ALIGNMENT = 64
+    ALIGNMENT = 64, /* a cache line, and the widest vector */
+/* Small arrays share a chunk, which keeps a small job to a few calls of malloc. Under
+ * AddressSanitizer each has its own, so that overruns are seen. */
+#ifdef ADDRESS_SANITIZER
+    SHARED_CHUNK = 0
+#else
+    SHARED_CHUNK = 8 << 10
+#endif
 };
 
 struct arena {
@@ -20,6 +34,11 @@ struct arena {
     size_t left;
     bool failed;
 };
+
+/* Declares an arena whose first chunk is on the stack, for work that every small job does. */
+#define LOCAL_ARENA(name)                                                                          \
+    _Alignas(ALIGNMENT) char name##_chunk[SHARED_CHUNK + 1];                                       \
+    struct arena name = {.next = name##_chunk, .left = SHARED_CHUNK}
 
 /* Aligned room for count items, or NULL, which marks the arena failed. A count of 0 is fine. */
 void *moose__take_unset(struct arena *arena, size_t count, size_t size);

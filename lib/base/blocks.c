@@ -13,6 +13,8 @@
 
 /* Starting and joining a thread takes 20 to 30 microseconds, so its share must be worth more. */
 static const double NANOSECONDS_PER_THREAD = 50e3;
+/* Its memory may be fresh, and must then be faulted in. */
+static const double NANOSECONDS_PER_BYTE = 0.1;
 
 enum {
     MAX_THREADS = 256,
@@ -28,6 +30,7 @@ struct run {
     size_t blocks, slots, slot_bytes;
     char *sums;
     bool *ready; /* whether a slot awaits its merge */
+    bool shared; /* between threads; otherwise the lock is not used */
     pthread_mutex_t lock;
     pthread_cond_t slot_freed;
     size_t started, merged;
@@ -64,7 +67,9 @@ static size_t available_cpus(void)
 
 static size_t thread_count(const moose_options *options, const struct task *task, size_t blocks)
 {
-    const double worthwhile = (double)task->count * task->nanoseconds / NANOSECONDS_PER_THREAD;
+    const double bytes = (double)task->scratch_bytes + SLOTS_PER_THREAD * (double)task->sums_bytes;
+    const double worthwhile = (double)task->count * task->nanoseconds /
+                              (NANOSECONDS_PER_THREAD + NANOSECONDS_PER_BYTE * bytes);
     if (worthwhile < 2 || blocks < 2) {
         return 1;
     }
@@ -74,8 +79,19 @@ static size_t thread_count(const moose_options *options, const struct task *task
     return min_size(min_size(useful, affordable), min_size(allowed, blocks));
 }
 
+static void unlock(struct run *run)
+{
+    if (run->shared) {
+        pthread_cond_broadcast(&run->slot_freed);
+        pthread_mutex_unlock(&run->lock);
+    }
+}
+
 static void lock(struct run *run)
 {
+    if (!run->shared) {
+        return;
+    }
     for (int try = 0; try < TRIES_BEFORE_SLEEPING / 100; try++) {
         if (pthread_mutex_trylock(&run->lock) == 0) {
             return;
@@ -140,7 +156,6 @@ static void finish_block(struct run *run, size_t index, moose_status status)
         }
         run->ready[run->merged++ % run->slots] = false;
     }
-    pthread_cond_broadcast(&run->slot_freed);
 }
 
 /* Only the caller's thread has a job to report on. */
@@ -148,9 +163,10 @@ static void do_blocks(const struct worker *worker, const struct job *job)
 {
     struct run *run = worker->run;
     size_t index = 0;
+    memset(worker->scratch, 0, run->task->scratch_bytes);
     lock(run);
     while (claim_block(run, &index)) {
-        pthread_mutex_unlock(&run->lock);
+        unlock(run);
         moose_status status = do_block(worker, index);
         if (status == MOOSE_OK && job != NULL) {
             status = moose__report(*job, (double)index / (double)run->blocks);
@@ -158,7 +174,7 @@ static void do_blocks(const struct worker *worker, const struct job *job)
         lock(run);
         finish_block(run, index, status);
     }
-    pthread_mutex_unlock(&run->lock);
+    unlock(run);
 }
 
 static void *thread_main(void *worker)
@@ -199,7 +215,7 @@ static moose_status run_workers(struct run *run, struct worker *workers, size_t 
 
 moose_status moose__run(struct job job, const struct task *task)
 {
-    struct arena arena = {0};
+    LOCAL_ARENA(arena);
     struct run run = {.task = task,
                       .blocks = (task->count + task->block_size - 1) / task->block_size,
                       .slot_bytes = round_up(task->sums_bytes, ALIGNMENT),
@@ -207,13 +223,18 @@ moose_status moose__run(struct job job, const struct task *task)
                       .slot_freed = PTHREAD_COND_INITIALIZER,
                       .failed_block = SIZE_MAX};
     const size_t threads = thread_count(job.options, task, run.blocks);
-    run.slots = threads == 1 ? 1 : threads * SLOTS_PER_THREAD;
-    run.sums = moose__take_unset(&arena, run.slots, run.slot_bytes);
+    const size_t slots_per_thread = threads == 1 ? 1 : SLOTS_PER_THREAD;
+    const size_t scratch_bytes = round_up(task->scratch_bytes, ALIGNMENT);
+    run.shared = threads > 1;
+    run.slots = threads * slots_per_thread;
+    /* In one piece, which an allocator is likelier to keep for the next pass. */
+    run.sums =
+        moose__take_unset(&arena, threads, slots_per_thread * run.slot_bytes + scratch_bytes);
     run.ready = TAKE(&arena, bool, run.slots);
     struct worker *workers = TAKE(&arena, struct worker, threads);
     for (size_t t = 0; t < threads && !arena.failed; t++) {
-        workers[t] =
-            (struct worker){.run = &run, .scratch = TAKE(&arena, char, task->scratch_bytes)};
+        char *scratch = run.sums + run.slots * run.slot_bytes + t * scratch_bytes;
+        workers[t] = (struct worker){.run = &run, .scratch = scratch};
     }
 
     moose_status status = moose__arena_status(&arena);

@@ -28,7 +28,7 @@ static const double NEGLIGIBLE_TERM = 1e-13;
 
 /* Twofold columns cost ten times plain ones. Past both of these limits the design is left with the
  * accuracy of a QR factorisation. */
-static const double TWOFOLD_BUDGET = 1e8;
+static const double TWOFOLD_BUDGET = 1e7;
 enum {
     CHEAP_TWOFOLD_COLUMNS = 8
 };
@@ -317,7 +317,8 @@ static moose_status factor(struct job job, struct judging *judging, struct arena
 moose_status moose__factor_basis(struct job job, const struct evidence *evidence,
                                  struct arena *arena, struct basis *basis)
 {
-    struct judging judging = {.basis = basis, .evidence = evidence};
+    LOCAL_ARENA(local);
+    struct judging judging = {.basis = basis, .evidence = evidence, .arena = local};
     const moose_status status = factor(job, &judging, arena);
     moose__arena_free(&judging.arena);
     return status;

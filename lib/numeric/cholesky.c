@@ -72,7 +72,7 @@ moose_status moose__orthogonalise(struct job job, const struct panel *gram, pivo
                                   void *context, const struct panel *map)
 {
     const size_t cols = gram->cols;
-    struct arena arena = {0};
+    LOCAL_ARENA(arena);
     struct factoring f = {.gram = gram,
                           .map = map,
                           .factor = take_panel(&arena, cols, cols),

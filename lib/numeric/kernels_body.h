@@ -348,36 +348,55 @@ INLINE lanes add_exactly(lanes a, lanes b, lanes *error)
     return sum;
 }
 
+struct twofold_combination {
+    struct panel a, a_low;
+    const double *coefficients, *coefficients_low;
+    double *out, *out_low;
+};
+
 /* Dot2 of Ogita, Rump and Oishi (2005). */
+INLINE void twofold_tile(size_t height, const struct twofold_combination *c, size_t i)
+{
+    lanes sums[TILE_VECTORS] = {{0}};
+    lanes errors[TILE_VECTORS] = {{0}};
+    for (size_t j = 0; j < c->a.cols; j++) {
+        if (c->coefficients[j] == 0) {
+            continue;
+        }
+        const lanes factor = broadcast(c->coefficients[j]);
+        const lanes factor_low = broadcast(c->coefficients_low ? c->coefficients_low[j] : 0);
+        UNROLLED (size_t v = 0; v < height; v++) {
+            const lanes value = lanes_at(column(&c->a, j) + i)[v];
+            const lanes product = value * factor;
+            lanes small = multiply_add(value, factor_low, fused(value, factor, -product));
+            if (c->a_low.data != NULL) {
+                small = multiply_add(lanes_at(column(&c->a_low, j) + i)[v], factor, small);
+            }
+            sums[v] = add_exactly(sums[v], product, &small);
+            errors[v] += small;
+        }
+    }
+    UNROLLED (size_t v = 0; v < height; v++) {
+        lanes low = {0};
+        lanes_at(c->out + i)[v] = add_exactly(sums[v], errors[v], &low);
+        if (c->out_low != NULL) {
+            lanes_at(c->out_low + i)[v] = low;
+        }
+    }
+}
+
 static void combine_twofold(const struct panel *a, const struct panel *a_low,
                             const double *coefficients, const double *coefficients_low, double *out,
                             double *out_low)
 {
-    for (size_t i = 0; i < padded(a->rows); i += LANES) {
-        lanes sum = {0};
-        lanes error = {0};
-        for (size_t j = 0; j < a->cols; j++) {
-            if (coefficients[j] == 0) {
-                continue;
-            }
-            const lanes value = *lanes_at(column(a, j) + i);
-            const lanes factor = broadcast(coefficients[j]);
-            const lanes product = value * factor;
-            lanes small = fused(value, factor, -product);
-            if (a_low != NULL) {
-                small = multiply_add(*lanes_at(column(a_low, j) + i), factor, small);
-            }
-            if (coefficients_low != NULL) {
-                small = multiply_add(value, broadcast(coefficients_low[j]), small);
-            }
-            sum = add_exactly(sum, product, &small);
-            error += small;
-        }
-        lanes low = {0};
-        *lanes_at(out + i) = add_exactly(sum, error, &low);
-        if (out_low != NULL) {
-            *lanes_at(out_low + i) = low;
-        }
+    const struct twofold_combination c = {
+        *a, a_low ? *a_low : (struct panel){0}, coefficients, coefficients_low, out, out_low};
+    size_t i = 0;
+    for (; i + TILE_ROWS <= padded(c.a.rows); i += TILE_ROWS) {
+        twofold_tile(TILE_VECTORS, &c, i);
+    }
+    for (; i < padded(c.a.rows); i += LANES) {
+        twofold_tile(1, &c, i);
     }
 }
 

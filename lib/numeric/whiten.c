@@ -94,6 +94,24 @@ struct twofold moose__whiten_element(const struct basis *basis, const moose_vect
     return sum;
 }
 
+const double *moose__whiten_row(const struct basis *basis, const moose_vector *row, double *work)
+{
+    const struct layout *layout = &basis->layout;
+    double *z = work + padded(layout->cols);
+    for (size_t j = layout->first; j < layout->outcome; j++) {
+        const double value = row ? vector_at(row, j - layout->first) : 0;
+        work[j] = (value - basis->frame.centre[j]) * basis->frame.scale[j];
+    }
+    work[layout->constant] = basis->frame.scale[layout->constant];
+    moose__kernels()->add_dots(&basis->map, work, z);
+    for (size_t j = 0; basis->any_twofold && j < layout->cols; j++) {
+        if (basis->twofold[j]) {
+            z[j] = twofold_value(moose__whiten_element(basis, row, j));
+        }
+    }
+    return z;
+}
+
 struct refining {
     const struct basis *basis;
     const struct panel *gram;

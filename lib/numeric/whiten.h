@@ -32,7 +32,10 @@ void moose__whitened_squares(const struct basis *basis, const struct panel *z, d
 void moose__whitened_variances(const struct basis *basis, const struct panel *z, double *spare,
                                double *out);
 
-/* Column j of z for one row of predictors, with y absent. A NULL row is the origin. */
+/* z for one row of predictors, with y absent. A NULL row is the origin. `work` has two padded
+ * columns of zeros; the second is returned, filled. */
+const double *moose__whiten_row(const struct basis *basis, const moose_vector *row, double *work);
+/* Column j of that, in twofold arithmetic. */
 struct twofold moose__whiten_element(const struct basis *basis, const moose_vector *row, size_t j);
 
 /* Adds the weighted Z'Z of a sample to the upper triangle of `gram`: the refining pass. */

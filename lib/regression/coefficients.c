@@ -10,12 +10,12 @@ struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
     const struct basis *basis = &model->basis;
     const size_t size = basis->layout.outcome;
     const struct panel loadings = take_panel(arena, size, size);
-    for (size_t j = 0; j < size && !arena->failed; j++) {
+    double *work = TAKE(arena, double, 2 * padded(basis->layout.cols));
+    const double *origin = arena->failed ? NULL : moose__whiten_row(basis, NULL, work);
+    for (size_t j = 0; j < size && origin != NULL; j++) {
         if (basis->role[j] == ROLE_KEPT) {
             memcpy(column(&loadings, j), column(&basis->map, j), (j + 1) * sizeof(double));
-            if (basis->layout.intercept) {
-                column(&loadings, j)[0] = twofold_value(moose__whiten_element(basis, NULL, j));
-            }
+            column(&loadings, j)[0] = basis->layout.intercept ? origin[j] : column(&loadings, j)[0];
         }
     }
     return loadings;
@@ -82,7 +82,7 @@ static moose_status set_coefficients(moose_model *model, const double *gradient,
 
 moose_status moose__set_coefficients(moose_model *model, const double *gradient)
 {
-    struct arena arena = {0};
+    LOCAL_ARENA(arena);
     const moose_status status = set_coefficients(model, gradient, &arena);
     moose__arena_free(&arena);
     return status;

@@ -136,22 +136,10 @@ __attribute__((noinline)) static bool
 whiten_and_map(const moose_scorer *scorer, const moose_vector *row, struct mapped_row *out)
 {
     const struct basis *basis = &scorer->model->basis;
-    const struct layout *layout = &basis->layout;
-    _Alignas(ALIGNMENT) double framed[2 * padded(layout->cols)];
-    double *z = framed + padded(layout->cols);
-    memset(framed, 0, sizeof framed);
-    for (size_t j = layout->first; j < layout->outcome; j++) {
-        framed[j] =
-            (vector_at(row, j - layout->first) - basis->frame.centre[j]) * basis->frame.scale[j];
-    }
-    framed[layout->constant] = basis->frame.scale[layout->constant];
-    scorer->kernels->add_dots(&basis->map, framed, z);
-
+    _Alignas(ALIGNMENT) double work[2 * padded(basis->layout.cols)];
+    const double *z = moose__whiten_row(basis, row, memset(work, 0, sizeof work));
     double square = 0;
-    for (size_t j = 0; j < layout->cols; j++) {
-        if (basis->twofold[j]) {
-            z[j] = twofold_value(moose__whiten_element(basis, row, j));
-        }
+    for (size_t j = 0; j < basis->layout.outcome; j++) {
         square += basis->in_design[j] * z[j] * z[j];
     }
     scorer->kernels->apply_row(&scorer->map, z, 1, out);

@@ -163,7 +163,7 @@ moose_status moose__add_spread(struct job job, const moose_model *model,
                                struct tally *tally)
 {
     const struct basis *basis = &model->basis;
-    struct arena arena = {0};
+    LOCAL_ARENA(arena);
     struct pass pass = {model, is_penalised(basis) || has_twofold_design(basis) ? NULL : results,
                         take_panel(&arena, basis->layout.cols, basis->layout.intercept ? 1 : 2),
                         sums};

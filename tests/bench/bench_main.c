@@ -111,11 +111,11 @@ static void make_dependent(const struct data *data, bool dummies)
     }
 }
 
-/* At a condition number of 1e8, QR itself has only about eight digits. */
+/* At a condition number of 1e8, QR itself has only about five digits of the MSE. */
 static double ratio_to_qr(struct main_job *job)
 {
     const double own = best_seconds(run_moose, job);
-    return time_baseline(run_lapack_qr, *job, 1e-6) / own;
+    return time_baseline(run_lapack_qr, *job, 1e-4) / own;
 }
 
 static void variants(void)
