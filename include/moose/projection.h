@@ -117,7 +117,8 @@ MOOSE_API moose_status moose_projection_intervals(const moose_projection *projec
 /** Makes the projection of two test samples taken together, without per-row arrays. Neither input
  * is kept; the caller frees `*merged`.
  *
- * Errors: MOOSE_ERROR_MISMATCH unless both come from one model and estimator. Cost: O(k). */
+ * Errors: MOOSE_ERROR_MISMATCH unless both come from one model and estimator; MOOSE_ERROR_RANGE if
+ * a sum is beyond a double. Cost: O(k). */
 MOOSE_API moose_status moose_projection_merge(const moose_projection *first,
                                               const moose_projection *second,
                                               moose_projection **merged);

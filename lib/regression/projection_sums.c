@@ -182,6 +182,10 @@ moose_status moose_projection_merge(const moose_projection *first, const moose_p
     }
     merge_sums(first->totals, projection_doubles(sum), sum->totals);
     merge_sums(second->totals, projection_doubles(sum), sum->totals);
+    if (!moose__totals_are_finite(sum, sum->totals)) {
+        moose_projection_free(sum);
+        return FAIL(MOOSE_ERROR_RANGE, "the merged sums are beyond a double; rescale y");
+    }
     *merged = sum;
     return MOOSE_OK;
 }

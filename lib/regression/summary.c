@@ -3,10 +3,6 @@
 #include "regression/coefficients.h"
 #include "regression/residual_pass.h"
 
-#include <float.h>
-
-/* Errors are added to each other later, and must not overflow then. */
-static const double HEADROOM = 4;
 /* Weights outside this range would take whitened rows, or their squares, beyond a double. */
 static const double MAX_MEAN_WEIGHT = 1e100;
 /* The basis's slack allows for text with 15 digits. A perfect fit must be closer than that. */
@@ -45,13 +41,8 @@ static moose_status set_penalised_df(moose_model *model)
 static moose_status unframe_square(const moose_model *model, double framed, double *square)
 {
     *square = framed * outcome_unit(model) * outcome_unit(model);
-    const double mean = *square / model->training.total_weight;
-    const bool matters = framed > 0 && !(model->flags & MOOSE_FLAG_PERFECT_FIT);
-    if (isinf(HEADROOM * fmax(*square, mean)) || (matters && fmin(*square, mean) < DBL_MIN)) {
-        return FAIL(MOOSE_ERROR_RANGE, "the squares of y are too %s for a double; rescale y",
-                    mean > 1 ? "large" : "small");
-    }
-    return MOOSE_OK;
+    return check_squares(*square, model->training.total_weight,
+                         framed > 0 && !(model->flags & MOOSE_FLAG_PERFECT_FIT));
 }
 
 moose_status moose__start_summary(moose_model *model, const struct moments *moments,

@@ -5,6 +5,9 @@
 #ifndef MOOSE_REGRESSION_TRAINING_H
 #define MOOSE_REGRESSION_TRAINING_H
 
+#include "base/error.h"
+
+#include <float.h>
 #include <math.h>
 #include <moose/df.h>
 
@@ -25,6 +28,21 @@ struct training {
     double loo_leverage;                                      /* mean (q - h^2) / (1 - h)^2 */
     double max_leverage;                                      /* max q */
 };
+
+/* Errors are added to each other later, and must not overflow then. */
+static const double SQUARES_HEADROOM = 4;
+
+/* Refuses a weighted sum of squares unless a double holds both it and its mean. Underflow counts
+ * only if the sum `matters`: it is neither exactly 0 nor rounding error. NaN passes. */
+static inline moose_status check_squares(double sum, double total_weight, bool matters)
+{
+    const double mean = sum / total_weight;
+    if (isinf(SQUARES_HEADROOM * fmax(sum, mean)) || (matters && fmin(sum, mean) < DBL_MIN)) {
+        return FAIL(MOOSE_ERROR_RANGE, "the squares of y are too %s for a double; rescale y",
+                    mean > 1 ? "large" : "small");
+    }
+    return MOOSE_OK;
+}
 
 static inline double training_df(const struct training *training, moose_df kind)
 {

@@ -40,6 +40,10 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
     }
     const moose_model *model = validation->chain->model;
     cv->r2 = training_r2(&model->training, cv->mse * model->training.total_weight);
+    if (isinf(cv->r2)) {
+        return FAIL(MOOSE_ERROR_RANGE, "the held-out errors exceed the spread of y by more than a "
+                                       "double can hold");
+    }
     cv->flags = (model->flags & (MOOSE_FLAG_CONSTANT_OUTCOME | MOOSE_FLAG_DEPENDENT_COLUMNS)) |
                 (cv->inestimable > 0 ? MOOSE_FLAG_NOT_ESTIMABLE : 0U);
     if (folds->starts[folds->count] < cv->rows) {

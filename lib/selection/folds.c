@@ -3,6 +3,7 @@
  * over their own rows and log F sets of moments, and no held-out row is ever subtracted. */
 #include "selection/folds.h"
 
+#include <float.h>
 #include <string.h>
 
 enum {
@@ -185,8 +186,28 @@ static moose_status refit_folds(struct refits *refits, struct job job, size_t co
     return MOOSE_OK;
 }
 
+/* A fold's mean error is divided by its share of the weight. */
+static moose_status check_fold_weights(const struct validation *validation)
+{
+    const struct groups *folds = validation->folds;
+    const moose_vector *weights = validation->sample->weights;
+    const double root = units_of(validation->chain->full).root;
+    for (size_t fold = 0; weights != NULL && fold < folds->count; fold++) {
+        size_t p = folds->starts[fold];
+        while (vector_at(weights, folds->rows[p]) * root * root < DBL_MIN) {
+            if (++p == folds->starts[fold + 1]) {
+                return FAIL(MOOSE_ERROR_RANGE,
+                            "the fold of row %zu has too small a share of the weight for a double",
+                            folds->rows[p - 1]);
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
 moose_status moose__cross_validate(struct job job, const struct validation *validation)
 {
+    TRY(check_fold_weights(validation));
     const size_t folds = validation->folds->count;
     memset(validation->refit, 0, folds * sizeof(bool));
     TRY(moose__downdate_folds(moose__job_part(job, 0, 0.7), validation));

@@ -49,7 +49,9 @@ static void answer_row(void *context, size_t position, const struct ranked *foun
     const struct neighbours *neighbours = answering->neighbours;
     const struct query *query = answering->query;
     const double total = weight_of(neighbours, found, cut);
-    double prediction = 0;
+    /* About one of the y, so that equal ones have an exact mean. */
+    const double anchor = neighbours->sites[found[0].point].anchor;
+    double shift = 0;
     double leverage = 0;
     double estimation = 0;
     double noise = 0;
@@ -57,7 +59,7 @@ static void answer_row(void *context, size_t position, const struct ranked *foun
         const struct site *site = &neighbours->sites[found[f].point];
         const double per_weight = share_of(cut, f, neighbours->wanted) / total;
         const double part = per_weight * site->weight;
-        prediction += part * site->anchor + per_weight * site->pull;
+        shift += part * (site->anchor - anchor) + per_weight * site->pull;
         leverage += part * per_weight;
         if (query->variances != NULL) {
             const double variance = answering->variances[found[f].point];
@@ -65,8 +67,8 @@ static void answer_row(void *context, size_t position, const struct ranked *foun
             noise += part * variance;
         }
     }
-    put_answer(query, query_row(query, position), prediction, leverage * neighbours->weight_scale,
-               noise, estimation);
+    put_answer(query, query_row(query, position), anchor + shift,
+               leverage * neighbours->weight_scale, noise, estimation);
 }
 
 static moose_status answer_in(const moose_smoother *smoother, const struct query *query,

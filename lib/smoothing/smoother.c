@@ -1,11 +1,6 @@
 /* The one vocabulary: scores and degrees of freedom, from any kind's per-row results. */
 #include "smoothing/smoother.h"
 
-#include <float.h>
-
-/* Below this a sum of squares has lost digits to underflow. */
-static const double LEAST_SUM = DBL_MIN / DBL_EPSILON;
-
 moose_status moose__check_square(const moose_matrix *matrix, size_t rows, const char *name)
 {
     TRY(moose__check_matrix(matrix, name));
@@ -63,7 +58,7 @@ static moose_status predict_uncounted(moose_smoother *smoother, const struct sam
 static moose_status add_up(moose_smoother *smoother)
 {
     double unfitted = 0; /* a lower bound on the residual degrees of freedom */
-    bool exact = true;
+    bool exact = true, exact_without = true;
     for (size_t i = 0; i < smoother->rows; i++) {
         const double weight = smoother->weights[i];
         if (weight > 0) {
@@ -74,12 +69,14 @@ static moose_status add_up(moose_smoother *smoother)
             unfitted += (1 - leverage) * (1 - leverage);
             unfitted += smoother->borrowed ? smoother->borrowed[i] : 0;
             exact = exact && smoother->residuals[i] == 0;
+            exact_without = exact_without && smoother->loo_residuals[i] == 0;
         }
     }
-    if (!isfinite(smoother->rss + unfitted) || isinf(smoother->press) ||
-        (!exact && smoother->rss < LEAST_SUM)) {
+    if (!isfinite(smoother->rss + unfitted)) {
         return FAIL_SCALE("the residual sum of squares");
     }
+    TRY(check_squares(smoother->rss, smoother->total_weight, !exact));
+    TRY(check_squares(smoother->press, smoother->total_weight, !exact_without));
     if (isnan(smoother->press)) {
         smoother->flags |= MOOSE_FLAG_LEVERAGE_ONE;
     }

@@ -41,7 +41,7 @@ moose_status moose_smoother_predict(const moose_smoother *smoother, const moose_
                   moose__job(options));
 }
 
-static void add_outcome(const moose_smoother *smoother, struct training *training)
+static moose_status add_outcome(const moose_smoother *smoother, struct training *training)
 {
     size_t first = 0;
     while (smoother->weights[first] == 0) {
@@ -53,10 +53,13 @@ static void add_outcome(const moose_smoother *smoother, struct training *trainin
             smoother->weights[i] / smoother->total_weight * (smoother->y[i] - smoother->y[first]);
     }
     training->mean = smoother->y[first] + shift;
+    bool varies = false;
     for (size_t i = first; i < smoother->rows; i++) {
         const double gap = smoother->y[i] - training->mean;
         training->tss += smoother->weights[i] * gap * gap;
+        varies = varies || (smoother->weights[i] > 0 && gap != 0);
     }
+    return check_squares(training->tss, training->total_weight, varies);
 }
 
 /* Turns each row's share into its noise estimate s, and sums what the projection's parts and
@@ -113,11 +116,12 @@ static moose_status project(const moose_smoother *smoother, const struct sample 
     double *variances = NULL;
     TRY(moose__smoother_training(smoother, moose__job_part(job, 0, 0.2), arena, &variances,
                                  &training));
-    add_outcome(smoother, &training);
+    TRY(add_outcome(smoother, &training));
     add_noise(smoother, variances, &training);
     if (smoother->correlated != NULL) {
         allow_for_correlation(smoother->correlated, &training);
     }
+    TRY(check_squares(training.noise, training.total_weight, false));
     *projection = moose__projection_new(&training, smoother->flags, estimator, 0, rows->count);
     if (*projection == NULL) {
         return FAIL_MEMORY();
