@@ -218,7 +218,7 @@ TEST(scoring_allocates_nothing_and_a_stream_nothing_that_grows)
     largest_request = 0;
     assert_ok(moose_stream_new(2, NULL, &stream));
     while (moose_stream_fit(stream) == NULL) {
-        assert_ok(moose_stream_feed(stream, &p.x, &p.y, NULL, NULL));
+        assert_ok(moose_stream_feed(stream, &p.x, &p.y, NULL, WITH(.threads = 1)));
         assert_ok(moose_stream_end_pass(stream));
     }
     assert_in_range(largest_request, 1, 50000);
