@@ -1,6 +1,10 @@
 # The values of moose_estimator.
 estimators <- c(rohlfs = 1L, classical = 2L, shrunk = 3L)
 
+# Functions whose value in one row does not depend on the other rows.
+row_functions <- c("(", "+", "-", "*", "/", "^", "==", "!=", "<", "<=", ">", ">=", "!", "&", "|", "I",
+                   "abs", "as.numeric", "exp", "ifelse", "log", "pmax", "pmin", "sqrt")
+
 moose <- function(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), weights = NULL) {
   estimator <- estimators[[match.arg(estimator)]]
   # glm, rlm and others inherit from lm, but are not least squares with fixed weights.
@@ -18,6 +22,7 @@ moose <- function(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), 
     stop("dataset has no row without missing values")
   }
   weights[missing] <- 0
+  check_finite(test, weights)
 
   intercept <- attr(terms(reg), "intercept") == 1
   project <- function(x, test) {
@@ -55,19 +60,41 @@ training_rows <- function(reg) {
   list(x = x, y = y - offset, weights = if (!is.null(reg$weights)) as.double(reg$weights))
 }
 
+# model.frame() takes whatever dataset lacks from the formula's environment. That is right for a
+# constant, such as a degree, but not for the training rows or a namesake of a training column.
+is_constant <- function(name, reg) {
+  scope <- environment(terms(reg))
+  sources <- lapply(all.vars(reg$call$data), get0, scope)
+  columns <- c(names(attr(terms(reg), "dataClasses")),
+               unlist(lapply(Filter(is.data.frame, sources), names)))
+  value <- get0(name, scope)
+  !name %in% columns && !is.null(value) && NROW(value) < length(reg$residuals)
+}
+
 test_matrix <- function(reg, dataset) {
   predictors <- delete.response(terms(reg))
-  # model.frame() would take a column that dataset lacks from the formula's environment, and so
-  # reuse the training rows. Only constants, such as a degree or knots, may come from there.
-  for (name in setdiff(all.vars(predictors), names(dataset))) {
-    value <- get0(name, environment(predictors))
-    if (is.null(value) || NROW(value) >= length(reg$residuals)) {
+  for (name in setdiff(all.vars(attr(predictors, "predvars")), names(dataset))) {
+    if (!is_constant(name, reg)) {
       stop("dataset has no column '", name, "'", call. = FALSE)
     }
   }
   frame <- model.frame(predictors, dataset, na.action = na.pass, xlev = reg$xlevels)
   .checkMFClasses(attr(predictors, "dataClasses"), frame)
   model.matrix(predictors, frame, contrasts.arg = reg$contrasts)
+}
+
+# The library would refuse these too, but could not name the row or the term.
+check_finite <- function(test, weights) {
+  row <- which(weights < 0 | is.infinite(weights))[1]
+  if (!is.na(row)) {
+    stop("row ", row, " of dataset has the weight ", weights[row], call. = FALSE)
+  }
+  cells <- arrayInd(which(is.infinite(test)), dim(test))
+  cells <- cells[weights[cells[, 1]] > 0, , drop = FALSE]
+  if (nrow(cells) > 0) {
+    stop(colnames(test)[cells[1, 2]], " is infinite in row ", cells[1, 1], " of dataset",
+         call. = FALSE)
+  }
 }
 
 test_weights <- function(reg, dataset, weights) {
@@ -79,6 +106,12 @@ test_weights <- function(reg, dataset, weights) {
     if (length(variables) == 0 || !all(variables %in% names(dataset))) {
       stop("reg is weighted, and dataset lacks the columns that its weights came from; ",
            "give the test rows' weights, or one for all, as `weights`", call. = FALSE)
+    }
+    # w / sum(w) would put the test rows on another scale than the training rows.
+    others <- setdiff(all.names(expression), c(variables, row_functions))
+    if (length(others) > 0) {
+      stop("the weights of reg use ", others[1], "(), which may depend on the other rows; give the ",
+           "test rows' weights, on the scale of the training weights, as `weights`", call. = FALSE)
     }
     weights <- eval(expression, dataset, environment(terms(reg)))
   }

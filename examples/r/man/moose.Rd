@@ -15,7 +15,8 @@ moose(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), weights = NU
     always positive, and is not peer reviewed. \code{"classical"} assumes constant noise.}
   \item{weights}{The test rows' precisions, on the scale of the training weights: one number, or one
     for each row. By default, the \code{weights} expression of \code{reg} evaluated in
-    \code{dataset}, or 1 if \code{reg} is not weighted.}
+    \code{dataset}, or 1 if \code{reg} is not weighted. An expression that may depend on the other
+    rows, such as \code{w / sum(w)}, is refused.}
 }
 \details{
   A row with a missing predictor or weight keeps its place, with \code{NA}, and does not count

@@ -7,6 +7,9 @@
 #include <Rinternals.h>
 #include <moose/moose.h>
 
+/* For Rf_onintr(). It needs Rinternals.h first. */
+#include <R_ext/GraphicsEngine.h>
+
 enum {
     MSE,
     R2,
@@ -133,7 +136,11 @@ static SEXP project(SEXP x, SEXP y, SEXP weights, SEXP test, SEXP test_weights, 
     SET_VECTOR_ELT(result, DEPENDENT, Rf_allocVector(LGLSXP, Rf_ncols(x)));
 
     uint32_t flags = 0;
-    if (fit_and_project(&given, result, &flags) != MOOSE_OK) {
+    const moose_status status = fit_and_project(&given, result, &flags);
+    if (status == MOOSE_ERROR_CANCELLED) {
+        Rf_onintr(); /* as an error, try() would catch it and a loop would go on */
+    }
+    if (status != MOOSE_OK) {
         Rf_errorcall(R_NilValue, "%s", moose_last_error());
     }
     SET_VECTOR_ELT(result, NOTES, explain(flags));

@@ -72,6 +72,39 @@ test("weights come from the same column, or from the argument", {
   says(moose(reg, new["a"]), "reg is weighted")
 })
 
+test("weights that depend on the other rows are not worked out afresh", {
+  reg <- lm(y ~ a, train, weights = w / sum(w))
+  says(moose(reg, new), "use sum()")
+  near(moose(reg, new, weights = new$w / sum(train$w)), moose(lm(y ~ a, train, weights = w), new))
+  reg <- lm(y ~ a, train, weights = 1 / sqrt(w))
+  agrees(moose(reg, new), dense(reg, cbind(1, new$a), 1 / sqrt(new$w)))
+})
+
+test("a stray variable does not stand in for a missing column", {
+  b <- 3
+  says(moose(lm(y ~ a + b, train), new[1, "a", drop = FALSE]), "no column 'b'")
+  says(moose(lm(y ~ I(a * b), train[-1, ]), new["a"]), "no column 'b'")
+  says(moose(lm(y ~ t, transform(train, t = a)), new), "no column 't'")
+})
+
+test("a basis that the fit has stored needs its settings no longer", {
+  knots <- c(-0.5, 0.5)
+  reg <- lm(y ~ splines::ns(a, knots = knots), train)
+  expected <- dense(reg, cbind(1, predict(reg$model[[2]], new$a)))
+  rm(knots)
+  agrees(moose(reg, new), expected)
+})
+
+test("an interrupt is not an error, which try() would catch", {
+  # The signal is already waiting when the library first asks.
+  x <- cbind(1, train$a)
+  interrupted <- tryCatch(
+    .Call(libmoose:::C_project, x, train$y, NULL, x, NULL, TRUE,
+          as.integer(tools::pskill(Sys.getpid(), tools::SIGINT))),
+    interrupt = function(condition) TRUE)
+  stopifnot(isTRUE(interrupted))
+})
+
 test("an offset is taken from the outcome", {
   near(moose(lm(y ~ a + offset(b), train), new), moose(lm(I(y - b) ~ a, train), new))
 })
@@ -112,7 +145,8 @@ test("what cannot be projected is refused with its cause", {
   says(moose(lm(train$y ~ train$a), rows[11:90, ]), "no column 'train'")
   says(moose(lm(y ~ g, train), data.frame(g = "s")), "new level")
   says(moose(lm(y ~ a, train), data.frame(a = "1")), "was fitted with type")
-  says(moose(lm(y ~ a, train), data.frame(a = Inf)), "inf")
+  says(moose(lm(y ~ a, train), data.frame(a = c(1, Inf))), "a is infinite in row 2")
+  says(moose(lm(y ~ a, train), new, weights = -1), "row 1 of dataset has the weight -1")
   reg <- lm(y ~ a, train, model = FALSE)
   near(moose(reg, rows), moose(lm(y ~ a, train), rows))
   train$a <- rev(train$a)
