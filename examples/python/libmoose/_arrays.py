@@ -99,12 +99,17 @@ def optional_vector(name: str, data: ArrayLike | None) -> Vector | None:
     return None if data is None else vector(name, data)
 
 
-def check_aligned(*data: Any) -> None:
-    """Rows are paired by position, which is wrong if pandas labels them differently."""
-    indexes = [item.index for item in data if hasattr(item, "iloc")]
-    for index in indexes[1:]:
-        if len(index) == len(indexes[0]) and not index.equals(indexes[0]):
+def check_aligned(*data: Any, index: Any = None) -> Any:
+    """Rows are paired by position, which is wrong if pandas labels them differently.
+    Returns their index, if any has one, for checking later inputs."""
+    for item in data:
+        if not hasattr(item, "iloc"):
+            continue
+        if index is None:
+            index = item.index
+        elif len(item.index) == len(index) and not item.index.equals(index):
             raise ValueError("the inputs' indexes differ; align them, or pass arrays")
+    return index
 
 
 def sample(
@@ -119,6 +124,14 @@ def new_rows(x: ArrayLike, weights: ArrayLike | None, names: Names) -> tuple[Mat
     return matrix("x", x, names), optional_vector("weights", weights)
 
 
+def _has_missing(labels: Any, array: NDArray[Any]) -> bool:
+    if hasattr(labels, "isna"):
+        return bool(labels.isna().any())
+    if array.dtype.kind == "O":
+        return any(label is None or label != label for label in array)
+    return array.dtype.kind in "fM" and bool(np.isnan(array).any())
+
+
 def encode(name: str, labels: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
     """Labels of any kind as numbers, and the label that each stands for if that is not itself."""
     array = np.asarray(labels)
@@ -126,7 +139,7 @@ def encode(name: str, labels: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
         raise ValueError(f"{name} has the shape {array.shape}, but needs one label a row")
     if array.dtype.kind in "iu" and array.min(initial=0) >= 0:
         return np.ascontiguousarray(array, np.uintp), None
-    if np.any(np.not_equal(array, array) if array.dtype.kind in "fOM" else False):
+    if _has_missing(labels, array):
         raise ValueError(f"{name} has a missing label")
     distinct, codes = np.unique(array, return_inverse=True)
     return codes.astype(np.uintp), distinct

@@ -12,6 +12,7 @@ from ._arrays import Floats, fill
 from ._native import check, explain, lib
 
 T = TypeVar("T")
+H = TypeVar("H", bound="Handle")
 Path = str | os.PathLike[str]
 
 
@@ -20,7 +21,16 @@ class Handle:
 
     _prefix: ClassVar[str]
 
-    def __init__(self, borrowed: int | None = None, owner: "Handle | None" = None) -> None:
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        raise TypeError(f"{type(self).__name__} cannot be called. {self.__doc__}")
+
+    @classmethod
+    def _new(cls: type[H], borrowed: int | None = None, owner: "Handle | None" = None) -> H:
+        handle = cls.__new__(cls)
+        handle._hold(borrowed, owner)
+        return handle
+
+    def _hold(self, borrowed: int | None = None, owner: "Handle | None" = None) -> None:
         self._pointer = ctypes.c_void_p(borrowed)
         self._free = self._function("free")
         self._owner = owner

@@ -56,6 +56,6 @@ def polynomial(
     check_aligned(x, weights)
     data = (vector("x", x), optional_vector("weights", weights))
     inputs = (*data, whole("degree", degree), choice("polynomial_kind", kind))
-    result = Polynomial()
+    result = Polynomial._new()
     run(lib.moose_polynomial_new, inputs, options, (result._out(),))
     return result

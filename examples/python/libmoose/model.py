@@ -51,7 +51,7 @@ class Scorer(Handle):
 
 
 class Model(Handle):
-    """All that deployment needs. It pickles. Per-coefficient arrays start with the intercept."""
+    """Made by Fit.model or Model.load(): all that deployment needs. It pickles."""
 
     _prefix = "moose_model_"
     names: Names = None
@@ -62,7 +62,9 @@ class Model(Handle):
     size = count("The number of coefficients.")
     rank = count("How many coefficients are not dependent.")
     observations = count("The number of training rows with a positive weight.")
-    coefficients = array("The coefficients. That of a dependent column is 0.", "size")
+    coefficients = array(
+        "The coefficients, the intercept first. A dependent column's is 0.", "size"
+    )
     standard_errors = array("The classical standard errors.", "size")
     dependent: Getter[NDArray[np.bool_]] = Getter(
         "True for each coefficient whose column depends on those to its left.",
@@ -106,14 +108,14 @@ class Model(Handle):
         """The error to expect on these rows, by "shrunk", "rohlfs" or "classical"."""
         view, precisions = new_rows(x, weights, self.names)
         inputs = (self._pointer, view, precisions, choice("estimator", estimator))
-        projection = Projection()
+        projection = Projection._new()
         brief = is_brief(view.rows, view.cols)
         run(lib.moose_projection_new, inputs, options, (projection._out(),), brief=brief)
         return projection
 
     def scorer(self, estimator: str = "shrunk") -> Scorer:
         """The model, arranged to score one row at a time."""
-        scorer = Scorer()
+        scorer = Scorer._new()
         check(lib.moose_scorer_new(self._pointer, choice("estimator", estimator), scorer._out()))
         scorer._names, scorer._estimator = self.names, estimator
         return scorer
@@ -143,7 +145,7 @@ class Model(Handle):
     @staticmethod
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Model:
         """`names` are the predictors', in their training order."""
-        model = Model()
+        model = Model._new()
         model._load(saved)
         model.names = predictor_names(names, model.predictors)
         return model
@@ -151,7 +153,7 @@ class Model(Handle):
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Model:
         """`names` are the predictors', in their training order."""
-        model = Model()
+        model = Model._new()
         check(lib.moose_model_load_file(c_path(path), model._out()))
         model.names = predictor_names(names, model.predictors)
         return model

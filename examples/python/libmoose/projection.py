@@ -60,7 +60,7 @@ class Projection(Handle):
         """The projection of both test samples together, without per-row arrays."""
         if not isinstance(other, Projection):
             raise TypeError(f"cannot merge a {type(other).__name__} with a Projection")
-        merged = Projection()
+        merged = Projection._new()
         check(lib.moose_projection_merge(self._pointer, other._pointer, merged._out()))
         return merged
 
@@ -70,7 +70,7 @@ class Projection(Handle):
 
     @staticmethod
     def from_bytes(saved: bytes) -> "Projection":
-        projection = Projection()
+        projection = Projection._new()
         projection._load(saved)
         return projection
 

@@ -71,7 +71,7 @@ class Fit(Handle):
     @property
     def model(self) -> Model:
         """The fit without its rows: coefficients, tests, saving and scoring."""
-        model = Model(lib.moose_fit_model(self._pointer), owner=self)
+        model = Model._new(lib.moose_fit_model(self._pointer), owner=self)
         model.names = self._names
         return model
 
@@ -133,7 +133,7 @@ class Fit(Handle):
 
     def jackknife(self, **options: Unpack[Control]) -> Jackknife:
         """The jackknife for the coefficients, without refitting."""
-        jackknife = Jackknife()
+        jackknife = Jackknife._new()
         run(lib.moose_jackknife_new, self._training(), options, (jackknife._out(),))
         jackknife._terms = terms(self._names, self.model.predictors, self.model.has_intercept)
         return jackknife
@@ -179,7 +179,7 @@ def fit(
     x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, **options: Unpack[Regression]
 ) -> Fit:
     """Regresses y on the columns of x and, by default, an intercept. Weights are precisions."""
-    result = Fit()
+    result = Fit._new()
     result._names = column_names(x)
     result._x, _, result._weights = data = sample(x, y, weights)
     brief = is_brief(result._x.rows, result._x.cols)

@@ -75,6 +75,6 @@ def ridge_path(
 ) -> RidgePath:
     """Fits at each of `penalties`: by default 100, from almost no shrinkage to almost complete."""
     inputs = (*sample(x, y, weights), optional_vector("penalties", penalties))
-    result = RidgePath()
+    result = RidgePath._new()
     run(lib.moose_ridge_path_new, inputs, options, (result._out(),), PenaltyShape)
     return result

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, fill, new_rows, sample, vector
+from ._arrays import Floats, Names, check_aligned, column_names, fill, new_rows, sample, vector
 from ._handle import Handle, count, number
 from ._native import Matrix, Vector, check, choice, explain, lib, whole
 from ._options import Control, Design, run
@@ -42,6 +42,7 @@ class Candidates(Handle):
     _names: Names
     _data: tuple[Matrix, Vector, Vector | None]
     _intercept: bool
+    _index: Any
 
     count = count("The number of candidates.")
     variance = number("The noise variance that Cp uses.")
@@ -83,6 +84,7 @@ class Candidates(Handle):
 
     def cross_validate(self, folds: ArrayLike = 10, **options: Unpack[Control]) -> Errors:
         """Each candidate's cross-validated MSE. The search is not repeated in each fold."""
+        check_aligned(folds, index=self._index)
         codes, _ = fold_codes(folds, self._data[0].rows)
         errors = Errors(*np.empty((2, self.count)))
         inputs = (self._pointer, *self._data, codes.ctypes.data, codes.size)
@@ -203,12 +205,13 @@ def candidates(
 ) -> Candidates:
     """Finds and fits candidates by "best_subsets", "nested", "forward" or "backward", or takes a
     list of lists of columns. `limit` is the most columns among which best subsets are sought."""
-    result = Candidates()
+    result = Candidates._new()
     result._names = names = column_names(x)
     result._data = sample(x, y, weights)
+    result._index = check_aligned(x, y, weights)
     result._intercept = bool(options.get("intercept", True))
 
-    search = _Search()
+    search = _Search._new()
     code = choice("strategy", strategy if isinstance(strategy, str) else "list")
     check(lib.moose_search_new(code, search._out()))
     if not isinstance(strategy, str):

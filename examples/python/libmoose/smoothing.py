@@ -80,7 +80,7 @@ class Smoother(Handle):
         """The error to expect on these rows, less smoothing bias, by "classical" or "rohlfs"."""
         rows = new_rows(x, weights, self._names)
         inputs = (self._pointer, *rows, choice("estimator", estimator))
-        projection = Projection()
+        projection = Projection._new()
         run(lib.moose_smoother_project, inputs, options, (projection._out(),))
         return projection
 
@@ -108,7 +108,7 @@ def _smoother(
     options: Mapping[str, Any],
     allowed: Any = Control,
 ) -> Smoother:
-    result = Smoother()
+    result = Smoother._new()
     views = sample(*data)
     result._kind, result._names, result._predictors = kind, column_names(data[0]), views[0].cols
     run(result._function("new_" + kind), (*views, *choices), options, (result._out(),), allowed)

@@ -38,15 +38,14 @@ class Stream(Handle):
     has_residuals: Getter[bool] = Getter("Whether residuals() is ready.")
 
     def __init__(self, predictors: int, **options: Unpack[Regression]) -> None:
-        self._start()
+        self._hold()
         inputs = (whole("predictors", predictors),)
         run(lib.moose_stream_new, inputs, options, (self._out(),), Regression)
 
-    def _start(self) -> Stream:
-        Handle.__init__(self)
+    def _hold(self, borrowed: int | None = None, owner: Handle | None = None) -> None:
+        super()._hold(borrowed, owner)
         # A stream changes, and calls release the GIL.
         self._lock = threading.Lock()
-        return self
 
     @property
     def fit(self) -> Fit | None:
@@ -55,7 +54,7 @@ class Stream(Handle):
             pointer = lib.moose_stream_fit(self._pointer)
         if pointer is None:
             return None
-        fit = Fit(pointer, owner=self)
+        fit = Fit._new(pointer, owner=self)
         fit._names = self.names
         return fit
 
@@ -129,14 +128,14 @@ class Stream(Handle):
 
     @staticmethod
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Stream:
-        stream = Stream.__new__(Stream)._start()
+        stream = Stream._new()
         stream._load(saved)
         stream.names = predictor_names(names, stream.predictors)
         return stream
 
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Stream:
-        stream = Stream.__new__(Stream)._start()
+        stream = Stream._new()
         check(lib.moose_stream_load_file(c_path(path), stream._out()))
         stream.names = predictor_names(names, stream.predictors)
         return stream

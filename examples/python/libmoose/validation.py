@@ -66,7 +66,7 @@ def scores(
         optional_vector("weights", weights),
         optional_vector("baseline", baseline),
     )
-    result = Scores()
+    result = Scores._new()
     run(lib.moose_scores_new, inputs, options, (result._out(),))
     return result
 
@@ -141,9 +141,9 @@ def cross_validate(
     **options: Unpack[Regression],
 ) -> CrossValidation:
     """Predicts each fold from the others. `folds` is their number, or a label for each row."""
-    check_aligned(x, y, folds)
+    check_aligned(x, y, weights, folds)
     data = sample(x, y, weights)
-    result = CrossValidation()
+    result = CrossValidation._new()
     codes, result._labels = fold_codes(folds, data[0].rows)
     inputs = (*data, codes.ctypes.data, codes.size)
     run(lib.moose_cv_new, inputs, options, (result._out(),), Regression)

@@ -114,6 +114,23 @@ def test_arrays_keep_their_handle_alive_and_no_longer(data):
     assert alive() is None
 
 
+@pytest.mark.parametrize("kind", [libmoose.Fit, libmoose.Polynomial, libmoose.CrossValidation])
+def test_calling_a_class_of_results_names_the_function_that_makes_them(kind):
+    with pytest.raises(TypeError, match=r"Made by \w+\(\)"):
+        kind(3)
+
+
+def test_fold_labels_must_be_aligned_and_present(data, close):
+    x, folds = pd.DataFrame(data.x), pd.Series(list("abc") * 20)
+    found = libmoose.candidates(x, data.y)
+    close(found.cross_validate(folds).mse, found.cross_validate(np.arange(60) % 3).mse)
+    with pytest.raises(ValueError, match="indexes differ"):
+        found.cross_validate(folds.sort_values())
+    for labels in (["a", None] * 30, pd.Series(["a", None] * 30, dtype="string"), [1, np.nan] * 30):
+        with pytest.raises(ValueError, match="missing label"):
+            found.cross_validate(labels)
+
+
 def test_a_handle_cannot_be_duplicated(data):
     with pytest.raises(TypeError, match="cannot be pickled"):
         copy.copy(libmoose.fit(data.x, data.y))
