@@ -8,7 +8,7 @@
 static const double LEAST_TOTAL = 1e-10;
 /* A mean leverage below this share of the largest is rounding error. */
 static const double LEAST_LEVERAGE = 1e-9;
-/* The allowance for model error in the MSE's interval, per unit of log leverage ratio. */
+/* The allowance for model error in the MSE's interval, per unit of log departure. */
 static const double DRIFT = 0.25;
 /* The dispersion of squared normal errors, which small samples underestimate. */
 static const double NORMAL_DISPERSION = 2;
@@ -144,6 +144,19 @@ static double mean_row_leverage(const moose_projection *projection)
     return fmax(leverage, 1 / projection->training.total_weight);
 }
 
+/* How far the test rows are from the training rows, on a log scale: by their mean leverage, or by
+ * the shift in their mean, which leverage dilutes when there are many columns. */
+static double log_departure(const moose_projection *projection, double centre)
+{
+    const struct training *training = &projection->training;
+    const struct projection_totals *totals = projection->totals;
+    const double usual = fmax(training->loo_leverage, LEAST_LEVERAGE * training->max_leverage);
+    const double ratio = totals->leverage / totals->count / usual;
+    const double by_chance = totals->leverage / totals->total_weight / totals->count;
+    const double shift = fmax(1, (centre - by_chance) * training->total_weight);
+    return fmax(ratio > 0 && isfinite(ratio) ? fabs(log(ratio)) : 0, log(shift) / 2);
+}
+
 /* The variance of log(projected MSE) as a forecast of the MSE that these rows will show. It has
  * four sources: the level of the noise, the model, the coefficients, and the test outcomes' own
  * noise. */
@@ -157,9 +170,7 @@ static double log_variance(const moose_projection *projection)
     const double offset = (centre * training->total_weight - 1) / training->count;
     const double level = dispersion * (1 / training->residual_df + offset);
 
-    const double usual = fmax(training->loo_leverage, LEAST_LEVERAGE * training->max_leverage);
-    const double ratio = totals->leverage / totals->count / usual;
-    const double drift = ratio > 0 && isfinite(ratio) ? DRIFT * log(ratio) : 0;
+    const double drift = DRIFT * log_departure(projection, centre);
 
     const double shared = fmin(1, centre * totals->total_weight / totals->leverage);
     const double directions = fmax(1, fmin(training->variance_df - 1, totals->count));
