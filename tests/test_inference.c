@@ -181,6 +181,26 @@ TEST(uncounted_rows_and_lone_rows_have_no_influence_measure)
     moose_fit_free(fit);
 }
 
+TEST(a_wild_outlier_is_studentised_by_the_other_rows)
+{
+    /* The others are the line, with variance 1.2; at x = 5 it predicts 5.4, with leverage 1.1. */
+    moose_fit *fit = fit_of(MATRIX(1, 0, 1, 2, 3, 4, 5), VECTOR(1, 3, 2, 5, 4, 1e9), NULL, NULL);
+    double values[6];
+    assert_ok(moose_fit_influence(fit, NULL, MOOSE_INFLUENCE_STUDENTISED, values, 6));
+    assert_close(values[5], (1e9 - 5.4) / sqrt(1.2 * 2.1), 1e-6);
+    moose_fit_free(fit);
+}
+
+TEST(fine_noise_on_a_large_offset_is_not_a_perfect_fit)
+{
+    const double t = 1.7e12;
+    moose_fit *fit = fit_of(MATRIX(1, t, t + 1, t + 2, t + 3, t + 4),
+                            VECTOR(1e-4, 1 + 3e-4, 2 + 2e-4, 3 + 5e-4, 4 + 4e-4), NULL, NULL);
+    assert_int_equal(moose_fit_flags(fit), 0);
+    assert_close(moose_fit_rss(fit), 3.6e-8, 1e-10);
+    moose_fit_free(fit);
+}
+
 TEST(standard_errors_survive_units_whose_variances_do_not)
 {
     moose_fit *fit = fit_of(MATRIX(1, 0, 1e-200, 2e-200, 3e-200, 4e-200), LINE_Y, NULL, NULL);
@@ -198,6 +218,8 @@ int main(void)
         cmocka_unit_test(tails_and_quantiles_match_r_at_any_degrees_of_freedom),
         cmocka_unit_test(tests_are_nan_where_there_is_nothing_to_test),
         cmocka_unit_test(uncounted_rows_and_lone_rows_have_no_influence_measure),
+        cmocka_unit_test(a_wild_outlier_is_studentised_by_the_other_rows),
+        cmocka_unit_test(fine_noise_on_a_large_offset_is_not_a_perfect_fit),
         cmocka_unit_test(standard_errors_survive_units_whose_variances_do_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,6 +36,28 @@ TEST(a_repeated_column_changes_nothing_but_what_can_be_predicted)
     moose_fit_free(fit);
 }
 
+TEST(a_row_of_weight_zero_outside_the_span_has_no_fitted_value)
+{
+    moose_fit *fit =
+        fit_of(MATRIX(2, 0, 0, 1, 0, 2, 0, 3, 0, 4, 1), LINE_Y, VECTOR(1, 0, 1, 1, 0), NULL);
+    assert_values(moose_fit_fitted(fit), 1e-15, 9.0 / 14, 26.0 / 14, 43.0 / 14, 60.0 / 14, NAN);
+    assert_nan(moose_fit_residuals(fit)[4]);
+    moose_fit_free(fit);
+}
+
+TEST(a_constant_outcome_fitted_by_a_column_of_ones_has_no_projected_r2)
+{
+    const moose_matrix *x = MATRIX(2, 1, 0, 1, 1, 1, 2, 1, 3, 1, 4);
+    moose_fit *fit = fit_of(x, VECTOR(0.1, 0.1, 0.1, 0.1, 0.1), NULL, WITHOUT_INTERCEPT);
+    FOR_EACH_ESTIMATOR
+    {
+        moose_projection *projection = projection_of(fit, x, NULL, estimator);
+        assert_int_equal(moose_projection_flags(projection), MOOSE_FLAG_CONSTANT_OUTCOME);
+        moose_projection_free(projection);
+    }
+    moose_fit_free(fit);
+}
+
 TEST(timestamps_and_mixed_units_have_full_rank)
 {
     const double t = 1.7e9;
@@ -173,6 +195,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repeated_column_changes_nothing_but_what_can_be_predicted),
+        cmocka_unit_test(a_row_of_weight_zero_outside_the_span_has_no_fitted_value),
+        cmocka_unit_test(a_constant_outcome_fitted_by_a_column_of_ones_has_no_projected_r2),
         cmocka_unit_test(timestamps_and_mixed_units_have_full_rank),
         cmocka_unit_test(one_time_in_two_units_is_one_column_at_any_length),
         cmocka_unit_test(constants_sums_and_full_sets_of_dummies_keep_the_leftmost),

@@ -143,6 +143,54 @@ TEST(every_setting_matches_the_dense_hat_matrix)
     problem_free(&tall);
 }
 
+/* As the penalty vanishes with more columns than rows, I - H tends to a multiple of one matrix, and
+ * the variance estimate to a limit. */
+TEST(a_nearly_interpolating_fit_keeps_its_variance_or_says_that_it_cannot)
+{
+    struct problem p = problem_new(4, 20, 60);
+    struct problem test = problem_new(5, 9, 60);
+    double results[2][4];
+    for (size_t i = 0; i < 2; i++) {
+        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, WITH(.ridge = i ? 1e-7 : 1e-3));
+        results[i][0] = moose_model_variance(moose_fit_model(fit));
+        FOR_EACH_ESTIMATOR
+        {
+            moose_projection *projection = projection_of(fit, &test.x, NULL, estimator);
+            results[i][estimator] = moose_projection_mse(projection);
+            moose_projection_free(projection);
+        }
+        moose_fit_free(fit);
+    }
+    assert_all_close(results[1], results[0], 4, 1e-4);
+
+    moose_stream *stream = NULL;
+    assert_ok(moose_stream_new(60, WITH(.ridge = 1e-7), &stream));
+    while (moose_stream_fit(stream) == NULL) {
+        assert_ok(moose_stream_feed(stream, &p.x, &p.y, &p.weights, NULL));
+        assert_ok(moose_stream_end_pass(stream));
+    }
+    assert_true(moose_fit_flags(moose_stream_fit(stream)) & MOOSE_FLAG_NO_RESIDUAL_DF);
+    moose_stream_free(stream);
+    problem_free(&test);
+    problem_free(&p);
+}
+
+TEST(a_strong_penalty_does_not_let_a_skewed_outcome_predict_its_own_noise)
+{
+    struct problem p = problem_new(6, 2000, 5);
+    for (size_t i = 0; i < p.x.rows; i++) {
+        p.ys[i] = i % 10 == 0;
+    }
+    for (int power = 3; power < 10; power++) {
+        moose_fit *fit = fit_of(&p.x, &p.y, NULL, WITH(.ridge = pow(10, power)));
+        moose_projection *projection = projection_of(fit, &p.x, NULL, MOOSE_ESTIMATOR_SHRUNK);
+        assert_close(moose_projection_mse(projection), 0.09, 0.01);
+        moose_projection_free(projection);
+        moose_fit_free(fit);
+    }
+    problem_free(&p);
+}
+
 TEST(a_constant_column_has_no_scale_to_standardise_and_is_dependent)
 {
     moose_fit *fit = fit_of(MATRIX(2, 0.1, 0, 0.1, 1, 0.1, 2, 0.1, 3, 0.1, 4), LINE_Y, NULL,
@@ -186,6 +234,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_intercept_is_not_penalised),
         cmocka_unit_test(every_setting_matches_the_dense_hat_matrix),
+        cmocka_unit_test(a_nearly_interpolating_fit_keeps_its_variance_or_says_that_it_cannot),
+        cmocka_unit_test(a_strong_penalty_does_not_let_a_skewed_outcome_predict_its_own_noise),
         cmocka_unit_test(a_constant_column_has_no_scale_to_standardise_and_is_dependent),
         cmocka_unit_test(bad_penalties_are_refused),
     };

@@ -37,7 +37,7 @@ MOOSE_API uint32_t moose_fit_flags(const moose_fit *fit);
  * NULL. */
 MOOSE_API size_t moose_fit_rows(const moose_fit *fit);
 
-/** Returns the fitted values. */
+/** Returns the fitted values. A row of weight 0 gets its prediction, or NaN if it has none. */
 MOOSE_API const double *moose_fit_fitted(const moose_fit *fit);
 
 /** Returns the residuals e_i: y less the fitted values. */

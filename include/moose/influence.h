@@ -2,9 +2,10 @@
  * How much each training row moves the fit, without refitting.
  *
  * `x` and `weights` are the training data again, and are refused with MOOSE_ERROR_MISMATCH if they
- * are not the fit's. A stream's fit keeps no rows, and is refused with MOOSE_ERROR_STATE. Every
- * measure is NaN for a row of leverage 1. Those scaled by a variance are NaN too for a row of
- * weight 0, for a perfect fit and under a ridge penalty. The fit's flags say which. */
+ * do not give the fit's leverage or RSS. A stream's fit keeps no rows, and is refused with
+ * MOOSE_ERROR_STATE. Every measure is NaN for a row of leverage 1. Those scaled by a variance are
+ * NaN too for a row of weight 0, for a perfect fit and under a ridge penalty. The fit's flags say
+ * which. */
 #ifndef MOOSE_INFLUENCE_H
 #define MOOSE_INFLUENCE_H
 

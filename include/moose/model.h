@@ -57,7 +57,7 @@ MOOSE_API moose_status moose_model_covariance(const moose_model *model, double *
  * the span of dependent columns is not estimable, and gets NaN.
  *
  * Errors: MOOSE_ERROR_RANGE if a prediction is beyond a double. Cost: O(m k), and O(m k^2) with
- * dependent columns. */
+ * dependent or ill-conditioned columns. */
 MOOSE_API moose_status moose_model_predict(const moose_model *model, const moose_matrix *x,
                                            const moose_options *options, double *predictions,
                                            size_t count);

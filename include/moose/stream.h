@@ -4,7 +4,8 @@
  * Feed every row, in chunks of any size and in any order, then call moose_stream_end_pass(). Repeat
  * until moose_stream_fit() is not NULL: three passes, four for ill-conditioned data, and rarely
  * more, where several columns are all but dependent on each other. The passes are those of
- * moose_fit_new(), and so is the result. Memory is O(k^2), whatever the number of rows.
+ * moose_fit_new(), and so is the result, except that a leverage h near 1 costs as many digits of
+ * PRESS as 1 - h has leading zeros. Memory is O(k^2), whatever the number of rows.
  *
  * A stream changes as it is fed, so only one thread may use it at a time. A call that fails leaves
  * it as it was. */

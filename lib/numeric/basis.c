@@ -137,9 +137,13 @@ static moose_status penalise(struct judging *judging, const struct panel *map)
 
 static double rounding_error(const struct judging *judging, const double *direction, size_t j)
 {
+    /* To y the predictors are exact, so that shifting one cannot make real noise look like
+     * rounding. */
+    const bool outcome = j == judging->basis->layout.outcome;
     double total = 0;
     for (size_t i = 0; i <= j; i++) {
-        total += fabs(direction[i]) * judging->uncentred[i];
+        total += fabs(direction[i]) *
+                 (outcome && i < j ? sqrt(judging->squares[i]) : judging->uncentred[i]);
     }
     return ROUNDING * total;
 }

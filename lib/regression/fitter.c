@@ -89,7 +89,7 @@ moose_status moose__gather(struct job job, const struct fitter *fitter, const st
 {
     const struct layout *layout = layout_for(fitter);
     const moose_model *model = &fitter->fit->model;
-    const struct row_results *results = fitter->fit->rows > 0 ? &fitter->fit->results : NULL;
+
     const bool fingerprint = fitter->fingerprint;
     struct moments moments = moose__moments_over(layout, gathered->sums);
     const struct panel gram = panel_over(gathered->sums, layout->cols, layout->cols);
@@ -100,10 +100,10 @@ moose_status moose__gather(struct job job, const struct fitter *fitter, const st
         return moose__add_whitened_gram(job, &model->basis, sample, fingerprint, &gram,
                                         &gathered->tally);
     case STAGE_RESIDUALS:
-        return moose__add_residuals(job, model, sample, fingerprint, results, gathered->sums,
+        return moose__add_residuals(job, fitter->fit, sample, fingerprint, gathered->sums,
                                     &gathered->tally);
     default:
-        return moose__add_spread(job, model, sample, fingerprint, results,
+        return moose__add_spread(job, fitter->fit, sample, fingerprint,
                                  (struct spread_sums *)gathered->sums, &gathered->tally);
     }
 }
@@ -125,6 +125,11 @@ static moose_status find_basis(struct job job, struct fitter *fitter)
     TRY(fitter->stage == STAGE_MOMENTS
             ? moose__factor_basis(job, &evidence, &model->arena, &model->basis)
             : moose__refine_basis(job, &evidence, &gram, &model->arena, &model->basis));
+    if (fitter->streamed && is_penalised(&model->basis)) {
+        /* 1 - 2h + q is of the order of (1 - h)^2, and must keep three digits without
+         * remote_rows.h. */
+        model->basis.leverage_tolerance = fmin(0.01, 30 * sqrt(model->basis.leverage_tolerance));
+    }
     fitter->stage = model->basis.settled ? STAGE_RESIDUALS : STAGE_REFINE;
     return model->basis.settled ? moose__start_summary(model, &fitter->moments, &fitter->tally)
                                 : MOOSE_OK;
@@ -147,6 +152,19 @@ moose_status moose__advance(struct job job, struct fitter *fitter)
     return MOOSE_OK;
 }
 
+/* If the residual pass finds remote rows, it is made again with what is then known of them. */
+static moose_status settle_remote_rows(struct job job, struct fitter *fitter,
+                                       const struct sample *sample)
+{
+    const struct residual_sums sums = moose__residual_sums(layout_for(fitter), fitter->pass.sums);
+    TRY(moose__find_remote_rows(moose__job_part(job, 0, 0.5), fitter->fit, sample, sums.totals));
+    if (fitter->fit->remote.count == 0) {
+        return MOOSE_OK;
+    }
+    moose__clear_gathered(fitter, &fitter->pass);
+    return moose__gather(moose__job_part(job, 0.5, 1), fitter, sample, &fitter->pass);
+}
+
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until)
 {
@@ -155,12 +173,12 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
     while (fitter->stage < until && fitter->stage < STAGE_DONE) {
         const struct job pass = moose__job_part(job, 0, shares[fitter->stage]);
         job = moose__job_part(job, shares[fitter->stage], 1);
-        TRY(moose__gather(moose__job_part(pass, 0, 0.95), fitter, sample, &fitter->pass));
-        const struct job rest = moose__job_part(pass, 0.95, 1);
+        TRY(moose__gather(moose__job_part(pass, 0, 0.9), fitter, sample, &fitter->pass));
         if (fitter->stage == STAGE_RESIDUALS && fitter->fit->rows > 0) {
-            TRY(moose__correct_remote_rows(rest, fitter->fit, sample, fitter->pass.sums));
+            TRY(settle_remote_rows(moose__job_part(pass, 0.9, 1), fitter, sample));
         }
-        TRY(moose__advance(rest, fitter));
+        TRY(moose__advance(moose__job_part(pass, fitter->stage < STAGE_RESIDUALS ? 0.9 : 1, 1),
+                           fitter));
     }
     return moose__report(job, 1);
 }

@@ -26,7 +26,8 @@ struct fitter {
     struct arena arena;
     enum stage stage;
     size_t passes;
-    bool fingerprint; /* whether the rows of each pass are checked against the first's */
+    bool fingerprint; /* whether tallies hash the rows */
+    bool streamed;    /* no row can be looked at out of turn */
     struct penalty penalty;
     struct tally tally;     /* of the first pass, once it has ended */
     struct moments moments; /* likewise */

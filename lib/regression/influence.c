@@ -12,31 +12,39 @@ static double scaled_residual(const moose_fit *fit, size_t i, double weight)
     if (weight == 0 || fit->model.flags & NO_SCALE) {
         return NAN;
     }
-    return fit->results.loo_residuals[i] * sqrt(weight * (1 - fit->results.leverage[i]));
+    const double e = fit->results.residuals[i];
+    return copysign(sqrt(weight * e * fit->results.loo_residuals[i]), e);
 }
 
-static double deviation_without(const struct training *training, double scaled)
+static double deviation_without(const moose_fit *fit, size_t i, double scaled)
 {
+    const struct training *training = &fit->model.training;
     if (isnan(scaled) || training->residual_df < 2) {
         return NAN;
     }
-    return sqrt(fmax(training->rss - scaled * scaled, 0) / (training->residual_df - 1));
+    double rss = training->rss - scaled * scaled;
+    for (size_t r = 0; rss < training->rss / 2 && r < fit->remote.count; r++) {
+        rss = fit->remote.rows[r].row == i ? fit->remote.rows[r].rss_without : rss;
+    }
+    return sqrt(fmax(rss, 0) / (training->residual_df - 1));
 }
 
 static double influence(const moose_fit *fit, size_t i, double weight, moose_influence measure)
 {
     const struct training *training = &fit->model.training;
     const double scaled = scaled_residual(fit, i, weight);
-    const double odds = fit->results.leverage[i] / (1 - fit->results.leverage[i]);
+    const double e = fit->results.residuals[i];
+    /* h / (1 - h), with the digits that the leave-one-out residual has. */
+    const double odds = e != 0 ? fit->results.leverage[i] * (fit->results.loo_residuals[i] / e) : 0;
     switch (measure) {
     case MOOSE_INFLUENCE_STANDARDISED:
         return scaled / sqrt(training->variance);
     case MOOSE_INFLUENCE_STUDENTISED:
-        return scaled / deviation_without(training, scaled);
+        return scaled / deviation_without(fit, i, scaled);
     case MOOSE_INFLUENCE_COOKS_DISTANCE:
         return scaled * scaled / training->variance * odds / fmax(training->trace, 1);
     default:
-        return scaled / deviation_without(training, scaled) * sqrt(odds);
+        return scaled / deviation_without(fit, i, scaled) * sqrt(odds);
     }
 }
 
@@ -75,9 +83,8 @@ static void write_changes(const void *context, const struct reader *reader,
         const size_t row = reader->first + i;
         const double w = reader->weight[i];
         double error = w > 0 ? reader->root[i] * c->fit->results.loo_residuals[row] : 0;
-        error /= c->studentised
-                     ? deviation_without(&model->training, scaled_residual(c->fit, row, w))
-                     : outcome_unit(model);
+        error /= c->studentised ? deviation_without(c->fit, row, scaled_residual(c->fit, row, w))
+                                : outcome_unit(model);
         for (size_t j = 0; j < design.cols; j++) {
             c->out[row * design.cols + j] =
                 c->base[j] + c->factor[j] * (column(changes, j)[i] * error);

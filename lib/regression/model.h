@@ -48,10 +48,24 @@ struct row_results {
     double *fitted, *residuals, *leverage, *loo_residuals; /* each padded and aligned */
 };
 
+/* See remote_rows.h. */
+struct remote_row {
+    size_t row;
+    double free;        /* 1 - h */
+    double variance;    /* 1 - 2h + q */
+    double rss_without; /* for least squares, in y's own units */
+};
+
+struct remote_rows {
+    const struct remote_row *rows; /* in order */
+    size_t count;
+};
+
 struct moose_fit {
     struct moose_model model;
     size_t rows;
     struct row_results results;
+    struct remote_rows remote;
 };
 
 /* Makes an empty model, or one at the head of a fit if `size` is a fit's. NULL if memory is short.

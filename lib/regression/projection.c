@@ -4,6 +4,8 @@
 #include "numeric/distributions.h"
 #include "numeric/gsl.h"
 
+#include <float.h>
+
 /* A denominator of R2 below this share of the training noise is 0, to rounding. */
 static const double LEAST_TOTAL = 1e-10;
 /* A mean leverage below this share of the largest is rounding error. */
@@ -36,8 +38,10 @@ static double projected_total(const moose_projection *projection)
                            totals->weights.greatest == training->common_weight;
     const double total =
         regressed ? totals->total : totals->noise + fmax(0, totals->signal - totals->estimation);
-    return mean_of(projection,
-                   fabs(total) < LEAST_TOTAL * training->variance * totals->count ? 0 : total);
+    const double rounding = DBL_EPSILON * training->mean;
+    const double least = LEAST_TOTAL * training->variance * totals->count +
+                         rounding * rounding * totals->total_weight;
+    return mean_of(projection, fabs(total) < least ? 0 : total);
 }
 
 uint32_t moose_projection_flags(const moose_projection *projection)

@@ -1,109 +1,150 @@
 #include "regression/remote_rows.h"
 
 #include "regression/predict.h"
-#include "regression/residual_pass.h"
 
-/* Below this, 1 - h keeps 13 digits as it is. Leverage sums to the rank, so few rows are above. */
+/* Below this share, a subtraction keeps 13 digits. Leverage sums to the rank at most, so few rows
+ * are above it. */
 static const double REMOTE = 0.99;
 
-struct remote {
-    const struct basis *basis;
-    size_t *rows;
-    struct panel z;  /* a column for each row, unweighted */
-    double *squares; /* sum over the other rows l of w_l (z . z_l)^2 */
+/* Sums over the other rows l, for each remote row i. */
+enum {
+    SUM_HAT,       /* of w_l (z_i . z_l)^2 */
+    SUM_RESIDUALS, /* of w_l e_l^2, in the fit without row i */
+    SUMS
 };
 
-static moose_status add_squares(void *context, struct reader *reader, void *sums)
+struct looking {
+    const moose_fit *fit;
+    struct panel z; /* a column for each remote row, unweighted */
+    double *shifts; /* w_i e_i / (1 - h_i), in the frame */
+    double *sums;
+};
+
+static void add_panel(const struct looking *looking, const struct reader *reader, double *sums)
 {
-    const struct remote *remote = context;
-    while (moose__read(reader, &remote->basis->frame)) {
-        const struct panel design = design_of(remote->basis, reader);
-        moose__whiten(remote->basis, reader);
-        moose__weigh(reader);
-        moose__multiply(&design, &remote->z, &reader->spare);
-        for (size_t r = 0; r < remote->z.cols; r++) {
-            const struct panel hat = columns(&reader->spare, r, 1);
-            if (remote->rows[r] >= reader->first && remote->rows[r] < reader->next) {
-                hat.data[remote->rows[r] - reader->first] = 0;
-            }
-            moose__kernels()->add_dots(&hat, hat.data, (double *)sums + r);
+    const struct basis *basis = &looking->fit->model.basis;
+    const struct panel design = design_of(basis, reader);
+    const double *residuals = column(&reader->values, basis->layout.outcome);
+    moose__whiten(basis, reader);
+    moose__weigh(reader);
+    moose__multiply(&design, &looking->z, &reader->spare);
+    for (size_t r = 0; r < looking->z.cols; r++) {
+        const double *hat = column(&reader->spare, r);
+        const size_t own = looking->fit->remote.rows[r].row - reader->first;
+        double squares = 0;
+        double rss = 0;
+        for (size_t l = 0; l < design.rows; l++) {
+            const double without = residuals[l] + hat[l] * looking->shifts[r];
+            squares += l != own ? hat[l] * hat[l] : 0;
+            rss += l != own ? without * without : 0;
         }
+        sums[SUMS * r + SUM_HAT] += squares;
+        sums[SUMS * r + SUM_RESIDUALS] += rss;
+    }
+}
+
+static moose_status add_block(void *context, struct reader *reader, void *sums)
+{
+    const struct looking *looking = context;
+    while (moose__read(reader, &looking->fit->model.basis.frame)) {
+        add_panel(looking, reader, sums);
     }
     return MOOSE_OK;
 }
 
-static void merge_squares(void *context, const void *sums)
+static void merge_block(void *context, const void *sums)
 {
-    const struct remote *remote = context;
-    moose__add_array(sums, padded(remote->z.cols), remote->squares);
+    const struct looking *looking = context;
+    moose__add_array(sums, padded(SUMS * looking->z.cols), looking->sums);
 }
 
-static void correct_row(const moose_fit *fit, size_t i, double w, const double *z, double squares,
-                        const struct residual_sums *sums)
+/* Without a penalty H = H H', so the other rows' squares in H sum to h (1 - h). */
+static void describe_row(const moose_fit *fit, double w, const double sums[SUMS],
+                         struct remote_row *remote)
 {
-    const struct basis *basis = &fit->model.basis;
-    const double h = fit->results.leverage[i];
-    const double before = 1 - h;
-    const double after = fmax(w * squares / h, before / 2);
-    const double e = fit->results.residuals[i] / outcome_unit(&fit->model);
-    const double change = w * e * e * (1 / after - 1 / before); /* in s */
-    fit->results.loo_residuals[i] = fit->results.residuals[i] / after;
-    sums->totals->press += change * (1 / after + 1 / before);
-    sums->totals->noise += change;
-    sums->totals->seen_noise += h * change;
-    sums->totals->estimation += h * change;
-    for (size_t j = 0; j < basis->layout.cols; j++) {
-        column(&sums->cross, FORM_NOISE)[j] += w * change * z[j];
-        for (size_t l = 0; l <= j; l++) {
-            column(&sums->gram, j)[l] += w * change * z[j] * z[l];
-        }
+    const double h = fit->results.leverage[remote->row];
+    const double others = w * sums[SUM_HAT];
+    const double unit = outcome_unit(&fit->model);
+    remote->free = 1 - h;
+    remote->variance = remote->free * remote->free + others;
+    remote->rss_without = sums[SUM_RESIDUALS] * unit * unit;
+    if (!is_penalised(&fit->model.basis) && h > REMOTE) {
+        remote->free = remote->variance = fmax(others / h, remote->free / 2);
     }
 }
 
-static moose_status correct(struct job job, const moose_fit *fit, const struct sample *sample,
-                            const struct residual_sums *sums, struct arena *arena)
+/* Counts the remote rows, and lists them unless `index` is NULL. */
+static size_t list_rows(const moose_fit *fit, const struct sample *sample, double rss,
+                        size_t *index)
 {
-    const struct basis *basis = &fit->model.basis;
-    const size_t most = 2 * basis->rank;
-    struct remote remote = {basis, .rows = TAKE(arena, size_t, most)};
-    TRY(moose__arena_status(arena));
+    const struct row_results *results = &fit->results;
+    const double scale = 1 / outcome_unit(&fit->model);
     size_t count = 0;
-    for (size_t i = 0; i < fit->rows && count < most; i++) {
-        if (fit->results.leverage[i] > REMOTE && fit->results.leverage[i] < 1) {
-            remote.rows[count++] = i;
+    size_t outliers = 0;
+    for (size_t i = 0; i < fit->rows; i++) {
+        const double h = results->leverage[i];
+        const double share = results->residuals[i] * scale * results->loo_residuals[i] * scale;
+        /* More than a few can hold the RSS only if there are hardly more rows than columns. */
+        const bool outlier = weight_at(sample->weights, i) * share > REMOTE * rss &&
+                             outliers++ <= fit->model.basis.rank;
+        if (h < 1 && (h > REMOTE || outlier)) {
+            if (index != NULL) {
+                index[count] = i;
+            }
+            count++;
         }
     }
-    remote.z = take_panel(arena, basis->layout.cols, count);
-    remote.squares = TAKE(arena, double, padded(count));
-    if (count == 0 || arena->failed) {
-        return moose__arena_status(arena);
-    }
-    const struct sample rows = {.x = sample->x, .index = remote.rows, .count = count};
-    TRY(moose__whiten_to_columns(moose__job_part(job, 0, 0), &fit->model, &rows, &remote.z));
+    return count;
+}
 
-    struct sweep sweep = whitening_sweep(basis, sample);
+static moose_status look(struct job job, moose_fit *fit, const struct sample *sample, double rss,
+                         struct arena *arena)
+{
+    const size_t count = list_rows(fit, sample, rss, NULL);
+    if (count == 0) {
+        return MOOSE_OK;
+    }
+    size_t *index = TAKE(arena, size_t, count);
+    struct looking looking = {fit, take_panel(arena, fit->model.basis.layout.outcome, count),
+                              TAKE(arena, double, count),
+                              TAKE(arena, double, padded(SUMS * count))};
+    struct remote_row *rows = TAKE(&fit->model.arena, struct remote_row, count);
+    TRY(moose__arena_status(arena));
+    TRY(moose__arena_status(&fit->model.arena));
+    fit->remote = (struct remote_rows){rows, list_rows(fit, sample, rss, index)};
+    for (size_t r = 0; r < count; r++) {
+        rows[r].row = index[r];
+        looking.shifts[r] = weight_at(sample->weights, index[r]) *
+                            (fit->results.loo_residuals[index[r]] / outcome_unit(&fit->model));
+    }
+    const struct sample remote = {.x = sample->x, .index = index, .count = count};
+    TRY(moose__whiten_to_columns(moose__job_part(job, 0, 0), &fit->model, &remote, &looking.z));
+
+    struct sweep sweep = whitening_sweep(&fit->model.basis, sample);
     sweep.spare_columns = count;
-    sweep.sums_bytes = padded(count) * sizeof(double);
-    sweep.context = &remote;
-    sweep.work = add_squares;
-    sweep.merge = merge_squares;
+    sweep.sums_bytes = padded(SUMS * count) * sizeof(double);
+    sweep.context = &looking;
+    sweep.work = add_block;
+    sweep.merge = merge_block;
     TRY(moose__sweep(job, &sweep));
     for (size_t r = 0; r < count; r++) {
-        correct_row(fit, remote.rows[r], weight_at(sample->weights, remote.rows[r]),
-                    column(&remote.z, r), remote.squares[r], sums);
+        describe_row(fit, weight_at(sample->weights, index[r]), looking.sums + SUMS * r, &rows[r]);
     }
     return MOOSE_OK;
 }
 
-moose_status moose__correct_remote_rows(struct job job, const moose_fit *fit,
-                                        const struct sample *sample, double *sums)
+moose_status moose__find_remote_rows(struct job job, moose_fit *fit, const struct sample *sample,
+                                     const struct residual_totals *totals)
 {
-    const struct residual_sums parts = moose__residual_sums(&fit->model.basis.layout, sums);
-    if (is_penalised(&fit->model.basis) || parts.totals->leverage.greatest <= REMOTE) {
+    /* Under a penalty the pass gives the greatest q, which is at least h^2. */
+    const bool may_hold_rss =
+        !is_penalised(&fit->model.basis) && sqrt(totals->noise_squares) > REMOTE * totals->rss;
+    if (totals->leverage.greatest <= REMOTE * REMOTE && !may_hold_rss) {
         return MOOSE_OK;
     }
     struct arena arena = {0};
-    const moose_status status = correct(job, fit, sample, &parts, &arena);
+    const moose_status status =
+        look(job, fit, sample, may_hold_rss ? totals->rss : INFINITY, &arena);
     moose__arena_free(&arena);
     return status;
 }

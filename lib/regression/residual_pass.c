@@ -27,8 +27,7 @@ struct residual_sums moose__residual_sums(const struct layout *layout, double *d
 }
 
 struct pass {
-    const moose_model *model;
-    const struct row_results *results;
+    const moose_fit *fit;
     double *sums;
 };
 
@@ -48,7 +47,6 @@ VECTORISED(add_terms, const struct terms *, terms)
     const size_t rows = padded(spare->rows);
     const double scale = 1 / outcome_unit(model);
     const double mean = framed_mean(model);
-    const double tolerance = model->basis.leverage_tolerance;
     /* A row of leverage 1 says nothing of its own noise, and borrows the average. */
     const double df = model->training.residual_df;
     const double average = df > 0 ? model->basis.rss / df : 0;
@@ -56,6 +54,8 @@ VECTORISED(add_terms, const struct terms *, terms)
     const double *root = terms->reader->root;
     const double *y = column(spare, ROW_OUTCOME);
     const double *variance = terms->variance;
+    const double *free = column(spare, ROW_FREE);
+    const double *residual_variance = column(spare, ROW_RESIDUAL_VARIANCE);
     const struct row_results in = terms->rows;
     double *to_noise = column(spare, SPARE_CROSS + FORM_NOISE);
     double *to_total = column(spare, SPARE_CROSS + FORM_TOTAL);
@@ -79,8 +79,9 @@ VECTORISED(add_terms, const struct terms *, terms)
         const double e = w > 0 ? raw_e : 0;
         const double centred = w > 0 ? raw_y : 0;
         const double q = w > 0 ? (h < 1 ? raw_q : 1) : 0;
-        const double d = residual_variance(h, q, tolerance);
-        const double inflation = 1 / (h < 1 ? (1 - h) * (1 - h) : INFINITY);
+        const double d = residual_variance[i];
+        const double free_square = free[i] * free[i];
+        const double inflation = 1 / (h < 1 ? free_square : INFINITY);
         const double own = e * e / d;
         const double s = h < 1 ? own : average;
         const double sd = sqrt(s);
@@ -96,7 +97,7 @@ VECTORISED(add_terms, const struct terms *, terms)
         noise_squares += s * s;
         deviation += sd;
         weighted_deviation += w * sd;
-        loo_leverage += (q - h * h) * inflation;
+        loo_leverage += (d - free_square) * inflation;
         saturated += h < 1 ? 0 : 1;
         total_weight += w;
 
@@ -158,11 +159,11 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
                       const struct residual_sums *sums)
 {
     const struct kernels *kernels = moose__kernels();
-    const struct basis *basis = &pass->model->basis;
+    const struct basis *basis = &pass->fit->model.basis;
     const struct panel *spare = &reader->spare;
-    struct terms terms = {pass->model, reader, moose__panel_results(reader, pass->results),
+    struct terms terms = {&pass->fit->model, reader, moose__panel_results(reader, pass->fit),
                           .totals = sums->totals};
-    terms.variance = moose__measure_rows(basis, reader, &terms.rows);
+    terms.variance = moose__measure_rows(pass->fit, reader, &terms.rows);
     add_terms(&terms);
     kernels->widen(column(spare, SPARE_LEVERAGE), reader->weight, spare->rows,
                    &sums->totals->leverage);
@@ -184,7 +185,7 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
 static moose_status add_block(void *context, struct reader *reader, void *data)
 {
     const struct pass *pass = context;
-    const struct basis *basis = &pass->model->basis;
+    const struct basis *basis = &pass->fit->model.basis;
     const struct residual_sums sums = moose__residual_sums(&basis->layout, data);
     start_sums(data);
     while (moose__read(reader, &basis->frame)) {
@@ -197,20 +198,18 @@ static moose_status add_block(void *context, struct reader *reader, void *data)
 static void merge_block(void *context, const void *sums)
 {
     const struct pass *pass = context;
-    merge_sums(sums, moose__residual_doubles(&pass->model->basis.layout), pass->sums);
+    merge_sums(sums, moose__residual_doubles(&pass->fit->model.basis.layout), pass->sums);
 }
 
-moose_status moose__add_residuals(struct job job, const moose_model *model,
-                                  const struct sample *sample, bool fingerprint,
-                                  const struct row_results *results, double *sums,
-                                  struct tally *tally)
+moose_status moose__add_residuals(struct job job, const moose_fit *fit, const struct sample *sample,
+                                  bool fingerprint, double *sums, struct tally *tally)
 {
-    struct sweep sweep = whitening_sweep(&model->basis, sample);
+    struct sweep sweep = whitening_sweep(&fit->model.basis, sample);
     sweep.fingerprint = fingerprint;
     sweep.products += 1;
     sweep.spare_columns = SPARE_COLUMNS;
-    sweep.sums_bytes = moose__residual_doubles(&model->basis.layout) * sizeof(double);
-    sweep.context = &(struct pass){model, results, sums};
+    sweep.sums_bytes = moose__residual_doubles(&fit->model.basis.layout) * sizeof(double);
+    sweep.context = &(struct pass){fit, sums};
     sweep.work = add_block;
     sweep.merge = merge_block;
     TRY(moose__sweep(job, &sweep));

@@ -36,10 +36,8 @@ struct residual_sums {
 size_t moose__residual_doubles(const struct layout *layout);
 struct residual_sums moose__residual_sums(const struct layout *layout, double *data);
 
-/* Fills `results` too, unless it is NULL. */
-moose_status moose__add_residuals(struct job job, const moose_model *model,
-                                  const struct sample *sample, bool fingerprint,
-                                  const struct row_results *results, double *sums,
-                                  struct tally *tally);
+/* Fills the fit's per-row arrays too, if it has any. */
+moose_status moose__add_residuals(struct job job, const moose_fit *fit, const struct sample *sample,
+                                  bool fingerprint, double *sums, struct tally *tally);
 
 #endif

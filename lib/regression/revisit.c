@@ -122,7 +122,7 @@ static void add_scores(const void *context, const struct reader *reader, const s
 {
     const struct scoring *scoring = context;
     const moose_model *model = &scoring->fit->model;
-    const struct row_results rows = moose__panel_results(reader, &scoring->fit->results);
+    const struct row_results rows = moose__panel_results(reader, scoring->fit);
     const double *errors = scoring->kind >= MOOSE_ROBUST_HC2 ? rows.loo_residuals : rows.residuals;
     const double scale = 1 / outcome_unit(model);
     double *factors = spare->data;
@@ -130,7 +130,9 @@ static void add_scores(const void *context, const struct reader *reader, const s
         factors[i] = reader->weight[i] > 0 ? reader->root[i] * (errors[i] * scale) : 0;
     }
     for (size_t i = 0; scoring->kind == MOOSE_ROBUST_HC2 && i < spare->rows; i++) {
-        factors[i] *= sqrt(1 - rows.leverage[i]);
+        factors[i] *= rows.loo_residuals[i] != 0 && reader->weight[i] > 0
+                          ? sqrt(rows.residuals[i] / rows.loo_residuals[i])
+                          : 1;
     }
     const struct panel design = design_of(&model->basis, reader);
     const struct panel gram = panel_over(sums, design.cols, design.cols);

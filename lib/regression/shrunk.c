@@ -19,9 +19,9 @@ enum {
 };
 
 struct pass {
-    const moose_model *model;
-    const struct row_results *results; /* NULL to whiten */
-    struct panel forms;                /* on z if whitening, otherwise on the framed rows */
+    const moose_fit *fit;
+    bool whitening;
+    struct panel forms; /* on z if whitening, otherwise on the framed rows */
     struct spread_sums *sums;
 };
 
@@ -32,6 +32,15 @@ struct terms {
     const double *y;
     const double *variance; /* q / w under a penalty; otherwise ignored */
 };
+
+/* Leaving a row out moves the mean away from it, so its fitted value hints at its own outcome. The
+ * slopes drown that hint, until a penalty takes them away; it is removed as far as they are. */
+static double own_share_removed(const moose_model *model)
+{
+    const double slopes = (double)model->basis.rank - 1;
+    return model->basis.layout.intercept && slopes > 0 ? 1 - (model->training.trace - 1) / slopes
+                                                       : 0;
+}
 
 VECTORISED(fill_terms, const struct terms *, terms)
 {
@@ -48,6 +57,8 @@ VECTORISED(fill_terms, const struct terms *, terms)
     const double *weight = terms->reader->weight;
     const double *trend = column(spare, SPARE_TREND);
     const double *constant = column(spare, SPARE_CONSTANT);
+    const double *residual_variance = column(spare, ROW_RESIDUAL_VARIANCE);
+    const double own_share = own_share_removed(model);
     const struct terms in = *terms;
     double *out = column(spare, SPARE_TERMS);
 #pragma omp simd
@@ -56,14 +67,16 @@ VECTORISED(fill_terms, const struct terms *, terms)
         const double h = in.rows.leverage[i];
         const double weighted = w * in.variance[i];
         const double q = penalised != 0 ? weighted : h;
-        const double d = residual_variance(h, q, tolerance);
+        const double stored_d = residual_variance[i];
+        const double d = penalised != 0 ? stored_d : 1 - h;
         const double loo = in.rows.loo_residuals[i] * scale;
         const double u = shrunk.deviation_scale * fabs(loo) * (1 - h) * sqrt(w / d) - 2;
         /* The trend is regressed on [1, x], where the row has this leverage. */
         const double own = h + w * constant[i] * constant[i];
-        const double fitted_without = in.y[i] - mean - loo;
-        const double trend_without =
-            (trend[i] - shrunk.trend_mean - (own - w * per_weight) * u) / (1 - own);
+        const double share = w * per_weight;
+        const double fitted_without =
+            (in.y[i] - mean) * (1 + own_share * share / (1 - share)) - loo;
+        const double trend_without = (trend[i] - shrunk.trend_mean - (own - share) * u) / (1 - own);
 
         const bool used = (w > 0) & (own < 1 - tolerance);
         const double one = used ? 1 : 0;
@@ -87,12 +100,13 @@ VECTORISED(fill_terms, const struct terms *, terms)
 static void add_panel(const struct pass *pass, const struct reader *reader,
                       struct spread_sums *sums)
 {
-    const struct basis *basis = &pass->model->basis;
+    const struct basis *basis = &pass->fit->model.basis;
     const struct panel *spare = &reader->spare;
-    struct terms terms = {pass->model, reader, moose__panel_results(reader, pass->results),
+    struct terms terms = {&pass->fit->model, reader,
+                          moose__panel_results(reader, pass->whitening ? NULL : pass->fit),
                           column(&reader->values, basis->layout.outcome), reader->weight};
-    if (pass->results == NULL) {
-        terms.variance = moose__measure_rows(basis, reader, &terms.rows);
+    if (pass->whitening) {
+        terms.variance = moose__measure_rows(pass->fit, reader, &terms.rows);
         terms.y = column(spare, ROW_OUTCOME);
     }
     const struct panel forms = columns(spare, SPARE_TREND, pass->forms.cols);
@@ -115,11 +129,11 @@ static moose_status add_block(void *context, struct reader *reader, void *data)
     const struct pass *pass = context;
     struct spread_sums *sums = data;
     start_sums(sums);
-    while (moose__read(reader, &pass->model->basis.frame)) {
+    while (moose__read(reader, &pass->fit->model.basis.frame)) {
         add_panel(pass, reader, sums);
     }
     /* A row of NaN has no leverage, and is not used. Only a stream can be fed one this late. */
-    if (pass->results == NULL && sums->products[TERM_F][TERM_F] < (double)reader->tally.counted) {
+    if (pass->whitening && sums->products[TERM_F][TERM_F] < (double)reader->tally.counted) {
         TRY(moose__check_values(&reader->sample, reader->begin, reader->end - reader->begin));
     }
     const bool finite = moose__all_finite(sums->products[0], 4);
@@ -134,10 +148,10 @@ static void merge_block(void *context, const void *sums)
 
 static void set_forms(const struct pass *pass)
 {
-    const struct basis *basis = &pass->model->basis;
+    const struct basis *basis = &pass->fit->model.basis;
     const size_t constant = basis->layout.constant;
-    const double *trend = column(&pass->model->forms, FORM_TREND);
-    const bool whitening = pass->results == NULL;
+    const double *trend = column(&pass->fit->model.forms, FORM_TREND);
+    const bool whitening = pass->whitening;
     if (whitening) {
         moose__add_array(trend, padded(basis->layout.cols), column(&pass->forms, 0));
     } else {
@@ -157,18 +171,16 @@ static bool has_twofold_design(const struct basis *basis)
     return any;
 }
 
-moose_status moose__add_spread(struct job job, const moose_model *model,
-                               const struct sample *sample, bool fingerprint,
-                               const struct row_results *results, struct spread_sums *sums,
-                               struct tally *tally)
+moose_status moose__add_spread(struct job job, const moose_fit *fit, const struct sample *sample,
+                               bool fingerprint, struct spread_sums *sums, struct tally *tally)
 {
-    const struct basis *basis = &model->basis;
+    const struct basis *basis = &fit->model.basis;
     LOCAL_ARENA(arena);
-    struct pass pass = {model, is_penalised(basis) || has_twofold_design(basis) ? NULL : results,
+    struct pass pass = {fit, fit->rows == 0 || is_penalised(basis) || has_twofold_design(basis),
                         take_panel(&arena, basis->layout.cols, basis->layout.intercept ? 1 : 2),
                         sums};
     struct sweep sweep = whitening_sweep(basis, sample);
-    if (pass.results != NULL) {
+    if (!pass.whitening) {
         sweep = (struct sweep){.sample = sample, .layout = &basis->layout};
     }
     sweep.fingerprint = fingerprint;

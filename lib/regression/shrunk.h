@@ -28,11 +28,9 @@ struct spread_sums {
     double free_products[4][4]; /* of (1 - h) f with itself: [j][i] for i <= j */
 };
 
-/* `results` are the fit's arrays, which spare the pass an O(nk^2) whitening, or NULL. */
-moose_status moose__add_spread(struct job job, const moose_model *model,
-                               const struct sample *sample, bool fingerprint,
-                               const struct row_results *results, struct spread_sums *sums,
-                               struct tally *tally);
+/* The fit's per-row arrays, if it has any, usually spare the pass an O(nk^2) whitening. */
+moose_status moose__add_spread(struct job job, const moose_fit *fit, const struct sample *sample,
+                               bool fingerprint, struct spread_sums *sums, struct tally *tally);
 
 void moose__finish_spread(moose_model *model, const struct spread_sums *sums);
 

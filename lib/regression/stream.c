@@ -14,7 +14,7 @@ moose_status moose__adopt_fitter(moose_status status, const struct fitter *fitte
         return status == MOOSE_OK ? FAIL_MEMORY() : status;
     }
     made->fitter = *fitter;
-    made->fitter.fingerprint = true;
+
     made->chunk = moose__take_gathered(fitter, &made->arena);
     if (made->arena.failed) {
         moose_stream_free(made);
@@ -30,9 +30,10 @@ moose_status moose_stream_new(size_t predictors, const moose_options *options,
     CLEAR_OUTPUT(stream);
     TRY(moose__check_matrix(&(moose_matrix){.cols = predictors}, "the stream"));
     struct fitter fitter;
-    return moose__adopt_fitter(
-        moose__fitter_init(&fitter, predictors, moose__options_or_defaults(options)), &fitter,
-        stream);
+    const moose_status status =
+        moose__fitter_init(&fitter, predictors, moose__options_or_defaults(options));
+    fitter.streamed = fitter.fingerprint = true;
+    return moose__adopt_fitter(status, &fitter, stream);
 }
 
 void moose_stream_free(moose_stream *stream)
@@ -108,7 +109,6 @@ moose_status moose_stream_end_pass(moose_stream *stream)
     moose__fitter_free(status == MOOSE_OK ? &stream->fitter : &next);
     if (status == MOOSE_OK) {
         stream->fitter = next;
-        stream->fitter.fingerprint = true;
     }
     return status;
 }
@@ -146,7 +146,7 @@ bool moose_stream_has_residuals(const moose_stream *stream)
 }
 
 struct measuring {
-    const struct basis *basis;
+    const moose_fit *fit;
     double *leverage, *residuals;
 };
 
@@ -154,10 +154,10 @@ static moose_status measure_block(void *context, struct reader *reader, void *su
 {
     (void)sums;
     const struct measuring *m = context;
-    while (moose__read(reader, &m->basis->frame)) {
+    while (moose__read(reader, &m->fit->model.basis.frame)) {
         const size_t rows = reader->values.rows;
         const struct row_results results = moose__panel_results(reader, NULL);
-        moose__measure_rows(m->basis, reader, &results);
+        moose__measure_rows(m->fit, reader, &results);
         for (size_t i = 0; i < rows; i++) {
             if (reader->weight[i] > 0 && !isfinite(results.residuals[i] + results.leverage[i])) {
                 return moose__refuse_block(reader);
@@ -188,7 +188,7 @@ moose_status moose_stream_residuals(const moose_stream *stream, const moose_matr
     const struct basis *basis = &stream->fitter.fit->model.basis;
     struct sweep sweep = whitening_sweep(basis, &sample);
     sweep.spare_columns = ROW_COLUMNS;
-    sweep.context = &(struct measuring){basis, leverage, residuals};
+    sweep.context = &(struct measuring){stream->fitter.fit, leverage, residuals};
     sweep.work = measure_block;
     return moose__sweep(moose__job(options), &sweep);
 }

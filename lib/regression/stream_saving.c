@@ -94,6 +94,7 @@ static moose_status read_fitter(const void *buffer, size_t size, struct fitter *
         fitter, shape.predictors,
         &(moose_options){.intercept = shape.intercept, .ridge = shape.penalised}));
     *fitter = transfer_fitter(&archive, *fitter);
+    fitter->streamed = fitter->fingerprint = true;
     TRY(moose__arena_status(&fitter->arena));
     TRY(moose__arena_status(&fitter->fit->model.arena));
     archive.invalid |= (fitter->penalty.ridge > 0) != shape.penalised ||
