@@ -76,7 +76,7 @@ MOOSE_API moose_status moose_smoother_new_gls(const moose_matrix *x, const moose
  * `correlation`^|i - j|. A row of weight 0 is a gap in the series, and keeps its place in time.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `correlation` is above -1 and below 1, or if the options hold
- * a ridge penalty. Cost: O(n k^2) time and O(n k) memory. */
+ * a ridge penalty. Cost: O(n k^2) time and O(n + k^2) memory. */
 MOOSE_API moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose_vector *y,
                                               const moose_vector *weights, double correlation,
                                               const moose_options *options,

@@ -1,7 +1,7 @@
 #include "selection/downdate.h"
 
 #include "numeric/cholesky.h"
-#include "numeric/kernels.h"
+#include "numeric/vectorised.h"
 
 #include <string.h>
 
@@ -190,57 +190,103 @@ void moose__apply_downdate(const struct downdating *downdating, const struct dow
     moose__prefix_residuals(chain, z, downdate->effects, residuals);
 }
 
-static void multiply_square(const double *matrix, const double *vector, size_t size,
-                            double *restrict out)
+/* A small fold's symmetric matrix, and one vector. Each is padded to whole groups of rows, and what
+ * the padding holds never reaches a result. */
+struct small_fold {
+    const struct downdating *downdating;
+    size_t fold, first, size;
+    const struct panel *z, *residuals;
+    double *matrix, *vector;
+};
+
+static inline __attribute__((always_inline)) void
+add_multiple(const double *restrict from, double multiple, size_t size, double *restrict to)
 {
-    for (size_t i = 0; i < size; i++) {
-        out[i] = dot(matrix + i * size, vector, size);
+    for (size_t group = 0; group < size; group += ROW_GROUP) {
+#pragma omp simd
+        for (size_t i = 0; i < ROW_GROUP; i++) {
+            to[group + i] += multiple * from[group + i];
+        }
     }
 }
 
-/* The held-out residuals are (I - H_ff)^-1 e_f. Each column z of the design adds z z' to H_ff, so
- * the inverse follows by Sherman and Morrison's formula. */
-void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
-                           size_t first, const struct panel *residuals, double *spare)
+/* matrix += scale v v' */
+static inline __attribute__((always_inline)) void add_square(const struct small_fold *small,
+                                                             const double *v, double scale)
 {
-    const struct chain *chain = downdating->chain;
-    const size_t size = group_size(downdating->validation->folds, fold);
-    double *restrict inverse = spare;
-    double *restrict product = spare + size * size;
-    memset(inverse, 0, size * size * sizeof(double));
-    for (size_t i = 0; i < size; i++) {
-        inverse[i * size + i] = 1;
+    for (size_t i = 0; i < small->size; i++) {
+        add_multiple(v, scale * v[i], small->size, small->matrix + i * padded(small->size));
     }
-    bool sound = true;
+}
+
+/* vector = matrix v. Returns v' matrix v. */
+static inline __attribute__((always_inline)) double apply_matrix(const struct small_fold *small,
+                                                                 const double *v)
+{
+    memset(small->vector, 0, padded(small->size) * sizeof(double));
+    for (size_t i = 0; i < small->size; i++) {
+        add_multiple(small->matrix + i * padded(small->size), v[i], small->size, small->vector);
+    }
+    return dot(v, small->vector, small->size);
+}
+
+/* Turns H_ff into (I - H_ff)^-1 by the sweep operator, and says whether every pivot was positive.
+ */
+static inline __attribute__((always_inline)) bool invert_rest(const struct small_fold *small)
+{
+    bool positive = true;
+    for (size_t i = 0; i < small->size; i++) {
+        double *row = small->matrix + i * padded(small->size);
+        const double pivot = 1 - row[i];
+        positive &= pivot > 0;
+        memcpy(small->vector, row, padded(small->size) * sizeof(double));
+        add_square(small, small->vector, 1 / pivot);
+        row[i] += 1;
+    }
+    return positive;
+}
+
+/* The held-out residuals are (I - H_ff)^-1 e_f. Each column z of the design adds z z' to H_ff, so
+ * after the first model the inverse follows by Sherman and Morrison's formula. */
+VECTORISED(downdate_small, const struct small_fold *, small)
+{
+    const struct downdating *downdating = small->downdating;
+    const struct chain *chain = downdating->chain;
+    memset(small->matrix, 0, small->size * padded(small->size) * sizeof(double));
+    size_t j = 0;
+    for (; j < chain->outline.lengths[0]; j++) {
+        if (chain->basis.in_design[j] != 0) {
+            add_square(small, column(small->z, j) + small->first, 1);
+        }
+    }
+    bool sound = invert_rest(small);
     double removed = 0; /* from the objective */
-    for (size_t model = 0, j = 0; model < chain->outline.models; model++) {
+    for (size_t model = 0; model < chain->outline.models; model++) {
         if (model > 0 && chain->outline.lengths[model] == j) {
             continue;
         }
         for (; j < chain->outline.lengths[model]; j++) {
-            const double *values = column(z, j) + first;
-            if (chain->basis.in_design[j] == 0) {
-                continue;
-            }
-            multiply_square(inverse, values, size, product);
-            const double pivot = 1 - dot(values, product, size);
-            sound &= pivot > 0;
-            const double reciprocal = 1 / pivot;
-            for (size_t i = 0; i < size; i++) {
-                const double multiple = product[i] * reciprocal;
-                for (size_t l = 0; l < size; l++) {
-                    inverse[i * size + l] += multiple * product[l];
-                }
+            if (chain->basis.in_design[j] != 0) {
+                const double pivot = 1 - apply_matrix(small, column(small->z, j) + small->first);
+                sound &= pivot > 0;
+                add_square(small, small->vector, 1 / pivot);
             }
         }
-        double *residual = column(residuals, j) + first;
-        multiply_square(inverse, residual, size, product);
-        removed = dot(residual, product, size);
-        memcpy(residual, product, size * sizeof(double));
+        double *residual = column(small->residuals, j) + small->first;
+        removed = apply_matrix(small, residual);
+        memcpy(residual, small->vector, small->size * sizeof(double));
     }
-    for (size_t i = 0; i < size; i++) {
-        sound &= inverse[i * size + i] * downdating->least_pivot < 1;
+    for (size_t i = 0; i < small->size; i++) {
+        sound &= small->matrix[i * padded(small->size) + i] * downdating->least_pivot < 1;
     }
-    downdating->validation->refit[fold] =
+    downdating->validation->refit[small->fold] =
         !(sound && downdating->objective - removed >= downdating->least_objective);
+}
+
+void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
+                           size_t first, const struct panel *residuals, double *spare)
+{
+    const size_t size = group_size(downdating->validation->folds, fold);
+    downdate_small(&(struct small_fold){downdating, fold, first, size, z, residuals, spare,
+                                        spare + size * padded(size)});
 }

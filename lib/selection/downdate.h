@@ -40,7 +40,7 @@ void moose__apply_downdate(const struct downdating *downdating, const struct dow
                            const struct panel *z, const struct panel *residuals);
 
 /* The same without a k-by-k matrix, for a small fold at rows `first` to `first` + m of z. On entry
- * `residuals` holds those of the full fit. `spare` has room for m (m + 1) doubles. */
+ * `residuals` holds those of the full fit. `spare` has room for padded(m) (m + 1) doubles. */
 void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
                            size_t first, const struct panel *residuals, double *spare);
 

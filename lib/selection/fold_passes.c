@@ -14,7 +14,7 @@ enum {
     MAX_BATCH = 32,
     BATCH_DOUBLES = 1 << 16, /* a block's sums are cleared and merged, so they must stay small */
     /* A fold of m rows is small while its 2 m^2 k plain steps cost less than a factorisation. */
-    LEAST_SMALL_ROWS = 12,
+    LEAST_SMALL_ROWS = 16,
     MOST_SMALL_ROWS = 256,
     /* With more columns, a factorisation for every row would keep a block from reporting for long.
      */
@@ -333,7 +333,7 @@ static void merge_spreads(void *context, const void *sums)
 static moose_status sweep_whole_folds(struct job job, struct run *run)
 {
     struct sweep sweep = run_sweep(run);
-    const size_t spare = max_size(run->stride, run->small_rows * (run->small_rows + 1));
+    const size_t spare = max_size(run->stride, padded(run->small_rows) * (run->small_rows + 1));
     sweep.sums_bytes =
         (spread_doubles(run) + totals_stride(run) + run->stride + spare) * sizeof(double);
     sweep.work = do_whole_folds;

@@ -4,15 +4,40 @@
  * Let [Z, e] be that fit's weighted, whitened rows and residuals, and C = L L'. A triangle T makes
  * the design's columns of Q = L^-1 [Z, e] T orthonormal, and its last column their residual. With
  * U = [Z, e] T and V = L^-T Q, the design's columns give H = U V', and the last ones hold the
- * residuals and P y. */
+ * residuals and P y.
+ *
+ * T comes from two passes of Cholesky's factorisation, the second correcting the first. A row of a
+ * chain needs only the rows beside it, so a chain is read a panel at a time and never stored. */
 #include "smoothing/gls.h"
 
-#include "numeric/kernels.h"
+#include "numeric/cholesky.h"
+#include "numeric/vectorised.h"
 #include "regression/coefficients.h"
 #include "regression/fitter.h"
 #include "regression/test_rows.h"
 
 #include <string.h>
+
+/* A pivot below this share of what cancelled is too wrong for the second pass to correct. */
+static const double LEAST_PIVOT = 1e-14;
+
+/* The first pass sums only the first of these Gram matrices. */
+enum {
+    GRAM_Q,
+    GRAM_U,
+    GRAM_V,
+    GRAM_COUNT
+};
+
+/* Arrays with an element a row. A piece of a chain takes the last three. */
+enum {
+    LEVERAGE,
+    VARIANCE,
+    EXPLAINED,
+    ROW_SQUARES,
+    CHAIN,
+    ROW_ARRAYS = CHAIN + 3
+};
 
 struct gls {
     struct correlated correlated;
@@ -25,134 +50,301 @@ struct settings {
     const void *errors;
 };
 
+/* Consecutive counted rows, the first of which is at position `first`. Only those from `from` to
+ * `to` are its own; the others are there as neighbours. */
+struct stretch {
+    size_t first, from, to;
+    struct correlation correlation;
+    struct panel u, q, v, arrays;
+};
+
 struct work {
     struct arena arena;
-    struct fitter ordinary, whitened;
-    struct correlation correlation;
-    size_t *index;
-    struct panel u, q, v;
+    moose_smoother *smoother;
+    struct fitter ordinary;
     const moose_model *model;
+    moose_vector weights;
+    struct sample sample;
+    size_t *index;
+    struct correlation correlation;
+    struct stretch whole; /* only for a dense correlation */
+    bool first_pass;
+    void (*visit)(const struct work *work, const struct stretch *stretch, void *sums);
+    double *grams;
+    struct panel v_form; /* V'V, as a quadratic form */
 };
+
+static struct gls *gls_of(const struct work *work)
+{
+    return work->smoother->state;
+}
+
+static size_t gram_doubles(const struct work *work)
+{
+    const size_t cols = gls_of(work)->triangle.cols;
+    return panel_doubles(cols, cols);
+}
+
+static struct panel gram_at(const struct work *work, double *grams, size_t which)
+{
+    const size_t cols = gls_of(work)->triangle.cols;
+    return panel_over(grams + which * gram_doubles(work), cols, cols);
+}
+
+static moose_status fit_ordinary(struct work *work, const struct sample *given, struct job job)
+{
+    const moose_smoother *smoother = work->smoother;
+    const bool all = smoother->observations == smoother->rows;
+    const bool weighted = given->weights != NULL || work->correlation.inverse_root.data != NULL;
+    work->weights = (moose_vector){smoother->weights, smoother->rows, 1};
+    work->sample = (struct sample){given->x, given->y, weighted ? &work->weights : NULL,
+                                   all ? NULL : work->index, smoother->observations};
+    TRY(moose__fitter_init(&work->ordinary, smoother->predictors, job.options));
+    TRY(moose__run_fitter(job, &work->ordinary, &work->sample, STAGE_SPREAD));
+    work->model = &work->ordinary.fit->model;
+    return MOOSE_OK;
+}
+
+/* Leaves the next rows of U in the reader's values. */
+static bool read_rows(const struct work *work, struct reader *reader)
+{
+    const struct basis *basis = &work->model->basis;
+    if (!moose__read(reader, &basis->frame)) {
+        return false;
+    }
+    moose__whiten(basis, reader);
+    if (work->sample.weights != NULL) {
+        moose__weigh(reader);
+    }
+    const struct panel u = columns(&reader->values, 0, gls_of(work)->triangle.cols);
+    for (size_t j = 0; j < u.cols; j++) {
+        if (basis->role[j] == ROLE_DEPENDENT) {
+            memset(column(&u, j), 0, u.rows * sizeof(double));
+        }
+    }
+    if (!work->first_pass) {
+        moose__apply_triangle(&u, &gls_of(work)->triangle);
+    }
+    return true;
+}
+
+static void clear_margins(const struct stretch *stretch, const struct panel *panel)
+{
+    for (size_t j = 0; j < panel->cols; j++) {
+        double *values = column(panel, j);
+        values[0] = stretch->from > 0 ? 0 : values[0];
+        for (size_t i = stretch->to; i < padded(panel->rows); i++) {
+            values[i] = 0;
+        }
+    }
+}
+
+static void visit_stretch(const struct work *work, const struct stretch *stretch, void *sums)
+{
+    moose__decorrelate(&stretch->correlation, &stretch->u, &stretch->q);
+    if (!work->first_pass) {
+        moose__decorrelate_transposed(&stretch->correlation, &stretch->q, &stretch->v);
+        clear_margins(stretch, &stretch->u);
+        clear_margins(stretch, &stretch->v);
+    }
+    clear_margins(stretch, &stretch->q);
+    work->visit(work, stretch, sums);
+}
+
+static moose_status visit_chain(void *context, struct reader *reader, void *sums)
+{
+    const struct work *work = context;
+    const size_t cols = gls_of(work)->triangle.cols;
+    const size_t room = round_up(cols, COLUMN_GROUP);
+    const size_t end = reader->end;
+    reader->end = min_size(end + 1, work->sample.count);
+    for (size_t next = reader->begin; next < end;) {
+        const size_t first = reader->begin = reader->next = next - (next > 0);
+        (void)read_rows(work, reader);
+        const size_t beyond = first + reader->values.rows;
+        const size_t stop = beyond == work->sample.count ? end : beyond - 1;
+        const struct panel chain = columns(&reader->spare, 2 * room + CHAIN, 3);
+        const struct stretch stretch = {
+            first,
+            next - first,
+            stop - first,
+            moose__piece_of_chain(work->correlation.step, work->index + first, &chain),
+            columns(&reader->values, 0, cols),
+            columns(&reader->spare, 0, cols),
+            columns(&reader->spare, room, cols),
+            columns(&reader->spare, 2 * room, ROW_ARRAYS)};
+        visit_stretch(work, &stretch, sums);
+        next = stop;
+    }
+    return MOOSE_OK;
+}
 
 static moose_status store_rows(void *context, struct reader *reader, void *sums)
 {
     (void)sums;
     const struct work *work = context;
-    const struct basis *basis = &work->model->basis;
-    while (moose__read(reader, &basis->frame)) {
-        moose__whiten(basis, reader);
-        moose__weigh(reader);
-        for (size_t j = 0; j < work->u.cols; j++) {
-            if (basis->role[j] != ROLE_DEPENDENT) {
-                memcpy(column(&work->u, j) + reader->first, column(&reader->values, j),
-                       reader->values.rows * sizeof(double));
-            }
+    while (read_rows(work, reader)) {
+        for (size_t j = 0; j < work->whole.u.cols; j++) {
+            memcpy(column(&work->whole.u, j) + reader->first, column(&reader->values, j),
+                   reader->values.rows * sizeof(double));
         }
     }
     return MOOSE_OK;
 }
 
-static moose_status fit_ordinary(struct work *work, const moose_smoother *smoother,
-                                 const struct sample *given, struct job job)
+/* Visits every counted row. `total` is where `merge` puts the sums, and has `bytes` of them. */
+static moose_status visit_rows(struct work *work, struct job job, void *total, size_t bytes,
+                               void (*merge)(void *context, const void *sums))
 {
-    const moose_vector weights = {smoother->weights, smoother->rows, 1};
-    const bool all = smoother->observations == smoother->rows;
-    const struct sample sample = {given->x, given->y, &weights, all ? NULL : work->index,
-                                  smoother->observations};
-    TRY(moose__fitter_init(&work->ordinary, smoother->predictors, job.options));
-    TRY(moose__run_fitter(moose__job_part(job, 0, 0.7), &work->ordinary, &sample, STAGE_SPREAD));
-    work->model = &work->ordinary.fit->model;
-    const size_t cols = work->model->basis.layout.outcome + 1;
-    work->u = take_panel(&work->arena, sample.count, cols);
-    work->q = take_panel(&work->arena, sample.count, cols);
-    const bool dense = work->correlation.inverse_root.data != NULL;
-    work->v = dense ? take_panel(&work->arena, sample.count, cols) : work->q;
-    TRY(moose__arena_status(&work->arena));
-    struct sweep sweep = whitening_sweep(&work->model->basis, &sample);
+    struct sweep sweep = whitening_sweep(&work->model->basis, &work->sample);
     sweep.context = work;
-    sweep.work = store_rows;
-    return moose__sweep(moose__job_part(job, 0.7, 1), &sweep);
+    sweep.products = 3;
+    if (work->whole.u.data != NULL) {
+        sweep.work = store_rows;
+        TRY(moose__sweep(job, &sweep));
+        visit_stretch(work, &work->whole, total);
+        return MOOSE_OK;
+    }
+    sweep.spare_columns = 2 * round_up(gls_of(work)->triangle.cols, COLUMN_GROUP) + ROW_ARRAYS;
+    sweep.sums_bytes = bytes;
+    sweep.work = visit_chain;
+    sweep.merge = merge;
+    return moose__sweep(job, &sweep);
 }
 
-static moose_status find_triangle(struct work *work, const struct panel *triangle, struct job job)
+static void add_grams(const struct work *work, const struct stretch *stretch, void *sums)
 {
-    const size_t size = triangle->cols - 1;
-    const moose_matrix x = {work->q.data, work->q.rows, size, 1, (ptrdiff_t)work->q.stride};
-    const moose_vector y = {column(&work->q, size), work->q.rows, 1};
-    const struct sample sample = {.x = &x, .y = &y, .count = x.rows};
-    TRY(moose__fitter_init(&work->whitened, size, &(moose_options){.intercept = false}));
-    TRY(moose__run_fitter(job, &work->whitened, &sample, STAGE_RESIDUALS));
-    const struct basis *basis = &work->whitened.fit->model.basis;
-    if (basis->rank != work->model->basis.rank) {
-        return FAIL(MOOSE_ERROR_VALUE, "the errors' covariance is singular, to rounding");
+    const struct panel *panels[GRAM_COUNT] = {&stretch->q, &stretch->u, &stretch->v};
+    for (size_t which = 0; which < (work->first_pass ? 1 : GRAM_COUNT); which++) {
+        const struct panel gram = gram_at(work, sums, which);
+        moose__add_gram(panels[which], &gram);
     }
-    for (size_t j = 0; j <= size; j++) {
-        const double unit = j == size ? 1 / basis->frame.scale[size] : basis->in_design[j];
-        for (size_t i = 0; i <= j; i++) {
-            column(triangle, j)[i] = column(&basis->map, j)[i] * basis->frame.scale[i] * unit;
-        }
-    }
-    return MOOSE_OK;
 }
 
-/* Sets tr(S S) = tr((U'U V'V)^2), and each row's sum of squares of H. */
-static moose_status set_traces(struct work *work, struct gls *gls, double *row_squares)
+static void merge_grams(void *context, const void *sums)
 {
+    const struct work *work = context;
+    moose__add_array(sums, GRAM_COUNT * gram_doubles(work), work->grams);
+}
+
+struct judging {
+    const struct basis *basis;
+    bool sound;
+};
+
+static bool is_pivot(void *context, const struct remainder *left)
+{
+    struct judging *judging = context;
+    const bool wanted = judging->basis->in_design[left->column] != 0;
+    judging->sound &= !wanted || left->square > LEAST_PIVOT * left->cancelled;
+    return wanted && judging->sound;
+}
+
+/* Sums the Gram matrices, and sets the triangle that would make the present Q orthonormal. */
+static moose_status factor_rows(struct work *work, struct job job, const struct panel *triangle)
+{
+    const size_t bytes = GRAM_COUNT * gram_doubles(work) * sizeof(double);
+    memset(work->grams, 0, bytes);
+    work->visit = add_grams;
+    TRY(visit_rows(work, moose__job_part(job, 0, 0.9), work->grams, bytes, merge_grams));
+    const struct panel gram = gram_at(work, work->grams, GRAM_Q);
+    struct judging judging = {&work->model->basis, true};
+    TRY(moose__orthogonalise(moose__job_part(job, 0.9, 1), &gram, is_pivot, &judging, triangle));
+    for (size_t j = 0; j + 1 < triangle->cols; j++) {
+        column(triangle, j)[j] *= judging.basis->in_design[j];
+    }
+    return judging.sound
+               ? MOOSE_OK
+               : FAIL(MOOSE_ERROR_VALUE, "the errors' covariance is singular, to rounding");
+}
+
+/* Makes the Gram matrix of A into the whole of that of A `triangle`, over the design's columns. */
+static struct panel move_gram(const struct work *work, size_t which, const struct panel *triangle)
+{
+    const struct panel gram = gram_at(work, work->grams, which);
+    const struct panel spare = gram_at(work, work->grams, GRAM_Q);
+    moose__mirror(&gram);
+    moose__apply_triangle(&gram, triangle);
+    moose__transpose(&gram, &spare);
+    moose__multiply(&spare, triangle, &gram);
+    return columns(&gram, 0, gram.cols - 1);
+}
+
+/* Sets T, and what follows from U'U and V'V, such as tr(S S) = tr((U'U V'V)^2). */
+static moose_status find_triangle(struct work *work, struct job job)
+{
+    struct gls *gls = gls_of(work);
     const size_t size = gls->correlated.size;
-    const struct panel u = columns(&work->u, 0, size);
-    const struct panel v = columns(&work->v, 0, size);
-    const struct panel u_gram = take_panel(&work->arena, size, size);
-    const struct panel v_gram = take_panel(&work->arena, size, size);
-    const struct panel product = take_panel(&work->arena, size, size);
+    const struct panel correction = take_panel(&work->arena, size + 1, size + 1);
+    work->grams = TAKE_UNSET(&work->arena, double, GRAM_COUNT *gram_doubles(work));
     TRY(moose__arena_status(&work->arena));
-    moose__add_gram(&u, &u_gram);
-    moose__add_gram(&v, &v_gram);
-    moose__mirror(&u_gram);
-    moose__mirror(&v_gram);
-    moose__multiply(&u_gram, &v_gram, &product);
-    gls->correlated.residual_df = (double)u.rows;
+    work->first_pass = true;
+    TRY(factor_rows(work, moose__job_part(job, 0, 0.4), &gls->triangle));
+    work->first_pass = false;
+    TRY(factor_rows(work, moose__job_part(job, 0.4, 1), &correction));
+    moose__apply_triangle(&gls->triangle, &correction);
+
+    const struct panel u_gram = move_gram(work, GRAM_U, &correction);
+    work->v_form = move_gram(work, GRAM_V, &correction);
+    const struct panel product = gram_at(work, work->grams, GRAM_Q);
+    moose__multiply(&u_gram, &work->v_form, &product);
+    double residual_df = (double)work->sample.count;
     for (size_t j = 0; j < size; j++) {
-        gls->correlated.residual_df -= column(&u_gram, j)[j];
+        residual_df -= column(&u_gram, j)[j];
         for (size_t i = 0; i < size; i++) {
             gls->fourth_trace += column(&product, j)[i] * column(&product, i)[j];
         }
     }
-    gls->correlated.residual_df = u.rows > gls->correlated.rank ? gls->correlated.residual_df : 0;
-    moose__make_quadratic_form(&v_gram, work->model->basis.in_design);
-    moose__quadratic(&u, &v_gram, v.data, row_squares); /* V has served, and is the spare room */
+    gls->correlated.residual_df = work->sample.count > gls->correlated.rank ? residual_df : 0;
+    moose__make_quadratic_form(&work->v_form, work->model->basis.in_design);
     return MOOSE_OK;
 }
 
-static moose_status set_rows(struct work *work, moose_smoother *smoother)
+/* Its sums are the RSS and the greatest leverage of a `struct correlated`. */
+static void set_rows(const struct work *work, const struct stretch *stretch, void *sums)
 {
-    struct gls *gls = smoother->state;
-    const size_t size = gls->correlated.size;
-    const struct panel u = columns(&work->u, 0, size);
-    const struct panel v = columns(&work->v, 0, size);
-    const struct panel sums = take_panel(&work->arena, u.rows, 4);
-    TRY(moose__arena_status(&work->arena));
-    double *leverage = column(&sums, 0), *variance = column(&sums, 1);
-    double *explained = column(&sums, 2), *row_squares = column(&sums, 3);
+    moose_smoother *smoother = work->smoother;
+    const size_t size = gls_of(work)->correlated.size;
+    const struct panel u = columns(&stretch->u, 0, size);
+    const struct panel v = columns(&stretch->v, 0, size);
+    double *leverage = column(&stretch->arrays, LEVERAGE);
+    double *variance = column(&stretch->arrays, VARIANCE);
+    double *explained = column(&stretch->arrays, EXPLAINED);
+    double *row_squares = column(&stretch->arrays, ROW_SQUARES); /* of H */
     moose__kernels()->row_products(&u, &v, NULL, leverage);
     moose__kernels()->row_products(&u, &u, NULL, variance);
     moose__kernels()->row_products(&v, &v, NULL, explained);
-    TRY(set_traces(work, gls, row_squares));
+    moose__quadratic(&u, &work->v_form, v.data, row_squares); /* V has served, and is spare room */
 
     const double unit = outcome_unit(work->model);
-    for (size_t p = 0; p < u.rows; p++) {
-        const size_t i = work->index[p];
-        const double own_units = unit / sqrt(smoother->weights[i]);
-        const double precision = work->correlation.precision[p];
+    struct correlated *totals = sums;
+    double rss = 0;
+    double greatest = totals->max_leverage;
+    for (size_t p = stretch->from; p < stretch->to; p++) {
+        const size_t i = work->index[stretch->first + p];
+        const double own_units = work->sample.weights ? unit / sqrt(smoother->weights[i]) : unit;
+        const double precision = stretch->correlation.precision[p];
         const double left = precision - explained[p]; /* P_ii */
-        smoother->residuals[i] = column(&work->u, size)[p] * own_units;
+        const double whitened = column(&stretch->q, size)[p] * unit;
+        smoother->residuals[i] = column(&stretch->u, size)[p] * own_units;
         smoother->fitted[i] = smoother->y[i] - smoother->residuals[i];
         smoother->leverage[i] = leverage[p];
         smoother->loo_residuals[i] =
-            left > LEAST_SHARE * precision ? column(&work->v, size)[p] / left * own_units : NAN;
+            left > LEAST_SHARE * precision ? column(&stretch->v, size)[p] / left * own_units : NAN;
         smoother->borrowed[i] = row_squares[p] - leverage[p] * leverage[p];
-        gls->correlated.max_leverage = fmax(gls->correlated.max_leverage, variance[p]);
+        rss += whitened * whitened;
+        greatest = at_least(greatest, variance[p]);
     }
-    return isfinite(gls->correlated.rss) ? MOOSE_OK : FAIL_SCALE("the residual sum of squares");
+    totals->rss += rss;
+    totals->max_leverage = greatest;
+}
+
+static void merge_rows(void *context, const void *sums)
+{
+    struct correlated *total = &gls_of(context)->correlated;
+    const struct correlated *part = sums;
+    total->rss += part->rss;
+    total->max_leverage = fmax(total->max_leverage, part->max_leverage);
 }
 
 static moose_status set_coefficients(struct work *work, struct gls *gls)
@@ -163,7 +355,7 @@ static moose_status set_coefficients(struct work *work, struct gls *gls)
     const struct panel moved = take_panel(&work->arena, size, size + 1);
     TRY(moose__arena_status(&work->arena));
     moose__multiply(&loadings, &gls->triangle, &moved);
-    const double spare_rows = (double)(work->u.rows - correlated->rank);
+    const double spare_rows = (double)(work->sample.count - correlated->rank);
     const double variance =
         spare_rows > 0 ? framed_square(work->model, correlated->rss) / spare_rows : NAN;
     for (size_t i = 0; i < size; i++) {
@@ -190,7 +382,7 @@ static moose_status fit_with(struct work *work, moose_smoother *smoother,
                        .coefficients = TAKE(&smoother->arena, double, size),
                        .standard_errors = TAKE(&smoother->arena, double, size)},
         .triangle = take_panel(&smoother->arena, size + 1, size + 1)};
-    smoother->borrowed = TAKE(&smoother->arena, double, smoother->rows);
+    smoother->borrowed = TAKE_UNSET(&smoother->arena, double, smoother->rows);
     TRY(moose__arena_status(&smoother->arena));
     *gls = start;
     work->index = TAKE_UNSET(&work->arena, size_t, smoother->observations);
@@ -203,19 +395,24 @@ static moose_status fit_with(struct work *work, moose_smoother *smoother,
 
     TRY(settings->make(smoother, work->index, settings->errors, moose__job_part(job, 0, 0.4),
                        &work->arena, &work->correlation));
-    TRY(fit_ordinary(work, smoother, sample, moose__job_part(job, 0.4, 0.6)));
-    gls->correlated.rank = work->model->basis.rank;
-    moose__decorrelate(&work->correlation, &work->u, &work->q);
-    TRY(find_triangle(work, &gls->triangle, moose__job_part(job, 0.6, 0.7)));
-    moose__apply_triangle(&work->u, &gls->triangle);
-    moose__apply_triangle(&work->q, &gls->triangle);
-    for (size_t p = 0; p < work->q.rows; p++) {
-        const double whitened = column(&work->q, size)[p] * outcome_unit(work->model);
-        gls->correlated.rss += whitened * whitened;
+    if (work->correlation.inverse_root.data != NULL) {
+        const size_t n = smoother->observations;
+        work->whole = (struct stretch){.to = n, .correlation = work->correlation};
+        work->whole.u = take_panel(&work->arena, n, size + 1);
+        work->whole.q = take_panel(&work->arena, n, size + 1);
+        work->whole.v = take_panel(&work->arena, n, size + 1);
+        work->whole.arrays = take_panel(&work->arena, n, CHAIN);
+        TRY(moose__arena_status(&work->arena));
     }
-    moose__decorrelate_transposed(&work->correlation, &work->q, &work->v);
-    TRY(moose__report(job, 0.85));
-    TRY(set_rows(work, smoother));
+    TRY(fit_ordinary(work, sample, moose__job_part(job, 0.4, 0.55)));
+    gls->correlated.rank = work->model->basis.rank;
+    TRY(find_triangle(work, moose__job_part(job, 0.55, 0.8)));
+    work->visit = set_rows;
+    TRY(visit_rows(work, moose__job_part(job, 0.8, 1), &gls->correlated, sizeof gls->correlated,
+                   merge_rows));
+    if (!isfinite(gls->correlated.rss)) {
+        return FAIL_SCALE("the residual sum of squares");
+    }
     TRY(set_coefficients(work, gls));
 
     smoother->flags |= work->model->flags & MOOSE_FLAG_DEPENDENT_COLUMNS;
@@ -228,10 +425,9 @@ static moose_status fit_with(struct work *work, moose_smoother *smoother,
 static moose_status fit_gls(moose_smoother *smoother, const struct sample *sample,
                             const void *settings, struct job job)
 {
-    struct work work = {0};
+    struct work work = {.smoother = smoother};
     const moose_status status = fit_with(&work, smoother, sample, settings, job);
     moose__fitter_free(&work.ordinary);
-    moose__fitter_free(&work.whitened);
     moose__arena_free(&work.arena);
     return status;
 }

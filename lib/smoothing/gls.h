@@ -8,7 +8,8 @@
 /* Dense, or else a chain in which each error is `carry` times the last plus a fresh part. */
 struct correlation {
     struct panel inverse_root;     /* the triangle L^-T; no data for a chain */
-    double *carry, *inverse_fresh; /* a 0 follows the last row's */
+    double step;                   /* a chain's correlation at lag 1 */
+    double *carry, *inverse_fresh; /* only for a piece of a chain */
     double *precision;             /* the diagonal of C^-1 */
 };
 
@@ -21,7 +22,12 @@ typedef moose_status (*correlation_maker)(moose_smoother *smoother, const size_t
 moose_status moose__gls_new(const struct sample *sample, correlation_maker make, const void *errors,
                             const moose_options *options, moose_smoother **smoother);
 
-/* out = L^-1 a, into zeros; and out = L^-T a, where a chain's `out` may be `a`. */
+/* The chain of the rows that `index` lists, without those before and after. It lies over three
+ * columns of `room`. */
+struct correlation moose__piece_of_chain(double step, const size_t *index,
+                                         const struct panel *room);
+
+/* out = L^-1 a; and out = L^-T a. */
 void moose__decorrelate(const struct correlation *correlation, const struct panel *a,
                         const struct panel *out);
 void moose__decorrelate_transposed(const struct correlation *correlation, const struct panel *a,

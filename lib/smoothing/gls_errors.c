@@ -14,6 +14,7 @@ void moose__decorrelate(const struct correlation *correlation, const struct pane
                         const struct panel *out)
 {
     if (correlation->inverse_root.data != NULL) {
+        moose__clear_panel(out);
         moose__add_products(&correlation->inverse_root, a, out);
         return;
     }
@@ -37,8 +38,8 @@ void moose__decorrelate_transposed(const struct correlation *correlation, const 
     const double *inverse = correlation->inverse_fresh;
     const size_t last = a->rows - 1;
     for (size_t j = 0; j < a->cols; j++) {
-        const double *from = column(a, j);
-        double *to = column(out, j);
+        const double *restrict from = column(a, j);
+        double *restrict to = column(out, j);
         for (size_t i = 0; i < last; i++) {
             to[i] = from[i] * inverse[i] - correlation->carry[i + 1] * inverse[i + 1] * from[i + 1];
         }
@@ -46,26 +47,30 @@ void moose__decorrelate_transposed(const struct correlation *correlation, const 
     }
 }
 
+struct correlation moose__piece_of_chain(double step, const size_t *index, const struct panel *room)
+{
+    const struct correlation chain = {
+        .carry = column(room, 0), .inverse_fresh = column(room, 1), .precision = column(room, 2)};
+    const double usual = 1 / sqrt((1 - step) * (1 + step));
+    chain.inverse_fresh[0] = chain.precision[0] = 1;
+    for (size_t i = 1; i < room->rows; i++) {
+        const size_t lag = index[i] - index[i - 1];
+        const double carry = lag == 1 ? step : pow(step, (double)lag);
+        const double inverse = lag == 1 ? usual : 1 / sqrt((1 - carry) * (1 + carry));
+        chain.carry[i] = carry;
+        chain.inverse_fresh[i] = inverse;
+        chain.precision[i] = inverse * inverse;
+        chain.precision[i - 1] += (carry * inverse) * (carry * inverse);
+    }
+    return chain;
+}
+
 static moose_status make_chain(moose_smoother *smoother, const size_t *index, const void *errors,
                                struct job job, struct arena *arena, struct correlation *chain)
 {
-    const size_t n = smoother->observations;
-    const double step = *(const double *)errors;
-    chain->carry = TAKE(arena, double, n + 1);
-    chain->inverse_fresh = TAKE(arena, double, n + 1);
-    chain->precision = TAKE_UNSET(arena, double, n);
-    TRY(moose__arena_status(arena));
-    chain->inverse_fresh[0] = 1;
-    for (size_t i = 1; i < n; i++) {
-        const size_t lag = index[i] - index[i - 1];
-        const double carry = chain->carry[i] = lag == 1 ? step : pow(step, (double)lag);
-        chain->inverse_fresh[i] = 1 / sqrt((1 - carry) * (1 + carry));
-    }
-    for (size_t i = 0; i < n; i++) {
-        const double next = chain->carry[i + 1] * chain->inverse_fresh[i + 1];
-        chain->precision[i] = chain->inverse_fresh[i] * chain->inverse_fresh[i] + next * next;
-    }
-    return moose__report(job, 1);
+    (void)smoother, (void)index, (void)arena;
+    chain->step = *(const double *)errors;
+    return moose__report(job, 0);
 }
 
 static moose_status copy_correlation(const moose_matrix *covariance, const size_t *index,
