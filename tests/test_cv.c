@@ -289,6 +289,14 @@ TEST(it_can_be_cancelled_at_every_report)
     problem_free(&p);
 }
 
+TEST(a_fold_whose_share_of_the_weight_underflows_is_refused)
+{
+    moose_cv *cv = NULL;
+    const moose_vector weights = {(const double[]){1e6, 1, 1e-320, 1, 1}, 5, 1};
+    assert_fails(moose_cv_new(&D_X, &D_Y, &weights, EACH_ROW, 5, NULL, &cv), MOOSE_ERROR_RANGE,
+                 "the fold of row 2 has too small a share");
+}
+
 TEST(bad_input_is_named)
 {
     moose_cv *cv = NULL;
@@ -331,6 +339,7 @@ int main(void)
         cmocka_unit_test(units_and_threads_change_nothing),
         cmocka_unit_test(a_constant_outcome_has_no_error_and_no_r2),
         cmocka_unit_test(it_can_be_cancelled_at_every_report),
+        cmocka_unit_test(a_fold_whose_share_of_the_weight_underflows_is_refused),
         cmocka_unit_test(bad_input_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -221,6 +221,37 @@ TEST(without_correlation_it_is_least_squares_at_any_width)
     }
 }
 
+/* The sizes end at, just after and well beyond the edges of panels and blocks. */
+TEST(a_chain_read_in_pieces_equals_its_dense_covariance)
+{
+    const size_t shapes[][2] = {{128, 2}, {129, 2}, {130, 3}, {255, 7}, {513, 1}, {700, 30}};
+    for (size_t trial = 0; trial < COUNT(shapes); trial++) {
+        const size_t n = shapes[trial][0];
+        struct problem data = problem_new(trial, n, shapes[trial][1]);
+        for (size_t i = 0; i < n && n > 600; i += 1 + i % 5) {
+            data.ws[i] = 0;
+        }
+        const moose_options options = {.intercept = trial % 3};
+        double *covariance = ar1_matrix(n, 0.95);
+        moose_smoother *dense = NULL;
+        moose_smoother *chain = NULL;
+        assert_ok(try_gls(&data, covariance, &options, &dense));
+        assert_ok(moose_smoother_new_ar1(&data.x, &data.y, &data.weights, 0.95, &options, &chain));
+        assert_all_close(moose_smoother_fitted(chain), moose_smoother_fitted(dense), n, 1e-10);
+        assert_all_close(moose_smoother_leverage(chain), moose_smoother_leverage(dense), n, 1e-10);
+        assert_all_close(moose_smoother_loo_residuals(chain), moose_smoother_loo_residuals(dense),
+                         n, 1e-10);
+        assert_close(moose_smoother_gcv(chain), moose_smoother_gcv(dense), 1e-10);
+        for (moose_df kind = MOOSE_DF_TRACE; kind <= MOOSE_DF_RESIDUAL; kind++) {
+            assert_close(smoother_df(chain, kind), smoother_df(dense, kind), 1e-10);
+        }
+        moose_smoother_free(chain);
+        moose_smoother_free(dense);
+        free(covariance);
+        problem_free(&data);
+    }
+}
+
 TEST(one_time_in_two_units_gives_the_fit_of_one_column)
 {
     const double plain[] = {0, 1, 2, 3, 4};
@@ -289,6 +320,7 @@ int main(void)
         cmocka_unit_test(leave_one_out_equals_refitting_and_a_gap_keeps_its_place_in_time),
         cmocka_unit_test(it_agrees_with_statsmodels),
         cmocka_unit_test(without_correlation_it_is_least_squares_at_any_width),
+        cmocka_unit_test(a_chain_read_in_pieces_equals_its_dense_covariance),
         cmocka_unit_test(one_time_in_two_units_gives_the_fit_of_one_column),
         cmocka_unit_test(bad_input_is_refused_by_name),
     };

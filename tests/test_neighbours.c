@@ -203,6 +203,20 @@ TEST(a_dominant_weight_does_not_spoil_its_own_leave_one_out)
     problem_free(&data);
 }
 
+TEST(a_constant_outcome_is_predicted_exactly)
+{
+    struct problem data = problem_new(4, 40, 2);
+    for (size_t i = 0; i < 40; i++) {
+        data.ys[i] = 0.1;
+    }
+    moose_smoother *smoother = neighbours_of(&data, 7);
+    double predictions[40];
+    assert_ok(moose_smoother_predict(smoother, &data.x, NULL, predictions, 40));
+    assert_all_close(predictions, data.ys, 40, 0);
+    moose_smoother_free(smoother);
+    problem_free(&data);
+}
+
 TEST(bad_input_is_refused_by_name)
 {
     struct problem data = scattered(5, 5, 2, 0);
@@ -235,6 +249,7 @@ int main(void)
         cmocka_unit_test(the_trace_is_n_over_k_in_any_units),
         cmocka_unit_test(a_tied_query_gets_the_mean_in_either_row_order),
         cmocka_unit_test(a_dominant_weight_does_not_spoil_its_own_leave_one_out),
+        cmocka_unit_test(a_constant_outcome_is_predicted_exactly),
         cmocka_unit_test(bad_input_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,8 @@
 #include "support/draws.h"
 #include "support/settings.h"
 
+#include <gsl/gsl_sort_double.h>
+
 static moose_status try_spline(const double *x, const double *y, const double *w, size_t n,
                                size_t knots, moose_penalty_rule rule, double value,
                                moose_smoother **spline)
@@ -62,9 +64,10 @@ static long double basis_at(const double *knots, size_t count, size_t j, long do
            b_spline(knots, count, j, 3, 1, inside) * (x - inside);
 }
 
-/* The weights on y of each of m points, from the normal equations. */
+/* The weights on y of each of m points, from the normal equations. On a piece where f'' rises from
+ * a by b, the penalty is the width times a^2 + a b + `third` b^2. */
 static double *dense_parts(const struct problem *data, const double *knots, size_t count,
-                           double penalty, const double *at, size_t m)
+                           double penalty, long double third, const double *at, size_t m)
 {
     const size_t n = data->y.size;
     const size_t size = count + 2;
@@ -81,11 +84,14 @@ static double *dense_parts(const struct problem *data, const double *knots, size
         for (size_t i = 0; i < n; i++) {
             a[pair] += b[r * n + i] * b[c * n + i] / data->ws[i];
         }
-        for (size_t point = 0; point < 3 * (count - 1); point++) { /* Simpson's rule is exact */
-            const long double width = (long double)knots[point / 3 + 1] - knots[point / 3];
-            const long double x = knots[point / 3] + width * (long double)(point % 3) / 2;
-            a[pair] += penalty * width * (point % 3 == 1 ? 4 : 1) / 6 *
-                       b_spline(knots, count, r, 3, 2, x) * b_spline(knots, count, c, 3, 2, x);
+        for (size_t k = 0; k + 1 < count; k++) {
+            const long double left[] = {b_spline(knots, count, r, 3, 2, knots[k]),
+                                        b_spline(knots, count, c, 3, 2, knots[k])};
+            const long double rise[] = {b_spline(knots, count, r, 3, 2, knots[k + 1]) - left[0],
+                                        b_spline(knots, count, c, 3, 2, knots[k + 1]) - left[1]};
+            a[pair] += penalty * ((long double)knots[k + 1] - knots[k]) *
+                       (left[0] * left[1] + (left[0] * rise[1] + rise[0] * left[1]) / 2 +
+                        third * rise[0] * rise[1]);
         }
     }
     solve_dense(a, size, b, n);
@@ -122,8 +128,10 @@ TEST(every_quantity_equals_the_dense_solution_with_ties_and_weights)
         for (size_t j = 0; j < cases[c].knots; j++) {
             knots[j] = pow((double)j / (double)(cases[c].knots - 1), 1.5);
         }
-        double *hat = dense_parts(&data, knots, cases[c].knots, cases[c].penalty, data.xs, ROWS);
-        double *parts = dense_parts(&data, knots, cases[c].knots, cases[c].penalty, at, COUNT(at));
+        double *hat =
+            dense_parts(&data, knots, cases[c].knots, cases[c].penalty, 1.0L / 3, data.xs, ROWS);
+        double *parts =
+            dense_parts(&data, knots, cases[c].knots, cases[c].penalty, 1.0L / 3, at, COUNT(at));
         moose_smoother *spline =
             spline_of(&data, cases[c].knots, MOOSE_PENALTY_GIVEN, cases[c].penalty);
         const struct dense_smoother dense = {ROWS, hat, data.ys, data.ws};
@@ -156,7 +164,59 @@ TEST(leave_one_out_equals_refitting)
     problem_free(&data);
 }
 
-/* R integrates the penalty with 0.333 for a third, which is all that separates the two. */
+/* The dense fit at R's knots and penalty, for a given value of a third. */
+static double *dense_fit_of(const struct stored *r, size_t count, double penalty, long double third)
+{
+    size_t n = 0;
+    const double *x = stored_find(r, "x", &n);
+    const double *y = stored_find(r, "y", NULL);
+    struct problem data = problem_new(0, n, 1);
+    double *knots = memcpy(doubles(n), x, n * sizeof(double));
+    gsl_sort(knots, 1, n);
+    const double least = knots[0];
+    const double range = knots[n - 1] - least;
+    size_t distinct = 0;
+    for (size_t i = 0; i < n; i++) {
+        data.xs[i] = (x[i] - least) / range;
+        data.ws[i] = stored_find(r, "w", NULL)[i];
+        knots[distinct] = (knots[i] - least) / range;
+        distinct += distinct == 0 || knots[distinct] > knots[distinct - 1];
+    }
+    count = min_size(count, distinct);
+    for (size_t j = 0; j < count; j++) {
+        knots[j] = knots[j * (distinct - 1) / (count - 1)];
+    }
+    double *hat = dense_parts(&data, knots, count, penalty / pow(range, 3), third, data.xs, n);
+    double *fitted = doubles(n);
+    for (size_t pair = 0; pair < n * n; pair++) {
+        fitted[pair / n] += hat[pair] * y[pair % n];
+    }
+    free(hat);
+    free(knots);
+    problem_free(&data);
+    return fitted;
+}
+
+TEST(smooth_spline_differs_only_by_taking_a_third_to_be_0_333)
+{
+    struct stored r;
+    assert_true(stored_read(TEST_DATA "/smoothers/spline.csv", &r));
+    size_t n = 0;
+    const double *x = stored_find(&r, "x", &n);
+    const double penalty = *stored_find(&r, "few_penalty", NULL);
+    moose_smoother *spline = NULL;
+    assert_ok(try_spline(x, stored_find(&r, "y", NULL), stored_find(&r, "w", NULL), n, 15,
+                         MOOSE_PENALTY_GIVEN, penalty, &spline));
+    double *exact = dense_fit_of(&r, 15, penalty, 1.0L / 3);
+    double *rounded = dense_fit_of(&r, 15, penalty, 0.333L);
+    assert_all_close(moose_smoother_fitted(spline), exact, n, 1e-12);
+    assert_all_close(stored_find(&r, "few_fitted", NULL), rounded, n, 1e-12);
+    free(rounded);
+    free(exact);
+    moose_smoother_free(spline);
+    stored_free(&r);
+}
+
 TEST(it_agrees_with_smooth_spline_at_equal_knots_and_df)
 {
     struct stored r;
@@ -380,6 +440,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_quantity_equals_the_dense_solution_with_ties_and_weights),
         cmocka_unit_test(leave_one_out_equals_refitting),
+        cmocka_unit_test(smooth_spline_differs_only_by_taking_a_third_to_be_0_333),
         cmocka_unit_test(it_agrees_with_smooth_spline_at_equal_knots_and_df),
         cmocka_unit_test(a_chosen_penalty_beats_every_other_and_reproduces_the_fit),
         cmocka_unit_test(gcv_interpolates_exact_data_but_not_noise),

@@ -102,14 +102,9 @@ static moose_status start_judging(struct judging *judging)
         /* The constant has no rounding error. */
         const double norm = moose__uncentred_norm(moments, j);
         judging->uncentred[j] = j == basis->layout.constant ? 0 : norm;
-        judging->squares[j] = basis->layout.intercept ? column(&moments->gram, j)[j] : norm * norm;
-        double unit = moments->frame.scale[j];
-        if (penalty->standardise) {
-            unit = is_constant_to_rounding(judging, j, judging->squares[j])
-                       ? 0
-                       : sqrt(judging->squares[j] / moose__total_weight(moments));
-        }
-        judging->penalty_factors[j] = sqrt(penalty->ridge) * unit;
+        judging->squares[j] = column_squares(moments, j);
+        judging->penalty_factors[j] =
+            sqrt(penalty->ridge) * penalty_unit(moments, j, penalty->standardise);
     }
     return MOOSE_OK;
 }

@@ -17,10 +17,32 @@
 #include "numeric/penalty.h"
 
 #include <float.h>
+#include <math.h>
 
 /* A column is dependent if what is left of it is within this share of the uncentred columns that
  * explain it. It covers arithmetic on the columns, and text saved with 15 digits. */
 static const double ROUNDING = 16 * DBL_EPSILON;
+
+/* A column's sum of squares in the frame, about its mean if there is an intercept. */
+static inline double column_squares(const struct moments *moments, size_t j)
+{
+    const double norm = moose__uncentred_norm(moments, j);
+    return moments->layout.intercept ? column(&moments->gram, j)[j] : norm * norm;
+}
+
+/* The root of that, or 0 for a column that is constant to rounding. */
+static inline double column_spread(const struct moments *moments, size_t j)
+{
+    const double spread = sqrt(column_squares(moments, j));
+    return spread > ROUNDING * moose__uncentred_norm(moments, j) ? spread : 0;
+}
+
+/* What a column's coefficient in the frame is multiplied by before it is penalised. */
+static inline double penalty_unit(const struct moments *moments, size_t j, bool standardise)
+{
+    return standardise ? column_spread(moments, j) / sqrt(moose__total_weight(moments))
+                       : moments->frame.scale[j];
+}
 
 enum role {
     ROLE_KEPT = 0,

@@ -30,13 +30,8 @@ static void measure_columns(const struct finding *finding, bool standardise)
 {
     const struct layout *layout = &finding->basis->layout;
     for (size_t j = 0; j < layout->predictors; j++) {
-        const size_t c = layout->first + j;
-        const double size = moose__uncentred_norm(finding->moments, c);
-        const double norm = layout->intercept ? sqrt(column(&finding->moments->gram, c)[c]) : size;
-        finding->norms[j] = norm > ROUNDING * size ? norm : 0;
-        finding->units[j] = standardise
-                                ? finding->norms[j] / sqrt(moose__total_weight(finding->moments))
-                                : finding->basis->frame.scale[c];
+        finding->norms[j] = column_spread(finding->moments, layout->first + j);
+        finding->units[j] = penalty_unit(finding->moments, layout->first + j, standardise);
     }
 }
 

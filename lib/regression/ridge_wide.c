@@ -20,9 +20,16 @@ static const double LEAST_PIVOT = 1e-13;
 static const double MAX_AMPLIFICATION = 1e5;
 static const double LEAST_SQUARE = 1e-250;
 
+/* Columns that are centred and scaled together, while they are in the cache. */
+enum {
+    STRIP = 256
+};
+
 struct narrowing {
     struct arena arena;
     const struct sample *sample;
+    const moose_options *options;
+    double total_weight;
     size_t *index;         /* of the rows of positive weight */
     double *y, *weights;   /* theirs */
     double *means, *units; /* of the columns; a constant column has unit 0 */
@@ -33,91 +40,91 @@ struct narrowing {
     struct pivoted_qr qr;
 };
 
-/* Leaves in `units` each column's largest magnitude. Differences from the `origin`, one of the
- * rows, are exact where an offset dwarfs the spread. */
-static void copy_rows(const struct narrowing *narrowing, const double *origin, double total_weight)
+/* Each array has an element for each of a block's columns. */
+struct strip {
+    const struct narrowing *narrowing;
+    size_t first, count;
+    double origin[STRIP], means[STRIP], largest[STRIP], spreads[STRIP], units[STRIP];
+};
+
+/* Differences from the origin, one of the rows, are exact where an offset dwarfs the spread. */
+VECTORISED(copy_rows, struct strip *, strip)
 {
-    const struct panel *rows = &narrowing->rows;
-    double *means = narrowing->means;
-    double *largest = narrowing->units;
-    for (size_t p = 0; p < rows->cols; p++) {
-        const double share = narrowing->weights[p] / total_weight;
-        double *row = column(rows, p);
-        memset(row + rows->rows, 0, (rows->stride - rows->rows) * sizeof *row);
-        for (size_t j = 0; j < rows->rows; j++) {
-            row[j] = matrix_at(narrowing->sample->x, narrowing->index[p], j) - origin[j];
+    const struct narrowing *narrowing = strip->narrowing;
+    const moose_matrix x = *narrowing->sample->x;
+    const bool intercept = narrowing->options->intercept;
+    for (size_t j = 0; j < strip->count && intercept; j++) {
+        strip->origin[j] = matrix_at(&x, narrowing->index[0], strip->first + j);
+    }
+    for (size_t p = 0; p < narrowing->rows.cols; p++) {
+        const double share = intercept ? narrowing->weights[p] / narrowing->total_weight : 0;
+        double *row = column(&narrowing->rows, p) + strip->first;
+        for (size_t j = 0; j < strip->count; j++) {
+            row[j] = matrix_at(&x, narrowing->index[p], strip->first + j) - strip->origin[j];
         }
 #pragma omp simd
-        for (size_t j = 0; j < rows->rows; j++) {
-            means[j] += share * row[j];
-            largest[j] = at_least(largest[j], fabs(row[j]));
+        for (size_t j = 0; j < strip->count; j++) {
+            strip->means[j] += share * row[j];
+            strip->largest[j] = at_least(strip->largest[j], fabs(row[j]));
         }
     }
 }
 
-/* Each column's root mean square about its mean, into `spreads`. */
-static void measure_spreads(const struct narrowing *narrowing, double total_weight, double *spreads)
+/* Each column's root mean square about its mean. */
+VECTORISED(measure_spreads, struct strip *, strip)
 {
-    const struct panel *rows = &narrowing->rows;
-    const double *means = narrowing->means;
-    double *inverse = narrowing->units;
-    for (size_t j = 0; j < rows->rows; j++) {
-        inverse[j] = 1 / at_least(inverse[j], DBL_MIN);
+    const struct narrowing *narrowing = strip->narrowing;
+    double inverse[STRIP];
+    for (size_t j = 0; j < strip->count; j++) {
+        inverse[j] = 1 / at_least(strip->largest[j], DBL_MIN);
     }
-    for (size_t p = 0; p < rows->cols; p++) {
-        const double share = narrowing->weights[p] / total_weight;
-        const double *row = column(rows, p);
+    for (size_t p = 0; p < narrowing->rows.cols; p++) {
+        const double share = narrowing->weights[p] / narrowing->total_weight;
+        const double *row = column(&narrowing->rows, p) + strip->first;
 #pragma omp simd
-        for (size_t j = 0; j < rows->rows; j++) {
-            const double relative = (row[j] - means[j]) * inverse[j];
-            spreads[j] += share * relative * relative;
+        for (size_t j = 0; j < strip->count; j++) {
+            const double relative = (row[j] - strip->means[j]) * inverse[j];
+            strip->spreads[j] += share * relative * relative;
         }
     }
-    for (size_t j = 0; j < rows->rows; j++) {
-        spreads[j] = sqrt(spreads[j]) / inverse[j];
+    for (size_t j = 0; j < strip->count; j++) {
+        strip->spreads[j] = sqrt(strip->spreads[j]) / inverse[j];
     }
 }
 
-static moose_status scale_rows(struct narrowing *narrowing, const moose_options *options,
-                               double total_weight)
+VECTORISED(scale_rows, const struct strip *, strip)
 {
-    const struct panel *rows = &narrowing->rows;
-    double *means = narrowing->means;
-    double *units = narrowing->units;
-    double *origin = TAKE(&narrowing->arena, double, rows->rows);
-    double *spreads = TAKE(&narrowing->arena, double, rows->rows);
-    TRY(moose__arena_status(&narrowing->arena));
-    for (size_t j = 0; j < rows->rows && options->intercept; j++) {
-        origin[j] = matrix_at(narrowing->sample->x, narrowing->index[0], j);
+    for (size_t p = 0; p < strip->narrowing->rows.cols; p++) {
+        double *row = column(&strip->narrowing->rows, p) + strip->first;
+#pragma omp simd
+        for (size_t j = 0; j < strip->count; j++) {
+            row[j] = (row[j] - strip->means[j]) * strip->units[j];
+        }
     }
-    copy_rows(narrowing, origin, total_weight);
-    if (!options->intercept) {
-        memset(means, 0, rows->rows * sizeof *means);
-    }
-    measure_spreads(narrowing, total_weight, spreads);
-    for (size_t j = 0; j < rows->rows; j++) {
-        if (!isfinite(spreads[j] * (double)rows->rows)) {
+}
+
+static moose_status fill_strip(void *context, const struct block *block)
+{
+    const struct narrowing *narrowing = context;
+    struct strip strip = {.narrowing = narrowing, .first = block->first, .count = block->count};
+    copy_rows(&strip);
+    measure_spreads(&strip);
+    for (size_t j = 0; j < strip.count; j++) {
+        const size_t c = strip.first + j;
+        if (!isfinite(strip.spreads[j] * (double)narrowing->rows.rows)) {
             TRY(moose__check_values(narrowing->sample, 0, narrowing->sample->count));
-            return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it", j);
+            return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it", c);
         }
-        const bool constant = spreads[j] <= ROUNDING * fabs(origin[j] + means[j]);
-        units[j] = constant ? 0 : 1 / (options->standardise ? spreads[j] : 1);
+        narrowing->means[c] = strip.origin[j] + strip.means[j];
+        const bool constant = strip.spreads[j] <= ROUNDING * fabs(narrowing->means[c]);
+        narrowing->units[c] = strip.units[j] =
+            constant ? 0 : 1 / (narrowing->options->standardise ? strip.spreads[j] : 1);
     }
-    for (size_t p = 0; p < rows->cols; p++) {
-        double *row = column(rows, p);
-#pragma omp simd
-        for (size_t j = 0; j < rows->rows; j++) {
-            row[j] = (row[j] - means[j]) * units[j];
-        }
-    }
-    for (size_t j = 0; j < rows->rows; j++) {
-        means[j] += origin[j];
-    }
+    scale_rows(&strip);
     return MOOSE_OK;
 }
 
-static moose_status gather_rows(struct narrowing *narrowing, size_t count,
-                                const moose_options *options)
+static moose_status gather_rows(struct narrowing *narrowing, size_t count, struct job job)
 {
     const struct sample *sample = narrowing->sample;
     struct arena *arena = &narrowing->arena;
@@ -129,17 +136,24 @@ static moose_status gather_rows(struct narrowing *narrowing, size_t count,
     narrowing->rows = panel_over(TAKE_UNSET(arena, double, panel_doubles(sample->x->cols, count)),
                                  sample->x->cols, count);
     TRY(moose__arena_status(arena));
-    double total_weight = 0;
     for (size_t i = 0, p = 0; i < sample->count; i++) {
         const double weight = weight_at(sample->weights, i);
         if (weight > 0) {
             narrowing->index[p] = i;
             narrowing->y[p] = vector_at(sample->y, i);
             narrowing->weights[p++] = weight;
-            total_weight += weight;
+            narrowing->total_weight += weight;
         }
     }
-    return scale_rows(narrowing, options, total_weight);
+    const struct panel *rows = &narrowing->rows;
+    for (size_t p = 0; p < count; p++) {
+        memset(column(rows, p) + rows->rows, 0, (rows->stride - rows->rows) * sizeof(double));
+    }
+    return moose__run(job, &(struct task){.count = rows->rows,
+                                          .block_size = STRIP,
+                                          .nanoseconds = (double)count,
+                                          .context = narrowing,
+                                          .work = fill_strip});
 }
 
 /* How many rows of R are more than rounding error. */
@@ -217,6 +231,7 @@ static moose_status widen_coefficients(struct narrowing *narrowing, moose_ridge_
     for (size_t l = 0; l < path->count; l++) {
         double *coefficients = path->coefficients + l * path->size;
         double at_means = 0;
+#pragma omp simd reduction(+ : at_means)
         for (size_t j = 0; j < slopes.rows; j++) {
             coefficients[intercept + j] = column(&slopes, l)[j] * narrowing->units[j];
             at_means += coefficients[intercept + j] * narrowing->means[j];
@@ -232,7 +247,7 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
                                   bool automatic, struct job job)
 {
     moose_options options = *job.options;
-    TRY(gather_rows(narrowing, count, &options));
+    TRY(gather_rows(narrowing, count, moose__job_part(job, 0, 0.2)));
     narrowing->span = count - options.intercept;
     narrowing->design = take_panel(&narrowing->arena, count, narrowing->span);
     double *narrow = TAKE(&narrowing->arena, double, (path->count * count));
@@ -259,7 +274,7 @@ moose_status moose__fill_wide_ridge_path(moose_ridge_path *path, const struct sa
     outcomes.x = &(moose_matrix){.rows = sample->count};
     TRY(moose__check_values(&outcomes, 0, sample->count));
     path->flags |= observations < sample->count ? MOOSE_FLAG_ZERO_WEIGHTS : 0U;
-    struct narrowing narrowing = {.sample = sample};
+    struct narrowing narrowing = {.sample = sample, .options = job.options};
     const moose_status status = fill_narrowed(&narrowing, path, observations, automatic, job);
     moose__arena_free(&narrowing.arena);
     return status;

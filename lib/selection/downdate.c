@@ -43,8 +43,7 @@ static bool find_factors(const struct downdating *downdating, const struct downd
     for (size_t j = layout->first; j < layout->outcome; j++) {
         double unit = moments->frame.scale[j];
         if (fitter->penalty.standardise) {
-            const double norm = moose__uncentred_norm(moments, j);
-            const double full = layout->intercept ? column(&moments->gram, j)[j] : norm * norm;
+            const double full = column_squares(moments, j);
             double squares = full - fold->squares[j];
             if (layout->intercept) {
                 const double sum = column(&moments->gram, j)[0] - fold->sums[j] * one;

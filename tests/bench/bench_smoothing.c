@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct trial {
     const char *job;
@@ -62,28 +61,27 @@ static void run(void *context)
 static double peer_seconds(const struct timing *timing, const char *folder)
 {
     const struct trial *trial = &timing->trial;
-    char path[] = "/tmp/moose-bench-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "wb");
+    FILE *file = tmpfile(); /* the peer inherits it, and reads it by its descriptor */
     if (file == NULL) {
         return NAN;
     }
     (void)fwrite(timing->data.xs, sizeof(double), trial->rows * trial->cols, file);
     (void)fwrite(timing->data.ys, sizeof(double), trial->rows, file);
-    (void)fclose(file);
+    rewind(file);
 
     const bool r = is_job(trial, "spline");
     char command[256];
     setenv("PEERS", folder, 1);
-    (void)snprintf(command, sizeof command, "%s \"$PEERS\"/smoothing_peers.%s %s %s %zu %zu %zu",
-                   r ? "Rscript" : "\"${PYTHON:-python3}\"", r ? "R" : "py", trial->job, path,
-                   trial->rows, trial->cols, trial->setting);
+    (void)snprintf(command, sizeof command, "%s \"$PEERS\"/smoothing_peers.%s %s %zu %zu %zu <&%d",
+                   r ? "Rscript" : "\"${PYTHON:-python3}\"", r ? "R" : "py", trial->job,
+                   trial->rows, trial->cols, trial->setting, fileno(file));
     FILE *peer = popen(command, "r");
     char line[64];
     const double seconds = peer && fgets(line, sizeof line, peer) ? strtod(line, NULL) : NAN;
     if (peer != NULL) {
         pclose(peer);
     }
-    unlink(path);
+    (void)fclose(file);
     return seconds;
 }
 

@@ -1,10 +1,12 @@
 # Prints the seconds that smooth.spline takes. bench_smoothing runs it:
-#     Rscript smoothing_peers.R spline FILE ROWS 1 KNOTS
-# FILE holds doubles: x, then y. With 0 knots it takes its default, as libmoose does.
+#     Rscript smoothing_peers.R spline ROWS 1 KNOTS
+# Its input is doubles: x, then y. With 0 knots it takes its default, as libmoose does.
 arguments <- commandArgs(trailingOnly = TRUE)
-rows <- as.integer(arguments[3])
-knots <- as.integer(arguments[5])
-values <- readBin(arguments[2], "double", 2 * rows)
+rows <- as.integer(arguments[2])
+knots <- as.integer(arguments[4])
+input <- file("stdin", "rb")
+values <- readBin(input, "double", 2 * rows)
+close(input)
 x <- values[seq_len(rows)]
 y <- values[-seq_len(rows)]
 run <- function() {

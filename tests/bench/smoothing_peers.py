@@ -1,8 +1,8 @@
 """Prints the seconds that scikit-learn takes. bench_smoothing runs it:
 
-python3 smoothing_peers.py ridge|neighbours FILE ROWS COLUMNS SETTING
+python3 smoothing_peers.py ridge|neighbours ROWS COLUMNS SETTING
 
-FILE holds doubles: x by rows, then y. SETTING is the number of penalties or of neighbours.
+Its input is doubles: x by rows, then y. SETTING is the number of penalties or of neighbours.
 """
 
 import sys
@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 from sklearn.neighbors import KNeighborsRegressor
 
-job, path = sys.argv[1:3]
-rows, columns, setting = map(int, sys.argv[3:6])
-values = np.fromfile(path)
+job = sys.argv[1]
+rows, columns, setting = map(int, sys.argv[2:5])
+values = np.fromfile(sys.stdin.buffer)
 x, y = values[:-rows].reshape(rows, columns), values[-rows:]
 
 
