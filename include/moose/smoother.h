@@ -76,7 +76,8 @@ MOOSE_API moose_status moose_smoother_new_gls(const moose_matrix *x, const moose
  * `correlation`^|i - j|. A row of weight 0 is a gap in the series, and keeps its place in time.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `correlation` is above -1 and below 1, or if the options hold
- * a ridge penalty. Cost: O(n k^2) time and O(n + k^2) memory. */
+ * a ridge penalty; MOOSE_ERROR_VALUE if it is so near 1 or -1 that rounding hides a column.
+ * Cost: O(n k^2) time and O(n + k^2) memory. */
 MOOSE_API moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose_vector *y,
                                               const moose_vector *weights, double correlation,
                                               const moose_options *options,

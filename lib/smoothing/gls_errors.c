@@ -2,6 +2,7 @@
 #include "smoothing/gls.h"
 
 #include "numeric/cholesky.h"
+#include "numeric/vectorised.h"
 
 /* A product such as D'D is symmetric only to rounding, relative to its diagonal. */
 static const double ASYMMETRY = 1e-10;
@@ -10,21 +11,51 @@ static const double ASYMMETRY = 1e-10;
  * under four digits. */
 static const double LEAST_FRESH_VARIANCE = 1e-12;
 
+struct filtering {
+    const struct correlation *chain;
+    const struct panel *a, *out;
+};
+
+VECTORISED(filter_forwards, const struct filtering *, filtering)
+{
+    const double *carry = filtering->chain->carry;
+    const double *inverse = filtering->chain->inverse_fresh;
+    const size_t rows = filtering->a->rows;
+    for (size_t j = 0; j < filtering->a->cols; j++) {
+        const double *from = column(filtering->a, j);
+        double *to = column(filtering->out, j);
+        to[0] = from[0];
+#pragma omp simd
+        for (size_t i = 1; i < rows; i++) {
+            to[i] = (from[i] - carry[i] * from[i - 1]) * inverse[i];
+        }
+    }
+}
+
+VECTORISED(filter_backwards, const struct filtering *, filtering)
+{
+    const double *carry = filtering->chain->carry;
+    const double *inverse = filtering->chain->inverse_fresh;
+    const size_t last = filtering->a->rows - 1;
+    for (size_t j = 0; j < filtering->a->cols; j++) {
+        const double *from = column(filtering->a, j);
+        double *to = column(filtering->out, j);
+#pragma omp simd
+        for (size_t i = 0; i < last; i++) {
+            to[i] = from[i] * inverse[i] - carry[i + 1] * inverse[i + 1] * from[i + 1];
+        }
+        to[last] = from[last] * inverse[last];
+    }
+}
+
 void moose__decorrelate(const struct correlation *correlation, const struct panel *a,
                         const struct panel *out)
 {
     if (correlation->inverse_root.data != NULL) {
         moose__clear_panel(out);
         moose__add_products(&correlation->inverse_root, a, out);
-        return;
-    }
-    for (size_t j = 0; j < a->cols; j++) {
-        const double *restrict from = column(a, j);
-        double *restrict to = column(out, j);
-        to[0] = from[0];
-        for (size_t i = 1; i < a->rows; i++) {
-            to[i] = (from[i] - correlation->carry[i] * from[i - 1]) * correlation->inverse_fresh[i];
-        }
+    } else {
+        filter_forwards(&(struct filtering){correlation, a, out});
     }
 }
 
@@ -33,17 +64,8 @@ void moose__decorrelate_transposed(const struct correlation *correlation, const 
 {
     if (correlation->inverse_root.data != NULL) {
         moose__multiply(&correlation->inverse_root, a, out);
-        return;
-    }
-    const double *inverse = correlation->inverse_fresh;
-    const size_t last = a->rows - 1;
-    for (size_t j = 0; j < a->cols; j++) {
-        const double *restrict from = column(a, j);
-        double *restrict to = column(out, j);
-        for (size_t i = 0; i < last; i++) {
-            to[i] = from[i] * inverse[i] - correlation->carry[i + 1] * inverse[i + 1] * from[i + 1];
-        }
-        to[last] = from[last] * inverse[last];
+    } else {
+        filter_backwards(&(struct filtering){correlation, a, out});
     }
 }
 
