@@ -13,7 +13,7 @@ bool moose__is_estimable(const moose_model *model, const double *z, size_t strid
     const struct basis *basis = &model->basis;
     const double allowed = estimable_reach(model, 1, square);
     for (size_t j = 0; j < basis->layout.outcome; j++) {
-        if (model->dependent[j] && fabs(z[j * stride]) > basis->slack[j] * allowed) {
+        if (basis->role[j] == ROLE_DEPENDENT && fabs(z[j * stride]) > basis->slack[j] * allowed) {
             return false;
         }
     }
@@ -24,7 +24,7 @@ static bool all_surely_estimable(const moose_model *model, const struct panel *z
 {
     const struct basis *basis = &model->basis;
     for (size_t j = 0; basis->rank < basis->layout.outcome && j < basis->layout.outcome; j++) {
-        if (model->dependent[j]) {
+        if (basis->role[j] == ROLE_DEPENDENT) {
             struct range range = {0, 0};
             moose__kernels()->widen(column(z, j), column(z, j), z->rows, &range);
             if (fmax(-range.least, range.greatest) >
