@@ -14,7 +14,7 @@
 
 enum {
     /* Rows of the hat matrix in hand: as many as fit in this many doubles, within these limits. */
-    BATCH_DOUBLES = 1 << 20,
+    BATCH_DOUBLES = 1 << 22,
     LEAST_BATCH = 4,
     MOST_BATCH = 256
 };
@@ -22,57 +22,76 @@ enum {
 struct bounding {
     const moose_fit *fit;
     const moose_vector *test_weights;
-    size_t count;  /* of training rows with a positive weight */
-    size_t *rows;  /* which they are */
-    double *sizes; /* sqrt(w) |r| for each */
-    size_t rank;   /* of the wanted order statistic, from 0 */
+    double *errors; /* r, or 0 for a row of weight 0 */
+    double *sizes;  /* sqrt(w) |r|, or infinity for a row of weight 0 */
+    size_t rank;    /* of the wanted order statistic, from 0 */
     double size_at_rank;
     size_t first; /* the batch's first test row */
     double *hat;
     double *lower, *upper; /* upper holds the predictions at first */
 };
 
-/* The order statistic of size / root + sign * shift. It lies within `reach` of that of the sizes
- * alone, so only the values in that band need to be put in order. */
-static double order_statistic(const struct bounding *b, const double *shifts, double sign,
-                              double root, double reach, double *band)
+struct shifting {
+    const double *hat, *errors;
+    size_t rows;
+    double *shifts;
+};
+
+VECTORISED(find_shifts, const struct shifting *, shifting)
 {
-    const double per_root = 1 / root;
-    const double low = b->size_at_rank * per_root - reach;
-    const double high = b->size_at_rank * per_root + reach;
-    size_t below = 0;
-    size_t inside = 0;
-    for (size_t i = 0; i < b->count; i++) {
-        const double value = b->sizes[i] * per_root + sign * shifts[i];
-        band[inside] = value;
-        below += value < low;
-        inside += (value >= low) & (value <= high);
+    const struct shifting s = *shifting;
+#pragma omp simd
+    for (size_t i = 0; i < s.rows; i++) {
+        s.shifts[i] = s.hat[i] * s.errors[i];
     }
-    return moose__select(band, inside, b->rank - below);
 }
 
-static moose_status bound_row(const struct bounding *b, size_t j, double *shifts, double *band)
+/* Sets the order statistics of size / root + shift, and of size / root - shift. Each lies within
+ * `reach` of that of the sizes alone, so a row whose size is twice as far cannot change it.
+ * Overwrites the shifts and `band`. */
+static void order_statistics(const struct bounding *b, double *shifts, double root, double reach,
+                             double *band, double statistics[2])
 {
+    const double low = b->size_at_rank - 2 * reach * root;
+    const double high = b->size_at_rank + 2 * reach * root;
+    size_t below = 0;
+    size_t inside = 0;
+    for (size_t i = 0; i < b->fit->rows; i++) {
+        const double size = b->sizes[i];
+        below += size < low;
+        if ((size >= low) & (size <= high)) {
+            band[inside] = size / root - shifts[i];
+            shifts[inside++] = size / root + shifts[i];
+        }
+    }
+    statistics[0] = moose__select(shifts, inside, b->rank - below);
+    statistics[1] = moose__select(band, inside, b->rank - below);
+}
+
+/* `hat` is the test row's, and is overwritten. `shifts` is padded and aligned. */
+static moose_status bound_row(const struct bounding *b, size_t j, double *hat, double *shifts)
+{
+    const size_t rows = b->fit->rows;
     const double prediction = b->upper[j];
     const double root = sqrt(weight_at(b->test_weights, j));
-    const bool defined =
-        root > 0 && !isnan(prediction) && !(b->fit->model.flags & MOOSE_FLAG_LEVERAGE_ONE);
-    if (!defined || b->rank >= b->count) {
+    const bool defined = root > 0 && !isnan(prediction) && !isnan(b->size_at_rank);
+    if (!defined || isinf(b->size_at_rank)) {
         b->upper[j] = defined ? INFINITY : NAN;
         b->lower[j] = -b->upper[j];
         return MOOSE_OK;
     }
-    double reach = 0;
-    for (size_t i = 0; i < b->count; i++) {
-        shifts[i] = shifts[b->rows[i]] * b->fit->results.loo_residuals[b->rows[i]];
-        reach = at_least(reach, fabs(shifts[i]));
-    }
-    if (!moose__all_finite(shifts, b->count) ||
-        !isfinite(fabs(prediction) + b->size_at_rank / root + reach)) {
+    struct range range = {0, 0};
+    find_shifts(&(struct shifting){hat, b->errors, rows, shifts});
+    moose__kernels()->widen(shifts, shifts, rows, &range);
+    const double reach = fmax(range.greatest, -range.least);
+    if (!moose__all_finite(shifts, rows) ||
+        !isfinite(fabs(prediction) + b->size_at_rank / root + 3 * reach * fmax(root, 1))) {
         return FAIL(MOOSE_ERROR_RANGE, "the interval of test row %zu is beyond a double", j);
     }
-    b->lower[j] = prediction - order_statistic(b, shifts, 1, root, reach, band);
-    b->upper[j] = prediction + order_statistic(b, shifts, -1, root, reach, band);
+    double statistics[2];
+    order_statistics(b, shifts, root, reach, hat, statistics);
+    b->lower[j] = prediction - statistics[0];
+    b->upper[j] = prediction + statistics[1];
     return MOOSE_OK;
 }
 
@@ -85,21 +104,21 @@ static moose_status bound_block(void *context, const struct block *block)
     return MOOSE_OK;
 }
 
+/* The size at the rank is infinite if there are too few rows, and NaN if one cannot be left out. */
 static void measure_sizes(struct bounding *b, const moose_vector *weights, double level)
 {
+    const moose_model *model = &b->fit->model;
     for (size_t i = 0; i < b->fit->rows; i++) {
         const double w = weight_at(weights, i);
-        if (w > 0) {
-            b->rows[b->count] = i;
-            b->sizes[b->count] = sqrt(w) * fabs(b->fit->results.loo_residuals[i]);
-            b->hat[b->count] = b->sizes[b->count];
-            b->count++;
-        }
+        b->errors[i] = w > 0 ? b->fit->results.loo_residuals[i] : 0;
+        b->hat[i] = b->sizes[i] = w > 0 ? sqrt(w) * fabs(b->errors[i]) : INFINITY;
     }
     /* A level such as 0.9 is not exact, and its excess must not raise a whole number. */
-    b->rank = (size_t)fmax(ceil(level * (double)(b->count + 1) * (1 - 4 * DBL_EPSILON)), 1) - 1;
-    if (b->rank < b->count && !(b->fit->model.flags & MOOSE_FLAG_LEVERAGE_ONE)) {
-        b->size_at_rank = moose__select(b->hat, b->count, b->rank);
+    const double place = ceil(level * (model->training.count + 1) * (1 - 4 * DBL_EPSILON));
+    b->rank = (size_t)fmax(place, 1) - 1;
+    b->size_at_rank = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : INFINITY;
+    if (place <= model->training.count && !isnan(b->size_at_rank)) {
+        b->size_at_rank = moose__select(b->hat, b->fit->rows, b->rank);
     }
 }
 
@@ -113,7 +132,7 @@ static moose_status bound(struct job job, const struct sample *train, const stru
 
     const size_t fitting = max_size(BATCH_DOUBLES / train->count, LEAST_BATCH);
     const size_t batch = min_size(min_size(fitting, MOST_BATCH), test->count);
-    b->rows = TAKE_UNSET(arena, size_t, train->count);
+    b->errors = TAKE_UNSET(arena, double, train->count);
     b->sizes = TAKE_UNSET(arena, double, train->count);
     b->hat = moose__take_unset(arena, train->count, batch * sizeof(double));
     TRY(moose__arena_status(arena));
@@ -125,8 +144,8 @@ static moose_status bound(struct job job, const struct sample *train, const stru
                                                 (double)(b->first + rows) / (double)test->count);
         const struct task task = {.count = rows,
                                   .block_size = 1 + 10000 / train->count,
-                                  .nanoseconds = 4 * (double)train->count,
-                                  .scratch_bytes = (b->count + 1) * sizeof(double),
+                                  .nanoseconds = 2 * (double)train->count,
+                                  .scratch_bytes = padded(train->count) * sizeof(double),
                                   .context = b,
                                   .work = bound_block};
         TRY(moose__hat(moose__job_part(part, 0, 0.5), model, test->x, b->first, rows, train,
