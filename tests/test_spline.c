@@ -182,7 +182,6 @@ static double *dense_fit_of(const struct stored *r, size_t count, double penalty
         knots[distinct] = (knots[i] - least) / range;
         distinct += distinct == 0 || knots[distinct] > knots[distinct - 1];
     }
-    count = min_size(count, distinct);
     for (size_t j = 0; j < count; j++) {
         knots[j] = knots[j * (distinct - 1) / (count - 1)];
     }

@@ -19,7 +19,8 @@ typedef struct moose_cv moose_cv;
  * caller frees `*cv`.
  *
  * Errors: MOOSE_ERROR_SHAPE unless two folds have a positive weight; MOOSE_ERROR_RANGE as for
- * moose_fit_new(). Cost: O(n k^2 + k^3) time, and O(k^2) memory beside a few arrays of n. Each fold
+ * moose_fit_new(), or if R2 or a fold's share of the weight is beyond a double.
+ * Cost: O(n k^2 + k^3) time, and O(k^2) memory beside a few arrays of n. Each fold
  * takes O(k^3) more under a standardised penalty, and up to a fit more if it holds a leverage near
  * 1 or nearly all the RSS. */
 MOOSE_API moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y,
