@@ -46,10 +46,12 @@ static void assert_like_dense(const struct problem *p, const moose_options *opti
     double trace = 0;
     double variance_df = 0;
     double fourth = 0;
-    for (size_t ab = 0; ab < n * n; ab++) {
-        trace += ab < n ? book.leverage[ab] : 0;
-        variance_df += ab / n == ab % n ? square[ab] : 0;
-        fourth += square[ab] * square[ab];
+    for (size_t a = 0; a < n; a++) {
+        trace += book.leverage[a];
+        variance_df += square[a * n + a];
+        for (size_t b = 0; b < n; b++) {
+            fourth += pow(square[a * n + b], 2);
+        }
     }
     const double expected[] = {trace, variance_df, 2 * trace - variance_df,
                                variance_df * variance_df / fourth,

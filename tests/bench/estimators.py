@@ -33,13 +33,17 @@ def measure(scenario: Scenario, replications: int) -> Measures:
             rows = slice(number * ROWS, (number + 1) * ROWS)
             actual = outcomes[rows]
             lower, upper = fit.jackknife_plus(test[rows], level=0.9)
-            values["rows", "jackknife+", block].append(np.mean((lower <= actual) & (actual <= upper)))
+            values["rows", "jackknife+", block].append(
+                np.mean((lower <= actual) & (actual <= upper))
+            )
             for name in ESTIMATORS:
                 projection = fit.project(test[rows], estimator=name)
                 mse = np.mean((actual - projection.predictions) ** 2)
                 least, most = projection.mse_interval(0.95)
                 lower, upper = projection.intervals(level=0.9)
-                values["error", name, block].append(np.mean((projection.errors / truth[rows] - 1) ** 2))
+                values["error", name, block].append(
+                    np.mean((projection.errors / truth[rows] - 1) ** 2)
+                )
                 values["negative", name, block].append(np.mean(projection.errors < 0))
                 values["mse", name, block].append(np.float64(least <= mse <= most))
                 values["rows", name, block].append(np.mean((lower <= actual) & (actual <= upper)))
@@ -57,7 +61,9 @@ def print_accuracy(results: dict[str, Measures]) -> None:
     for (name, measures), row in zip(results.items(), errors, strict=True):
         cells = " | ".join(f"{error:.2f}" for error in row)
         negative = overall(measures, "negative", "rohlfs")
-        print(f"| `{name}` | {SCENARIOS[name].n} | {SCENARIOS[name].k} | {cells} | {negative:.1%} |")
+        print(
+            f"| `{name}` | {SCENARIOS[name].n} | {SCENARIOS[name].k} | {cells} | {negative:.1%} |"
+        )
     ratios = np.exp(np.log(errors / errors[:, :1]).mean(0))
     print("| Geometric mean, over Rohlfs's | | |", " | ".join(f"{r:.3f}" for r in ratios), "| |")
     negative = max(overall(m, "negative", "shrunk") for m in results.values())
@@ -72,7 +78,9 @@ def print_coverage(results: dict[str, Measures]) -> None:
         ("rows", "90%, for each outcome", (*ESTIMATORS, "jackknife+")),
     ):
         for name in names:
-            shares = np.array([[m[kind, name, block] for m in results.values()] for block in BLOCKS])
+            shares = np.array(
+                [[m[kind, name, block] for m in results.values()] for block in BLOCKS]
+            )
             cells = " | ".join(f"{100 * s.mean():.1f} ({100 * s.min():.0f})" for s in shares)
             print(f"| {title} | {name} | {cells} |")
 

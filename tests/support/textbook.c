@@ -79,8 +79,10 @@ struct textbook textbook_new(const moose_matrix *x, const moose_vector *y,
             t.inverse[ab] += t.weights[i] * t.design[i * k + ab / k] * t.design[i * k + ab % k];
         }
     }
-    for (size_t ab = 0; penalty != NULL && ab < x->cols * x->cols; ab++) {
-        t.inverse[(ab / x->cols + intercept) * k + ab % x->cols + intercept] += penalty[ab];
+    for (size_t a = 0; penalty != NULL && a < x->cols; a++) {
+        for (size_t b = 0; b < x->cols; b++) {
+            t.inverse[(a + intercept) * k + b + intercept] += penalty[a * x->cols + b];
+        }
     }
     invert(t.inverse, k);
 
