@@ -269,6 +269,30 @@ TEST(more_columns_than_rows_equal_refitting)
     check_trial(&t);
 }
 
+TEST(a_remote_row_costs_press_no_digits)
+{
+    struct problem p = problem_new(8, 50, 2);
+    p.xs[1] = 1e6;
+    moose_search *search = NULL;
+    moose_candidates *candidates = NULL;
+    double press[3];
+    assert_ok(moose_search_new(MOOSE_STRATEGY_NESTED, &search));
+    assert_ok(moose_candidates_new(&p.x, &p.y, &p.weights, search, NULL, &candidates));
+    assert_ok(moose_candidates_press(candidates, &p.x, &p.y, &p.weights, NULL, press, 3));
+    size_t *labels = shuffled_folds(50, 50);
+    double total_weight = 0;
+    for (size_t i = 0; i < 50; i++) {
+        total_weight += p.ws[i];
+    }
+    const struct refitted expected = refit_folds(&p.x, &p.y, &p.weights, labels, NULL);
+    assert_close(press[2], expected.mse * total_weight, 1e-11);
+    free(expected.predictions);
+    free(labels);
+    moose_candidates_free(candidates);
+    moose_search_free(search);
+    problem_free(&p);
+}
+
 static moose_candidates *search_by(moose_strategy strategy, const moose_matrix *x,
                                    const moose_vector *y, const moose_vector *weights)
 {
@@ -422,6 +446,7 @@ int main(void)
         cmocka_unit_test(a_category_seen_once_and_a_constant_column_equal_refitting),
         cmocka_unit_test(a_wild_outlier_equals_refitting),
         cmocka_unit_test(more_columns_than_rows_equal_refitting),
+        cmocka_unit_test(a_remote_row_costs_press_no_digits),
         cmocka_unit_test(a_nearly_repeated_column_costs_the_other_subsets_no_digits),
         cmocka_unit_test(cp_counts_the_rank_and_the_intercept),
         cmocka_unit_test(a_negative_projection_is_nan_and_a_constant_outcome_has_no_error),

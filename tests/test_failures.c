@@ -113,7 +113,7 @@ static void fail_operations(struct countdown *countdown, size_t rows, int rounds
     struct problem train = problem_new(1, rows, 4);
     struct problem test = problem_new(2, 3, 4);
     const double penalty[16] = {1, 0, 0, 0, 0, 2, 0, 0, 0, 0, 3, 0, 0, 0, 0, 4};
-    moose_options options = {.intercept = true, .threads = 3, .progress = report};
+    moose_options options = {.intercept = true, .threads = 2, .progress = report};
     size_t calls = 0;
     for (int round = 0; round < rounds; round++) {
         for (size_t i = 0; round == 1 && i < rows; i++) {

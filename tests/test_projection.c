@@ -331,6 +331,22 @@ TEST(a_tiny_penalty_a_common_weight_or_an_explicit_constant_changes_no_projectio
     problem_free(&p);
 }
 
+TEST(a_lone_constant_column_gives_the_shrunk_estimator_no_feature)
+{
+    struct problem p = problem_new(10, 200, 1);
+    for (size_t i = 0; i < p.x.rows; i++) {
+        p.ys[i] = exp(p.xs[i]);
+    }
+    moose_fit *fit =
+        fit_of(&(moose_matrix){VALUES(3), 200, 1, 0, 0}, &p.y, &p.weights, WITHOUT_INTERCEPT);
+    moose_projection *projection = projection_of(fit, MATRIX(1, 7), NULL, MOOSE_ESTIMATOR_SHRUNK);
+    assert_close(moose_projection_noise(projection)[0], moose_model_variance(moose_fit_model(fit)),
+                 1e-15);
+    moose_projection_free(projection);
+    moose_fit_free(fit);
+    problem_free(&p);
+}
+
 static void describe(const moose_projection *projection, double facts[8])
 {
     facts[0] = moose_projection_mse(projection);
@@ -431,6 +447,7 @@ int main(void)
         cmocka_unit_test(shrunk_noise_follows_the_truth_with_weights_no_intercept_or_a_penalty),
         cmocka_unit_test(
             a_tiny_penalty_a_common_weight_or_an_explicit_constant_changes_no_projection),
+        cmocka_unit_test(a_lone_constant_column_gives_the_shrunk_estimator_no_feature),
         cmocka_unit_test(saved_and_merged_shards_equal_the_whole_sample),
         cmocka_unit_test(bad_test_samples_and_unrelated_projections_are_refused),
     };

@@ -110,6 +110,11 @@ static double *dense_parts(const struct problem *data, const double *knots, size
 
 TEST(every_quantity_equals_the_dense_solution_with_ties_and_weights)
 {
+    /* The dense solution needs long double's digits, which valgrind does not give it. */
+    volatile long double tiny = 0x1p-60L;
+    if (1 + tiny == 1) {
+        skip();
+    }
     enum {
         ROWS = 40,
         DISTINCT = 25

@@ -264,11 +264,15 @@ static void regress(const struct spread_sums *sums, double features[FEATURES][1 
 
 void moose__finish_spread(moose_model *model, const struct spread_sums *sums)
 {
-    const uint32_t featureless =
-        MOOSE_FLAG_NO_PREDICTORS | MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF;
+    const uint32_t noiseless = MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF;
+    const struct basis *basis = &model->basis;
+    /* Without an intercept, a lone constant column is no predictor either. */
+    const bool extra_constant =
+        !basis->layout.intercept && basis->role[basis->layout.constant] == ROLE_KEPT;
+    const bool has_predictors = basis->rank + extra_constant > 1;
     double features[FEATURES][1 + FEATURES] = {{0}};
     double b[FEATURES] = {0};
-    if (!(model->flags & featureless) && sums->products[TERM_F][TERM_F] > 0) {
+    if (has_predictors && !(model->flags & noiseless) && sums->products[TERM_F][TERM_F] > 0) {
         standardise(sums, features);
         regress(sums, features, b);
     }

@@ -7,6 +7,7 @@ struct request {
     struct sample sample;
     struct groups folds;
     bool *refit;
+    bool remote;                                             /* whether a PRESS has lost digits */
     double *errors, *standard_errors, *leverage, *residuals; /* each may be NULL */
 };
 
@@ -17,7 +18,7 @@ static double *from(double *array, size_t first)
 
 static moose_status measure_rows(struct visit *visit, void *context)
 {
-    const struct request *request = context;
+    struct request *request = context;
     const size_t models = visit->chain.outline.models;
     const size_t first_row = visit->first * request->sample.count;
     struct prefix_pass pass = {.chain = &visit->chain,
@@ -31,22 +32,11 @@ static moose_status measure_rows(struct visit *visit, void *context)
         const bool undefined =
             pass.sums[model].saturated > 0 ||
             visit->candidates->list[c].rank >= visit->candidates->fitter.tally.counted;
+        request->remote |= !undefined && pass.sums[model].remote > 0;
         TRY(moose__unscale(undefined ? NAN : pass.sums[model].press,
                            1 / outcome_unit(visit->chain.model), &request->errors[c]));
     }
     return MOOSE_OK;
-}
-
-moose_status moose_candidates_press(const moose_candidates *candidates, const moose_matrix *x,
-                                    const moose_vector *y, const moose_vector *weights,
-                                    const moose_options *options, double *press, size_t count)
-{
-    REQUIRE(candidates);
-    TRY(moose__check_output(press, count, candidates->count, "press"));
-    struct job job = moose__job(options);
-    struct request request = {.errors = press};
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
-    return moose__visit_chains(job, candidates, measure_rows, &request);
 }
 
 moose_status moose_candidates_training_rows(const moose_candidates *candidates,
@@ -97,6 +87,44 @@ static moose_status cross_validate(const moose_candidates *candidates, struct jo
     request->refit = TAKE_UNSET(arena, bool, request->folds.count);
     TRY(moose__arena_status(arena));
     return moose__visit_chains(job, candidates, hold_out, request);
+}
+
+/* Cross-validation refits where a row's leverage is nearly 1, so its PRESS keeps its digits. */
+static moose_status refine_press(const moose_candidates *candidates, struct job job,
+                                 const struct sample *sample, double *press, struct arena *arena)
+{
+    size_t *labels = TAKE_UNSET(arena, size_t, sample->count);
+    struct request request = {.sample = *sample, .errors = TAKE(arena, double, candidates->count)};
+    TRY(moose__arena_status(arena));
+    for (size_t i = 0; i < sample->count; i++) {
+        labels[i] = i;
+    }
+    TRY(cross_validate(candidates, job, &request, labels, sample->count, arena));
+    for (size_t c = 0; c < candidates->count; c++) {
+        const double sum = request.errors[c] * moose__total_weight(&candidates->fitter.moments);
+        press[c] = isfinite(press[c] + sum) ? sum : press[c];
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_candidates_press(const moose_candidates *candidates, const moose_matrix *x,
+                                    const moose_vector *y, const moose_vector *weights,
+                                    const moose_options *options, double *press, size_t count)
+{
+    REQUIRE(candidates);
+    TRY(moose__check_output(press, count, candidates->count, "press"));
+    struct job job = moose__job(options);
+    struct request request = {.errors = press};
+    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
+    TRY(moose__visit_chains(moose__job_part(job, 0, 0.9), candidates, measure_rows, &request));
+    if (!request.remote) {
+        return moose__report(job, 1);
+    }
+    struct arena arena = {0};
+    const moose_status status =
+        refine_press(candidates, moose__job_part(job, 0.9, 1), &request.sample, press, &arena);
+    moose__arena_free(&arena);
+    return status;
 }
 
 moose_status moose_candidates_cv(const moose_candidates *candidates, const moose_matrix *x,

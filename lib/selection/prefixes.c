@@ -92,6 +92,9 @@ moose_status moose__sum_rows(struct job job, const struct chain *chain, const st
 
 /* Sums of prefixes */
 
+/* Below this leverage, PRESS keeps ten digits or more. */
+static const double REMOTE = 0.999;
+
 /* Running values for each row. Then come the residuals of each length, and then Z times the form.
  */
 enum {
@@ -127,14 +130,17 @@ VECTORISED(add_press, const struct step *, step)
     const double limit = 1 - chain->basis.leverage_tolerance;
     double press = 0;
     double saturated = 0;
-#pragma omp simd reduction(+ : press, saturated)
+    double remote = 0;
+#pragma omp simd reduction(+ : press, saturated, remote)
     for (size_t i = 0; i < rows; i++) {
         const double held_out = residual[i] / (1 - leverage[i]);
         press += held_out * held_out;
         saturated += leverage[i] >= limit ? 1 : 0;
+        remote += leverage[i] >= REMOTE ? 1 : 0;
     }
     step->sums->press += press;
     step->sums->saturated += saturated;
+    step->sums->remote += remote;
 }
 
 VECTORISED(add_projection, const struct step *, step)
@@ -234,6 +240,7 @@ static void merge_prefix_sums(void *context, const void *sums)
         struct prefix_sums *total = &pass->sums[model];
         total->press += part->press;
         total->saturated += part->saturated;
+        total->remote += part->remote;
         total->projected += part->projected;
         total->constant_noise += part->constant_noise;
         total->constant_squares += part->constant_squares;

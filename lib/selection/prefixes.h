@@ -24,6 +24,7 @@ moose_status moose__sum_rows(struct job job, const struct chain *chain, const st
  * too, through c: what the model's columns leave of it. */
 struct prefix_sums {
     double press, saturated;
+    double remote; /* rows so near to leverage 1 that 1 - h has lost digits; saturated ones too */
     double projected;                        /* the two sums above */
     double constant_noise, constant_squares; /* sum w s c, and sum w c^2 */
 };
