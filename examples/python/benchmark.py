@@ -7,7 +7,9 @@ import numpy as np
 import statsmodels.api as sm
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
 
 import libmoose
 
@@ -76,6 +78,60 @@ def ridge(rows: int, columns: int) -> None:
     )
 
 
+def diagnostics(rows: int, columns: int) -> None:
+    """Each job starts from the data, since statsmodels caches what it has once computed."""
+    x, y = draw(rows, columns)
+    design = sm.add_constant(x)
+    compare(
+        "HC3, statsmodels",
+        x,
+        lambda: float(libmoose.fit(x, y).robust_covariance("hc3").trace()),
+        lambda: float(sm.OLS(y, design).fit().cov_HC3.trace()),
+    )
+    compare(
+        "Cook's distance, statsmodels",
+        x,
+        lambda: float(libmoose.fit(x, y).influence("cooks_distance").max()),
+        lambda: float(sm.OLS(y, design).fit().get_influence().cooks_distance[0].max()),
+    )
+    compare(
+        "row intervals, statsmodels",
+        x,
+        lambda: float(libmoose.fit(x, y).project(x, estimator="classical").intervals()[1].max()),
+        lambda: float(sm.OLS(y, design).fit().get_prediction(design).conf_int(obs=True).max()),
+    )
+
+
+def curves(rows: int) -> None:
+    x, y = draw(rows, 1)
+    t = x[:, 0]
+    compare("R2, r2_score", x, lambda: libmoose.scores(y, t).r2, lambda: float(r2_score(y, t)))
+    compare(
+        "degree 8, NumPy's Polynomial",
+        x,
+        lambda: libmoose.fit(libmoose.polynomial(t, 8).evaluate(t), y).rss,
+        lambda: float(np.polynomial.Polynomial.fit(t, y, 8, full=True)[1][0][0]),
+    )
+    compare(
+        "10 neighbours, scikit-learn",
+        x,
+        lambda: float(libmoose.neighbours(x, y, k=10).fitted.std()),
+        lambda: float(KNeighborsRegressor(10, n_jobs=-1).fit(x, y).predict(x).std()),
+    )
+
+
+def correlated_errors(rows: int, columns: int) -> None:
+    x, y = draw(rows, columns)
+    design = sm.add_constant(x)
+    covariance = 0.6 ** np.abs(np.subtract.outer(np.arange(rows), np.arange(rows)))
+    compare(
+        "dense GLS, statsmodels",
+        x,
+        lambda: float(libmoose.gls(x, y, covariance=covariance).coefficients[1]),
+        lambda: float(sm.GLS(y, design, covariance).fit().params[1]),
+    )
+
+
 if __name__ == "__main__":
     print(f"{'job, peer':32}{'shape':>14}{'libmoose ms':>12}{'peer ms':>12}{'ratio':>8}")
     for shape in (30, 3), (1_000, 10), (1_000_000, 8):
@@ -83,3 +139,6 @@ if __name__ == "__main__":
     for shape in (1_000, 10), (100_000, 32):
         cross_validation(*shape)
         ridge(*shape)
+        diagnostics(*shape)
+        curves(shape[0])
+    correlated_errors(1_000, 10)
