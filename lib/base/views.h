@@ -35,6 +35,11 @@ static inline double weight_at(const moose_vector *weights, size_t i)
     return weights ? vector_at(weights, i) : 1;
 }
 
+static inline moose_matrix as_column(const moose_vector *vector)
+{
+    return (moose_matrix){vector->data, vector->size, 1, vector->stride, 0};
+}
+
 /* These check pointers, sizes and strides, in O(1). Empty views pass. */
 moose_status moose__check_vector(const moose_vector *vector, const char *name);
 moose_status moose__check_matrix(const moose_matrix *matrix, const char *name);

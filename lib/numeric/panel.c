@@ -22,7 +22,9 @@ void moose__force_wide_from(size_t cols)
 /* Thin products are bound by memory, where BLAS has nothing to add. */
 static bool wide(const struct panel *a, size_t other_cols)
 {
-    return moose__is_wide(a->cols) && other_cols > COLUMN_GROUP && a->rows > 0;
+    /* The design of a wide sweep lacks two of its columns, and is known by its height. */
+    const size_t cols = a->rows > PANEL_ROWS ? a->cols + 2 : a->cols;
+    return moose__is_wide(cols) && other_cols > COLUMN_GROUP && a->rows > 0;
 }
 
 void moose__copy_panel(const struct panel *from, const struct panel *to)

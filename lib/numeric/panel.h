@@ -14,7 +14,8 @@
 enum {
     ROW_GROUP = 8,
     COLUMN_GROUP = 4,
-    WIDE_COLUMNS = 1536 /* where a well-tuned BLAS overtakes the kernels */
+    PANEL_ROWS = 256,   /* the most of a sweep that is not wide */
+    WIDE_COLUMNS = 2048 /* where a well-tuned BLAS overtakes the kernels */
 };
 
 bool moose__is_wide(size_t cols);

@@ -10,7 +10,6 @@ enum {
      * the sums across lanes that end each tile. BLAS packs its operands, which needs more again. */
     NARROW_COLUMNS = 24,
     NARROW_PANEL_ROWS = 128,
-    PANEL_ROWS = 256,
     WIDE_PANEL_ROWS = 2048,
     CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
     LEAST_BLOCK_PANELS = 4,
@@ -124,11 +123,6 @@ static void load(const struct reader *reader, moose_matrix matrix, const struct 
                                   frame ? frame->scale + j : NULL};
     const struct panel part = columns(to, j, matrix.cols);
     moose__kernels()->load(&source, &part);
-}
-
-static moose_matrix as_column(const moose_vector *vector)
-{
-    return (moose_matrix){vector->data, vector->size, 1, vector->stride, 0};
 }
 
 struct filling {

@@ -1,12 +1,22 @@
 #include "base/blocks.h"
 #include "base/views.h"
+#include "numeric/vectorised.h"
 
 #include <float.h>
 #include <math.h>
 #include <moose/scores.h>
 
 enum {
-    BLOCK_ROWS = 4096
+    BLOCK_ROWS = 16384
+};
+
+/* The columns of a panel. */
+enum {
+    WEIGHTS,
+    OUTCOMES,
+    PREDICTIONS,
+    BASELINE,
+    COLUMNS
 };
 
 struct moose_scores {
@@ -24,7 +34,7 @@ struct sums {
 };
 
 struct totals {
-    double rows, weight, absolute_error;
+    double rows, negative, weight, absolute_error;
     struct sums error, total, explained;
 };
 
@@ -33,13 +43,6 @@ struct scoring {
     moose_vector baseline;
     struct totals totals;
 };
-
-static inline void add(struct sums *sums, double weight, double difference)
-{
-    sums->plain += weight * difference;
-    sums->squares += weight * difference * difference;
-    sums->size += fabs(difference);
-}
 
 static moose_status check_rows(const struct scoring *scoring, const struct block *block)
 {
@@ -60,32 +63,6 @@ static moose_status check_rows(const struct scoring *scoring, const struct block
     return MOOSE_OK;
 }
 
-static moose_status score_block(void *context, const struct block *block)
-{
-    const struct scoring *scoring = context;
-    struct totals totals = {0};
-    bool negative = false;
-    for (size_t i = block->first; i < block->first + block->count; i++) {
-        const double weight = weight_at(scoring->weights, i);
-        if (weight == 0) {
-            continue;
-        }
-        const double y = vector_at(scoring->y, i);
-        const double prediction = vector_at(scoring->predictions, i);
-        const double baseline = vector_at(&scoring->baseline, i);
-        negative |= weight < 0;
-        totals.rows++;
-        totals.weight += weight;
-        totals.absolute_error += weight * fabs(y - prediction);
-        add(&totals.error, weight, y - prediction);
-        add(&totals.total, weight, y - baseline);
-        add(&totals.explained, weight, prediction - baseline);
-    }
-    *(struct totals *)block->sums = totals;
-    const bool sound = !negative && isfinite(totals.error.squares + totals.total.squares);
-    return sound ? MOOSE_OK : check_rows(scoring, block);
-}
-
 static void merge_sums(struct sums *into, const struct sums *from)
 {
     into->plain += from->plain;
@@ -93,11 +70,10 @@ static void merge_sums(struct sums *into, const struct sums *from)
     into->size += from->size;
 }
 
-static void merge_totals(void *context, const void *sums)
+static void add_totals(struct totals *into, const struct totals *from)
 {
-    struct totals *into = &((struct scoring *)context)->totals;
-    const struct totals *from = sums;
     into->rows += from->rows;
+    into->negative += from->negative;
     into->weight += from->weight;
     into->absolute_error += from->absolute_error;
     merge_sums(&into->error, &from->error);
@@ -105,16 +81,90 @@ static void merge_totals(void *context, const void *sums)
     merge_sums(&into->explained, &from->explained);
 }
 
+static void merge_totals(void *context, const void *sums)
+{
+    add_totals(&((struct scoring *)context)->totals, sums);
+}
+
+struct summing {
+    struct panel values;
+    struct totals *totals;
+};
+
+VECTORISED(add_rows, const struct summing *, summing)
+{
+    const size_t count = padded(summing->values.rows);
+    const double *weights = column(&summing->values, WEIGHTS);
+    const double *y = column(&summing->values, OUTCOMES);
+    const double *predictions = column(&summing->values, PREDICTIONS);
+    const double *baseline = column(&summing->values, BASELINE);
+    double rows = 0, negative = 0, weight = 0, absolute = 0, sse = 0, error_size = 0;
+    double total_sum = 0, sst = 0, total_size = 0, explained_sum = 0, ssr = 0;
+#pragma omp simd reduction(+ : rows, negative, weight, absolute, sse, error_size, total_sum, sst, total_size, explained_sum, ssr)
+    for (size_t i = 0; i < count; i++) {
+        const double w = weights[i];
+        const double outcome = y[i], prediction = predictions[i], base = baseline[i];
+        const double error = w != 0 ? outcome - prediction : 0;
+        const double total = w != 0 ? outcome - base : 0;
+        const double explained = w != 0 ? prediction - base : 0;
+        rows += w != 0 ? 1 : 0;
+        negative += w < 0 ? 1 : 0;
+        weight += w;
+        absolute += w * fabs(error);
+        sse += w * error * error;
+        error_size += fabs(error);
+        total_sum += w * total;
+        sst += w * total * total;
+        total_size += fabs(total);
+        explained_sum += w * explained;
+        ssr += w * explained * explained;
+    }
+    add_totals(summing->totals, &(struct totals){rows,
+                                                 negative,
+                                                 weight,
+                                                 absolute,
+                                                 {0, sse, error_size},
+                                                 {total_sum, sst, total_size},
+                                                 {explained_sum, ssr, 0}});
+}
+
+static moose_status score_block(void *context, const struct block *block)
+{
+    const struct scoring *scoring = context;
+    const moose_vector ones = {&(double){1}, scoring->y->size, 0};
+    const moose_vector *vectors[COLUMNS] = {scoring->weights ? scoring->weights : &ones, scoring->y,
+                                            scoring->predictions, &scoring->baseline};
+    struct summing summing = {panel_over(block->scratch, PANEL_ROWS, COLUMNS), block->sums};
+    for (size_t done = 0; done < block->count; done += PANEL_ROWS) {
+        summing.values.rows = min_size(PANEL_ROWS, block->count - done);
+        for (size_t j = 0; j < COLUMNS; j++) {
+            /* A vector of one repeated value is still there from the panel before. */
+            if (vectors[j]->stride != 0 || done == 0 || summing.values.rows < PANEL_ROWS) {
+                const struct panel to = columns(&summing.values, j, 1);
+                moose__kernels()->load(
+                    &(struct source){as_column(vectors[j]), .first = block->first + done}, &to);
+            }
+        }
+        add_rows(&summing);
+    }
+    const struct totals *totals = block->sums;
+    const bool sound =
+        totals->negative == 0 && isfinite(totals->error.squares + totals->total.squares);
+    return sound ? MOOSE_OK : check_rows(scoring, block);
+}
+
 static moose_status sum_rows(struct scoring *scoring, struct job job)
 {
     scoring->totals = (struct totals){0};
-    TRY(moose__run(job, &(struct task){.count = scoring->y->size,
-                                       .block_size = BLOCK_ROWS,
-                                       .nanoseconds = 2,
-                                       .sums_bytes = sizeof(struct totals),
-                                       .context = scoring,
-                                       .work = score_block,
-                                       .merge = merge_totals}));
+    TRY(moose__run(
+        job, &(struct task){.count = scoring->y->size,
+                            .block_size = BLOCK_ROWS,
+                            .nanoseconds = 0.6,
+                            .scratch_bytes = panel_doubles(PANEL_ROWS, COLUMNS) * sizeof(double),
+                            .sums_bytes = sizeof(struct totals),
+                            .context = scoring,
+                            .work = score_block,
+                            .merge = merge_totals}));
     return scoring->totals.rows > 0 ? MOOSE_OK : FAIL_NO_WEIGHT();
 }
 
