@@ -130,14 +130,8 @@ static uint64_t frame_rows(const struct panel *given_raw, const double *centre, 
     const struct panel raw = *given_raw;
     const struct panel out = *given_out;
     lane_bits total = {0};
-    size_t i = 0;
-    for (; i + TILE_ROWS <= padded(raw.rows); i += TILE_ROWS) {
-        total += frame_tile(TILE_VECTORS, &raw, centre, scale, weights, &out, i);
-    }
-    for (; i < padded(raw.rows); i += LANES) {
-        total += frame_tile(1, &raw, centre, scale, weights, &out, i);
-    }
-    for (i = raw.rows; i < padded(raw.rows); i++) {
+    FOR_ROW_TILES(raw.rows, i, total += frame_tile, &raw, centre, scale, weights, &out, i);
+    for (size_t i = raw.rows; i < padded(raw.rows); i++) {
         for (size_t j = 0; j < raw.cols; j++) {
             column(&out, j)[i] = 0;
         }

@@ -124,14 +124,7 @@ INLINE void multiply_rows(size_t height, const struct multiplication *m, size_t 
 
 INLINE void multiply_panel(const struct multiplication *m, bool quadratic)
 {
-    const size_t rows = padded(m->a.rows);
-    size_t i = 0;
-    for (; i + TILE_ROWS <= rows; i += TILE_ROWS) {
-        multiply_rows(TILE_VECTORS, m, i, quadratic);
-    }
-    for (; i < rows; i += LANES) {
-        multiply_rows(1, m, i, quadratic);
-    }
+    FOR_ROW_TILES(m->a.rows, i, multiply_rows, m, i, quadratic);
 }
 
 static void multiply(const struct panel *a, const struct panel *b, bool triangle,

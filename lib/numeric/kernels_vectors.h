@@ -16,22 +16,30 @@ static void scale_rows(const struct panel *given, const double *factors)
     }
 }
 
+INLINE void row_product_tile(size_t height, const struct panel *a, const struct panel *b,
+                             const double *mask, size_t i, double *out)
+{
+    lanes sums[TILE_VECTORS] = {{0}};
+    for (size_t j = 0; j < a->cols; j++) {
+        UNROLLED (size_t v = 0; v < height; v++) {
+            lanes left = lanes_at(column(a, j) + i)[v];
+            if (mask != NULL) {
+                left *= mask[j];
+            }
+            sums[v] = multiply_add(left, lanes_at(column(b, j) + i)[v], sums[v]);
+        }
+    }
+    UNROLLED (size_t v = 0; v < height; v++) {
+        lanes_at(out + i)[v] = sums[v];
+    }
+}
+
 static void row_products(const struct panel *given_a, const struct panel *given_b,
                          const double *mask, double *out)
 {
     const struct panel a = *given_a;
     const struct panel b = *given_b;
-    for (size_t i = 0; i < padded(a.rows); i += LANES) {
-        lanes sum = {0};
-        for (size_t j = 0; j < a.cols; j++) {
-            lanes left = *lanes_at(column(&a, j) + i);
-            if (mask != NULL) {
-                left *= mask[j];
-            }
-            sum = multiply_add(left, *lanes_at(column(&b, j) + i), sum);
-        }
-        *lanes_at(out + i) = sum;
-    }
+    FOR_ROW_TILES(a.rows, i, row_product_tile, &a, &b, mask, i, out);
 }
 
 INLINE void dot_tile(size_t width, const struct panel *a, size_t j, const double *vector,
@@ -122,13 +130,7 @@ static void combine_twofold(const struct panel *a, const struct panel *a_low,
 {
     const struct twofold_combination c = {
         *a, a_low ? *a_low : (struct panel){0}, coefficients, coefficients_low, out, out_low};
-    size_t i = 0;
-    for (; i + TILE_ROWS <= padded(c.a.rows); i += TILE_ROWS) {
-        twofold_tile(TILE_VECTORS, &c, i);
-    }
-    for (; i < padded(c.a.rows); i += LANES) {
-        twofold_tile(1, &c, i);
-    }
+    FOR_ROW_TILES(c.a.rows, i, twofold_tile, &c, i);
 }
 
 static void widen(const double *values, const double *mask, size_t count, struct range *range)
