@@ -8,7 +8,7 @@
 enum {
     /* A narrow panel stays in the first-level cache. A taller one stays in the second, and repays
      * the sums across lanes that end each tile. BLAS packs its operands, which needs more again. */
-    NARROW_COLUMNS = 24,
+    NARROW_COLUMNS = 40,
     NARROW_PANEL_ROWS = 128,
     WIDE_PANEL_ROWS = 2048,
     CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
