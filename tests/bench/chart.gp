@@ -6,6 +6,7 @@ table(layout) = "< grep -E '^[|] [0-9][^|]*[|] ".layout." [|]' docs/performance.
 set title "Fit, leverage, PRESS and projection"
 set ylabel "times the speed of LAPACK QR"
 set border 3
+set bmargin 3.5
 set tics nomirror
 set xtics scale 0
 set grid ytics
