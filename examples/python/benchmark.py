@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import statsmodels.api as sm
@@ -105,12 +106,13 @@ def diagnostics(rows: int, columns: int) -> None:
 def curves(rows: int) -> None:
     x, y = draw(rows, 1)
     t = x[:, 0]
+    polynomial_fit: Callable[..., Any] = np.polynomial.Polynomial.fit
     compare("R2, r2_score", x, lambda: libmoose.scores(y, t).r2, lambda: float(r2_score(y, t)))
     compare(
         "degree 8, NumPy's Polynomial",
         x,
         lambda: libmoose.fit(libmoose.polynomial(t, 8).evaluate(t), y).rss,
-        lambda: float(np.polynomial.Polynomial.fit(t, y, 8, full=True)[1][0][0]),
+        lambda: float(polynomial_fit(t, y, 8, full=True)[1][0][0]),
     )
     compare(
         "10 neighbours, scikit-learn",

@@ -58,7 +58,10 @@ static void note_projection(struct trial *t, moose_status status,
 {
     const uint32_t flags = moose_projection_flags(projection);
     NOTE(moose_projection_mse(projection), SQUARE, flags);
-    NOTE(moose_projection_r2(projection), PURE, flags);
+    /* Far below 0, R2 divides by what is left after terms a billion times as large have cancelled.
+     */
+    const double r2 = moose_projection_r2(projection);
+    NOTE(r2 < -1e9 && isfinite(r2) ? -1e9 : r2, PURE, flags);
     NOTE(moose_projection_part(projection, MOOSE_PART_FORBIDDEN_KNOWLEDGE), SQUARE, flags);
     if (moose_projection_mse(projection) < 0 || moose_projection_r2(projection) > 1) {
         t->unexplained = "an impossible projection";

@@ -75,8 +75,10 @@ struct textbook textbook_new(const moose_matrix *x, const moose_vector *y,
         for (size_t a = 0; a < k; a++) {
             t.design[i * k + a] = design_at(intercept, x, i, a);
         }
-        for (size_t ab = 0; ab < k * k; ab++) {
-            t.inverse[ab] += t.weights[i] * t.design[i * k + ab / k] * t.design[i * k + ab % k];
+        for (size_t a = 0; a < k; a++) {
+            for (size_t b = 0; b < k; b++) {
+                t.inverse[a * k + b] += t.weights[i] * t.design[i * k + a] * t.design[i * k + b];
+            }
         }
     }
     for (size_t a = 0; penalty != NULL && a < x->cols; a++) {
