@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(moose VERSION 1.0.0 LANGUAGES C
+project(moose VERSION 1.1.0 LANGUAGES C
         DESCRIPTION "How well a linear regression will predict on data it has not seen")
 
 include(GNUInstallDirs)

@@ -8,7 +8,11 @@
  * Where `x`, `y` and `weights` are the training data again, other data is refused with
  * MOOSE_ERROR_MISMATCH. The intercept is that of moose_candidates_new(). Functions that take
  * options refuse a ridge penalty with MOOSE_ERROR_ARGUMENT, and return MOOSE_ERROR_RANGE if a
- * result is beyond a double. A candidate's error is NaN if it cannot predict one of the rows.
+ * result is beyond a double.
+ *
+ * Held-out and projected errors are over the rows that all the candidates can predict, so that a
+ * category seen once puts none out of the running; moose_candidates_compared_rows() says which. A
+ * candidate that cannot predict half of the rows has no say in that, and its error is NaN.
  *
  * Arrays that getters return are borrowed from the candidates; getters cost O(1), and return 0 or
  * NULL for an index that is out of range. Candidates never change, so threads may share them. */
@@ -109,13 +113,14 @@ MOOSE_API moose_status moose_candidates_validate(const moose_candidates *candida
                                                  const moose_options *options, double *mse,
                                                  double *standard_errors, size_t count);
 
-/** Fills the caller's `mse`, of `count` = C doubles, with each candidate's moose_projection_mse()
- * on the rows of `test`. `x`, `y` and `weights` are the training data again. A projection cannot
- * see a shift in a column that its candidate lacks, so force in those by which the test rows
- * differ.
+/** Fills the caller's `mse`, of `count` = C doubles, with each candidate's projected MSE on the
+ * rows of `test`. `x`, `y` and `weights` are the training data again. It is the noise of the fit to
+ * all the columns, the candidate's estimation error, and the bias from what it omits, judged
+ * against that fit. Rohlfs's estimator keeps the paper's definition instead, which is
+ * moose_projection_mse() of the candidate's own fit, and sees no shift in a column that the
+ * candidate lacks.
  *
- * Cost: O((n + m) k^2 + k^3). The shrunk estimator takes that for each candidate, and copies its
- * columns unless they are neighbours. */
+ * Cost: O((n + m) k^2 + k^3). */
 MOOSE_API moose_status moose_candidates_project(
     const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
     const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,
@@ -135,16 +140,28 @@ MOOSE_API moose_status moose_candidates_training_rows(const moose_candidates *ca
                                                       size_t count);
 
 /** Fills the caller's arrays, each of `count` = C * m doubles, with the prediction, the leverage
- * and the projected squared error (noise plus estimation error) of every row of `test` under every
- * candidate: element c * m + j is for candidate c and row j. Any may be NULL. `x`, `y` and
+ * and the projected squared error (as in moose_candidates_project()) of every row of `test` under
+ * every candidate: element c * m + j is for candidate c and row j. Any may be NULL. `x`, `y` and
  * `weights` are the training data again.
  *
- * Cost: as for moose_candidates_project() with the shrunk estimator. */
+ * Cost: O((n + m) k^2 + k^3). Rohlfs's estimator takes that for each candidate, and copies its
+ * columns unless they are neighbours. */
 MOOSE_API moose_status moose_candidates_test_rows(
     const moose_candidates *candidates, const moose_matrix *x, const moose_vector *y,
     const moose_vector *weights, const moose_matrix *test, const moose_vector *test_weights,
     moose_estimator estimator, const moose_options *options, double *predictions, double *leverage,
     double *errors, size_t count);
+
+/** Fills the caller's `compared`, of `count` marks, with true for each row of `x` over which errors
+ * are taken. If `y` is NULL, these are new rows, as for moose_candidates_validate() and
+ * moose_candidates_project(). Otherwise they are the training data again: with `count` `labels` as
+ * for moose_candidates_cv(), or with NULL as for moose_candidates_press(). Cost: as for those. */
+MOOSE_API moose_status moose_candidates_compared_rows(const moose_candidates *candidates,
+                                                      const moose_matrix *x, const moose_vector *y,
+                                                      const moose_vector *weights,
+                                                      const size_t *labels,
+                                                      const moose_options *options, bool *compared,
+                                                      size_t count);
 
 /** Sets `*index` to the candidate with the least of the `count` = C `errors`, passing over NaN.
  * Given `standard_errors`, which may be NULL, it takes the simplest candidate within one standard

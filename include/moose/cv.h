@@ -36,7 +36,11 @@ MOOSE_API uint32_t moose_cv_flags(const moose_cv *cv);
 /** Returns the mean squared error, pooled over rows. */
 MOOSE_API double moose_cv_mse(const moose_cv *cv);
 
-/** Returns the standard error of that MSE, from the spread of the F folds' errors: the square root
+/** Returns the same over the rows that the other folds can predict, and sets `*rows`, unless it is
+ * NULL, to their number. */
+MOOSE_API double moose_cv_partial_mse(const moose_cv *cv, size_t *rows);
+
+/** Returns the standard error of the MSE, from the spread of the F folds' errors: the square root
  * of their weighted variance about it, over F - 1. */
 MOOSE_API double moose_cv_standard_error(const moose_cv *cv);
 

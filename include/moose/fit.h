@@ -68,8 +68,14 @@ MOOSE_API double moose_fit_adjusted_r2(const moose_fit *fit);
 /** Returns 1 - PRESS / TSS. */
 MOOSE_API double moose_fit_predicted_r2(const moose_fit *fit);
 
-/** Returns PRESS: the sum, not the mean, of the squared leave-one-out residuals. */
+/** Returns PRESS: the sum, not the mean, of the squared leave-one-out residuals. It is NaN if one
+ * of them is. */
 MOOSE_API double moose_fit_press(const moose_fit *fit);
+
+/** Returns the mean squared leave-one-out residual of the rows that the others can predict, and
+ * sets `*rows`, unless it is NULL, to their number. Where PRESS is defined, this is PRESS over the
+ * total weight. */
+MOOSE_API double moose_fit_partial_loo_mse(const moose_fit *fit, size_t *rows);
 
 /** Returns the mean squared error to expect on new outcomes at the training rows. */
 MOOSE_API double moose_fit_fixed_design_mse(const moose_fit *fit);

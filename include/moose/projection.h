@@ -40,8 +40,8 @@ typedef enum {
 typedef struct moose_projection moose_projection;
 
 /** Projects the error of `model` on the rows of `x`. `weights` are their precisions, on the scale
- * of the training weights, or NULL for ones. A row of weight 0 is not counted and may hold NaN. No
- * input is kept; the caller frees `*projection`.
+ * of the training weights; NULL gives each row the mean of those. A row of weight 0 is not counted
+ * and may hold NaN. No input is kept; the caller frees `*projection`.
  *
  * Errors: MOOSE_ERROR_RANGE if a row is so remote that its error is beyond a double.
  * Cost: O(m k^2) time, and O(k) memory beside four arrays of m. */
@@ -62,8 +62,13 @@ MOOSE_API moose_estimator moose_projection_estimator(const moose_projection *pro
 /** Returns the projected mean squared error. It is never negative: NaN stands for that. */
 MOOSE_API double moose_projection_mse(const moose_projection *projection);
 
-/** Returns the projected R2, about the training mean. It is never above 1. */
+/** Returns the projected R2 about the training mean: the gain over predicting that mean for every
+ * row, which a shift in the outcome makes large. It is never above 1. */
 MOOSE_API double moose_projection_r2(const moose_projection *projection);
+
+/** Returns the projected R2 about the test rows' own mean, which is the usual out-of-sample R2. It
+ * is never above the other. It is NaN for one row, and for a projection saved by release 1.0. */
+MOOSE_API double moose_projection_test_r2(const moose_projection *projection);
 
 /** Returns one part of the projected MSE, or NaN for an unknown `part`. */
 MOOSE_API double moose_projection_part(const moose_projection *projection, moose_part part);
@@ -75,10 +80,10 @@ MOOSE_API size_t moose_projection_observations(const moose_projection *projectio
 MOOSE_API size_t moose_projection_negative_rows(const moose_projection *projection);
 
 /** Returns how many rows lie outside the span of dependent columns. Their values are NaN, and so
- * is the MSE. */
+ * is the MSE; moose_projection_partial() has the figures for the other rows. */
 MOOSE_API size_t moose_projection_inestimable_rows(const moose_projection *projection);
 
-/** Returns how many rows have a leverage above that of every training row. */
+/** Returns how many rows moose_projection_extrapolated() marks. */
 MOOSE_API size_t moose_projection_extrapolated_rows(const moose_projection *projection);
 
 /** Returns the length of the per-row arrays. A merged or loaded projection has none: this is 0, and
@@ -98,6 +103,11 @@ MOOSE_API const double *moose_projection_noise(const moose_projection *projectio
 /** Returns the projected variance of each prediction. */
 MOOSE_API const double *moose_projection_estimation(const moose_projection *projection);
 
+/** Returns marks, true where a row lies beyond the training rows: by its leverage, or far out in
+ * one predictor. Training rows that stand apart, as those of a rare category do, hide no others. A
+ * row of weight 0, or one that is not estimable, is not marked. */
+MOOSE_API const bool *moose_projection_extrapolated(const moose_projection *projection);
+
 /** Sets `*lower` and `*upper` to an approximate interval for the MSE that the test rows will show.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `level`, such as 0.95, is above 0 and at most 1 - 1e-9.
@@ -113,6 +123,12 @@ MOOSE_API moose_status moose_projection_mse_interval(const moose_projection *pro
 MOOSE_API moose_status moose_projection_intervals(const moose_projection *projection,
                                                   moose_interval kind, double level, double *lower,
                                                   double *upper, size_t count);
+
+/** Makes the projection of the rows that are estimable, without per-row arrays: its observations
+ * are their number. If there are none, its figures are NaN. The input is not kept; the caller frees
+ * `*partial`. Cost: O(k). */
+MOOSE_API moose_status moose_projection_partial(const moose_projection *projection,
+                                                moose_projection **partial);
 
 /** Makes the projection of two test samples taken together, without per-row arrays. Neither input
  * is kept; the caller frees `*merged`.

@@ -119,6 +119,10 @@ MOOSE_API double moose_smoother_rss(const moose_smoother *smoother);
 /** Returns PRESS: the sum, not the mean, of the squared leave-one-out residuals. */
 MOOSE_API double moose_smoother_press(const moose_smoother *smoother);
 
+/** As moose_fit_partial_loo_mse(): the leave-one-out MSE of the rows that the others can predict.
+ */
+MOOSE_API double moose_smoother_partial_loo_mse(const moose_smoother *smoother, size_t *rows);
+
 /** Returns generalised cross-validation's error: the training MSE over (1 - tr H / n)^2. For
  * generalised least squares, e' C^-1 e stands for RSS. */
 MOOSE_API double moose_smoother_gcv(const moose_smoother *smoother);

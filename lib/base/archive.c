@@ -5,7 +5,7 @@
 
 enum {
     WORD = 8,
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 2
 };
 
 static const char *const MAGIC[ARCHIVE_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ"};
@@ -72,6 +72,13 @@ void moose__transfer_doubles(struct archive *archive, void *values, size_t count
     }
 }
 
+void moose__transfer_each(struct archive *archive, double *const *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        moose__transfer_doubles(archive, fields[i], 1);
+    }
+}
+
 moose_status moose__save(enum archive_kind kind, transfer_function transfer, const void *object,
                          void *buffer, size_t capacity, size_t *size)
 {
@@ -122,9 +129,9 @@ moose_status moose__check_header(enum archive_kind kind, const void *header, siz
     const uint8_t *words = (const uint8_t *)header + WORD;
     const uint64_t version = get_word(words);
     const uint64_t stated = get_word(words + WORD);
-    if (version != FORMAT_VERSION) {
+    if (version < 1 || version > FORMAT_VERSION) {
         return FAIL(MOOSE_ERROR_FORMAT,
-                    "the saved %s has format version %" PRIu64 ", but this libmoose reads version "
+                    "the saved %s has format version %" PRIu64 ", but this libmoose reads up to "
                     "%d; it is damaged, or needs a newer release",
                     name, version, FORMAT_VERSION);
     }
@@ -142,6 +149,7 @@ moose_status moose__open_archive(enum archive_kind kind, const void *buffer, siz
     REQUIRE(buffer);
     TRY(moose__check_header(kind, buffer, size));
     *archive = (struct archive){.in = buffer, .position = ARCHIVE_HEADER_BYTES, .end = size - WORD};
+    archive->version_1 = get_word(archive->in + WORD) == 1;
     if (get_word(archive->in + archive->end) != checksum(archive->in, archive->end)) {
         return FAIL(MOOSE_ERROR_FORMAT, "the saved %s is damaged: its checksum is wrong",
                     NAMES[kind]);

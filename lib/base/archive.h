@@ -22,13 +22,20 @@ struct archive {
     const uint8_t *in; /* when reading */
     uint8_t *out;      /* when writing */
     size_t position, end;
-    bool invalid; /* a read ran past the end, or a field had an impossible value */
+    bool version_1; /* only when reading */
+    bool invalid;   /* a read ran past the end, or a field had an impossible value */
 };
 
 /* Returns the value written, or read. One above `limit` is invalid, and reads as 0. */
 uint64_t moose__transfer_integer(struct archive *archive, uint64_t value, uint64_t limit);
 /* `values` is an array of doubles, or a struct of nothing else. */
 void moose__transfer_doubles(struct archive *archive, void *values, size_t count);
+
+/* The same, for the doubles at the addresses given. */
+#define TRANSFER(archive, ...)                                                                     \
+    moose__transfer_each(archive, (double *const[]){__VA_ARGS__},                                  \
+                         sizeof((double *const[]){__VA_ARGS__}) / sizeof(double *))
+void moose__transfer_each(struct archive *archive, double *const *fields, size_t count);
 
 typedef void (*transfer_function)(struct archive *archive, void *object);
 

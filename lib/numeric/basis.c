@@ -166,6 +166,15 @@ static void drop_negligible_terms(const struct judging *judging, const struct re
     }
 }
 
+/* A constant column cannot be standardised. Any penalty would make its coefficient 0, so it sets
+ * no condition on a test row. */
+static bool is_ignored(const struct judging *judging, size_t j)
+{
+    const struct evidence *evidence = judging->evidence;
+    return evidence->penalty->standardise && j < judging->basis->layout.outcome &&
+           column_spread(evidence->moments, j) == 0;
+}
+
 static bool judge_first(void *context, const struct remainder *left)
 {
     struct judging *judging = context;
@@ -180,6 +189,7 @@ static bool judge_first(void *context, const struct remainder *left)
     } else if (basis->role[j] == ROLE_DEPENDENT ||
                is_constant_to_rounding(judging, j, column(&judging->factored, j)[j])) {
         basis->role[j] = ROLE_DEPENDENT;
+        basis->slack[j] = is_ignored(judging, j) ? INFINITY : slack;
     } else if (judging->amplification[j] < MAX_TRUSTED && left->square > 4 * slack * slack &&
                has_room(judging)) {
         basis->role[j] = ROLE_KEPT;
@@ -200,7 +210,7 @@ static bool judge_second(void *context, const struct remainder *left)
 
     /* The first pass kept columns with a margin of two, so one that has lost less is safe. */
     const bool safe = basis->role[j] == ROLE_KEPT && left->square > 0.5;
-    if (!safe) {
+    if (!safe && !isinf(basis->slack[j])) {
         memset(judging->direction, 0, padded(j + 1) * sizeof(double));
         moose__kernels()->add_combination(
             &(struct panel){basis->map.data, j + 1, j + 1, basis->map.stride, NULL},

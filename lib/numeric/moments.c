@@ -10,7 +10,7 @@
 
 enum {
     GUESS_ROWS = 16,
-    WORK_COLUMNS = 4
+    WORK_COLUMNS = 6 /* four to reframe, and a joint frame */
 };
 
 /* A centre that is off by more than this share of a column's squares would cost two bits. */
@@ -160,8 +160,7 @@ void moose__merge_moments(struct moments *total, const struct moments *part)
         return;
     }
     const size_t size = padded(total->layout.cols);
-    double storage[2 * size];
-    const struct frame joint = {storage, storage + size};
+    const struct frame joint = {total->work + 4 * size, total->work + 5 * size};
     choose_joint_frame(total, part, &joint);
     if (!is_empty(total)) {
         reframe(total, &joint, total->work, 0, &total->gram);

@@ -54,6 +54,12 @@ struct sweep {
     struct tally tally;                             /* set by the pass */
 };
 
+static inline struct panel predictors_of(const struct reader *reader)
+{
+    return columns(&reader->values, reader->sweep->layout->first,
+                   reader->sweep->layout->predictors);
+}
+
 moose_status moose__sweep(struct job job, struct sweep *sweep);
 
 /* Reads the next panel, or returns false at the end of the block or on a bad weight, which the pass

@@ -91,6 +91,11 @@ double moose_fit_press(const moose_fit *fit)
     return fit ? fit->model.training.press : NAN;
 }
 
+double moose_fit_partial_loo_mse(const moose_fit *fit, size_t *rows)
+{
+    return training_partial_loo_mse(fit ? &fit->model.training : NULL, rows);
+}
+
 double moose_fit_r2(const moose_fit *fit)
 {
     return fit ? training_r2(&fit->model.training, fit->model.training.rss) : NAN;

@@ -22,7 +22,7 @@ static size_t stage_doubles(const struct layout *layout, enum stage stage)
     case STAGE_RESIDUALS:
         return moose__residual_doubles(layout);
     default:
-        return sizeof(struct spread_sums) / sizeof(double);
+        return spread_doubles(layout);
     }
 }
 
@@ -62,8 +62,10 @@ void moose__clear_gathered(const struct fitter *fitter, struct gathered *gathere
 {
     gathered->tally = (struct tally){0};
     memset(gathered->sums, 0, stage_doubles(layout_for(fitter), fitter->stage) * sizeof(double));
-    if (fitter->stage >= STAGE_RESIDUALS) {
+    if (fitter->stage == STAGE_RESIDUALS) {
         start_sums(gathered->sums);
+    } else if (fitter->stage == STAGE_SPREAD) {
+        moose__start_spread(layout_for(fitter), (struct spread_sums *)gathered->sums);
     }
 }
 
@@ -79,8 +81,11 @@ void moose__merge_gathered(const struct fitter *fitter, const struct gathered *p
         moose__merge_moments(&to, &from);
     } else if (fitter->stage == STAGE_REFINE) {
         moose__add_array(part->sums, doubles, total->sums);
-    } else {
+    } else if (fitter->stage == STAGE_RESIDUALS) {
         merge_sums(part->sums, doubles, total->sums);
+    } else {
+        moose__merge_spread(layout, (const struct spread_sums *)part->sums,
+                            (struct spread_sums *)total->sums);
     }
 }
 

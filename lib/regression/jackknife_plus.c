@@ -22,8 +22,9 @@ enum {
 struct bounding {
     const moose_fit *fit;
     const moose_vector *test_weights;
-    double *errors; /* r, or 0 for a row of weight 0 */
-    double *sizes;  /* sqrt(w) |r|, or infinity for a row of weight 0 */
+    /* A row of weight 0, or of leverage 1, has no r, and takes no part. */
+    double *errors; /* r, or 0 */
+    double *sizes;  /* sqrt(w) |r|, or infinity */
     size_t rank;    /* of the wanted order statistic, from 0 */
     double size_at_rank;
     size_t first; /* the batch's first test row */
@@ -104,20 +105,21 @@ static moose_status bound_block(void *context, const struct block *block)
     return MOOSE_OK;
 }
 
-/* The size at the rank is infinite if there are too few rows, and NaN if one cannot be left out. */
+/* The size at the rank is infinite if there are too few rows, and NaN if none can be left out. */
 static void measure_sizes(struct bounding *b, const moose_vector *weights, double level)
 {
-    const moose_model *model = &b->fit->model;
+    const double count = b->fit->model.training.partial_rows;
     for (size_t i = 0; i < b->fit->rows; i++) {
         const double w = weight_at(weights, i);
-        b->errors[i] = w > 0 ? b->fit->results.loo_residuals[i] : 0;
-        b->hat[i] = b->sizes[i] = w > 0 ? sqrt(w) * fabs(b->errors[i]) : INFINITY;
+        const bool used = w > 0 && !isnan(b->fit->results.loo_residuals[i]);
+        b->errors[i] = used ? b->fit->results.loo_residuals[i] : 0;
+        b->hat[i] = b->sizes[i] = used ? sqrt(w) * fabs(b->errors[i]) : INFINITY;
     }
     /* A level such as 0.9 is not exact, and its excess must not raise a whole number. */
-    const double place = ceil(level * (model->training.count + 1) * (1 - 4 * DBL_EPSILON));
+    const double place = ceil(level * (count + 1) * (1 - 4 * DBL_EPSILON));
     b->rank = (size_t)fmax(place, 1) - 1;
-    b->size_at_rank = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : INFINITY;
-    if (place <= model->training.count && !isnan(b->size_at_rank)) {
+    b->size_at_rank = count > 0 ? INFINITY : NAN;
+    if (place <= count) {
         b->size_at_rank = moose__select(b->hat, b->fit->rows, b->rank);
     }
 }
@@ -169,10 +171,12 @@ moose_status moose_fit_jackknife_plus(const moose_fit *fit, const moose_matrix *
     TRY(moose__check_level(level));
     TRY(moose__check_output(lower, count, rows.count, "lower"));
     TRY(moose__check_output(upper, count, rows.count, "upper"));
+    struct default_weights room;
+    weigh_by_default(&fit->model.training, &rows, &room);
 
     struct arena arena = {0};
     struct bounding bounding = {
-        .fit = fit, .test_weights = test_weights, .lower = lower, .upper = upper};
+        .fit = fit, .test_weights = rows.weights, .lower = lower, .upper = upper};
     const moose_status status = bound(moose__job(options), &train, &rows, level, &bounding, &arena);
     moose__arena_free(&arena);
     return status;

@@ -10,6 +10,7 @@ moose_model *moose__model_new(size_t size, const struct layout *layout, bool pen
     moose__basis_init(&model->basis, layout, penalised, arena);
     model->forms = take_panel(arena, layout->cols, FORM_COUNT);
     model->estimation = take_panel(arena, layout->cols, layout->cols);
+    model->bounds = TAKE(arena, struct range, layout->predictors);
     model->coefficients = TAKE(arena, double, layout->outcome);
     model->standard_errors = TAKE(arena, double, layout->outcome);
     model->dependent = TAKE(arena, bool, layout->outcome);

@@ -4,7 +4,8 @@
 #define MOOSE_REGRESSION_MODEL_H
 
 #include "numeric/whiten.h"
-#include "regression/training.h"
+#include "regression/extent.h"
+#include "regression/quiet.h"
 
 #include <moose/fit.h>
 
@@ -21,8 +22,7 @@ enum {
     FEATURES = 2
 };
 
-/* A row's standard deviation, relative to the typical one, is base + slope . features. Saved as it
- * stands, so a change needs a new format version. */
+/* A row's standard deviation, relative to the typical one, is base + slope . features. */
 struct shrunk {
     double deviation_scale; /* 2 / mean sqrt(s) */
     double trend_mean;
@@ -30,6 +30,8 @@ struct shrunk {
     double slope[FEATURES], base;
     double level;      /* the variance of a typical row */
     double estimation; /* the variance behind the coefficients */
+    double growth;     /* how far a rising slope goes on beyond the training rows */
+    struct quiet quiet;
 };
 
 struct moose_model {
@@ -40,6 +42,8 @@ struct moose_model {
     struct panel forms;
     struct panel estimation; /* Z' diag(s) Z, as a quadratic form */
     struct shrunk shrunk;
+    struct range *bounds; /* of each predictor, in the frame */
+    bool bounded;         /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
 };
@@ -91,6 +95,11 @@ static inline double framed_mean(const moose_model *model)
     const struct frame *frame = &model->basis.frame;
     const size_t outcome = model->basis.layout.outcome;
     return (model->training.mean - frame->centre[outcome]) * frame->scale[outcome];
+}
+
+static inline const struct range *bounds_of(const moose_model *model)
+{
+    return model->bounded ? model->bounds : NULL;
 }
 
 /* Takes `count` per-row arrays as one allocation. They are NULL if the arena has failed. */

@@ -4,13 +4,12 @@
 
 #include "numeric/sums.h"
 #include "numeric/sweep.h"
-#include "regression/training.h"
+#include "regression/extent.h"
 
 #include <moose/projection.h>
 
-/* Over the estimable rows of positive weight, in y's own units. Saved as it stands. */
+/* Over the estimable rows of positive weight, in y's own units. */
 struct projection_totals {
-    struct range weights, unused[SUM_RANGES - 1];
     double count, total_weight;
     double noise, estimation; /* weighted */
     double signal;            /* weighted squares of the predictions, about the training mean */
@@ -18,11 +17,13 @@ struct projection_totals {
     double leverage;
     double squares; /* of w (noise + estimation), relative to TSS / n */
     double negative, inestimable, extrapolated, uncounted; /* numbers of rows */
-    double padding[4];
+    double gap;                                            /* the weighted sum behind the signal */
+    double padding[3];
 };
 
 struct projected_rows {
     double *predictions, *leverage, *noise, *estimation; /* each padded and aligned */
+    bool *extrapolated;
 };
 
 struct moose_projection {
@@ -48,18 +49,18 @@ static inline size_t projection_doubles(const moose_projection *projection)
 }
 
 /* Adds the reader's panel of the arrays to `totals`. `total` holds the regression of
- * (y - mean y)^2 for the panel, or is NULL. A row whose prediction is not finite counts as not
- * estimable. */
+ * (y - mean y)^2 for the panel, or is NULL. `marks` come from moose__mark_outside, and are
+ * overwritten. A row whose prediction is not finite counts as not estimable. */
 void moose__add_projected_rows(const moose_projection *projection, const struct reader *reader,
-                               const double *total, struct projection_totals *totals);
+                               const double *total, double *marks,
+                               struct projection_totals *totals);
 
 /* Whether the totals are numbers, as they should be if the training variance is. */
 bool moose__totals_are_finite(const moose_projection *projection,
                               const struct projection_totals *totals);
 
-/* For a linear smoother, which has filled the arrays itself: sums them. Its training summary must
- * have a common_weight of 0, which selects the R2 that needs no regression of (y - mean y)^2. */
+/* For a linear smoother, which has filled the arrays itself: sums them. `bounds` may be NULL. */
 moose_status moose__sum_projection(struct job job, moose_projection *projection,
-                                   const moose_vector *weights);
+                                   const struct sample *sample, const struct range *bounds);
 
 #endif

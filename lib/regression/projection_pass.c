@@ -10,6 +10,7 @@ enum {
     SPARE_TOTAL,
     SPARE_VARIANCE,
     SPARE_QUADRATIC,
+    SPARE_MARKS,
     SPARE_COLUMNS
 };
 
@@ -41,6 +42,7 @@ VECTORISED(fill_rows, const struct filling *, filling)
     double *leverage = arrays->leverage + reader->first;
     double *noise = arrays->noise + reader->first;
     double *estimation = arrays->estimation + reader->first;
+    const double inverse_mean = 1 / mean_weight(&filling->pass->model->training);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
@@ -49,7 +51,31 @@ VECTORISED(fill_rows, const struct filling *, filling)
         leverage[i] = w > 0 ? h : 0;
         noise[i] = row_noise(&e, z_y[i], form[i], w > 0 ? w : NAN);
         estimation[i] = row_estimation(&e, quadratic[i]);
-        total[i] = total[i] * e.unit * e.unit;
+        /* The regression is for rows of the mean weight, whose noise is not this row's. */
+        const double own_noise = e.error_unit > 0 ? noise[i] * (1 - w * inverse_mean) : 0;
+        total[i] = e.rohlfs != 0 ? total[i] * e.unit * e.unit + own_noise : 0;
+    }
+}
+
+static void quieten_rows(const struct pass *pass, const struct reader *reader)
+{
+    const struct estimating *e = &pass->estimating;
+    const struct projected_rows *arrays = &pass->projection->arrays;
+    const struct panel design = design_of(&pass->model->basis, reader);
+    double *quadratic = NULL;
+    for (size_t i = 0, row = reader->first; i < design.rows; i++, row++) {
+        const double quietness =
+            shrunk_quietness(&e->shrunk, column(&reader->spare, SPARE_FORM)[i]);
+        if (quietness == 1) {
+            continue;
+        }
+        if (quadratic == NULL) {
+            quadratic = column(&reader->spare, SPARE_QUADRATIC);
+            moose__quadratic(&design, &pass->model->estimation, reader->copy, quadratic);
+        }
+        arrays->noise[row] *= quietness;
+        arrays->estimation[row] =
+            quiet_estimation(e, quietness, arrays->estimation[row], quadratic[i]);
     }
 }
 
@@ -61,6 +87,8 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
     const struct panel design = design_of(&model->basis, reader);
     const struct panel *spare = &reader->spare;
     double *quadratic = column(spare, SPARE_VARIANCE);
+    const struct panel x = predictors_of(reader);
+    moose__mark_outside(&x, bounds_of(model), column(spare, SPARE_MARKS));
     const size_t inestimable = moose__whiten_test_rows(model, reader, quadratic);
     if (is_penalised(&model->basis)) {
         moose__whitened_variances(&model->basis, &design, reader->copy, quadratic);
@@ -76,7 +104,25 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
         moose__multiply(&reader->values, &forms, spare);
     }
     fill_rows(&(struct filling){pass, reader, quadratic});
+    if (has_quiet_region(&pass->estimating.shrunk.quiet)) {
+        quieten_rows(pass, reader);
+    }
     return inestimable;
+}
+
+/* Adds the weighted z of the rows that are estimable. */
+static void add_mean_row(const struct basis *basis, const struct reader *reader,
+                         bool any_inestimable, double *z_sum)
+{
+    const struct panel design = design_of(basis, reader);
+    for (size_t j = 0; any_inestimable && j < design.cols; j++) {
+        double *z = column(&design, j);
+        for (size_t i = 0; i < design.rows; i++) {
+            z[i] = isnan(z[i]) ? 0 : z[i];
+        }
+    }
+    moose__weigh(reader);
+    moose__kernels()->add_dots(&design, reader->root, z_sum);
 }
 
 static moose_status project_block(void *context, struct reader *reader, void *sums)
@@ -84,14 +130,12 @@ static moose_status project_block(void *context, struct reader *reader, void *su
     const struct pass *pass = context;
     struct projection_totals *totals = sums;
     size_t inestimable = 0;
-    start_sums(totals);
     while (moose__read(reader, &pass->model->basis.frame)) {
-        inestimable += project_panel(pass, reader);
+        const size_t erased = project_panel(pass, reader);
+        inestimable += erased;
         moose__add_projected_rows(pass->projection, reader, column(&reader->spare, SPARE_TOTAL),
-                                  totals);
-        const struct panel design = design_of(&pass->model->basis, reader);
-        moose__weigh(reader);
-        moose__kernels()->add_dots(&design, reader->root, (double *)(totals + 1));
+                                  column(&reader->spare, SPARE_MARKS), totals);
+        add_mean_row(&pass->model->basis, reader, erased > 0, (double *)(totals + 1));
     }
     const bool sound = totals->inestimable == (double)inestimable &&
                        moose__totals_are_finite(pass->projection, totals);
@@ -101,7 +145,7 @@ static moose_status project_block(void *context, struct reader *reader, void *su
 static void merge_block(void *context, const void *sums)
 {
     const moose_projection *projection = ((const struct pass *)context)->projection;
-    merge_sums(sums, projection_doubles(projection), projection->totals);
+    moose__add_array(sums, projection_doubles(projection), (double *)projection->totals);
 }
 
 /* Z'Z is the identity on the kept columns, or, under a penalty, U + U' for its quadratic form U. */
@@ -124,7 +168,7 @@ static moose_status project(struct job job, const moose_model *model, const stru
 {
     const bool rohlfs = projection->estimator == MOOSE_ESTIMATOR_ROHLFS;
     struct sweep sweep = whitening_sweep(&model->basis, sample);
-    sweep.quadratic |= rohlfs;
+    sweep.quadratic |= rohlfs || has_quiet_region(&model->shrunk.quiet);
     sweep.products += rohlfs;
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.sums_bytes = projection_doubles(projection) * sizeof(double);
@@ -151,6 +195,8 @@ moose_status moose_projection_new(const moose_model *model, const moose_matrix *
     struct sample sample;
     TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
     TRY(moose__check_estimator(estimator));
+    struct default_weights room;
+    weigh_by_default(&model->training, &sample, &room);
 
     moose_projection *made = moose__projection_new(&model->training, model->flags, estimator,
                                                    model->basis.layout.outcome, sample.count);

@@ -7,9 +7,6 @@
 #include <float.h>
 #include <string.h>
 
-/* A training row, seen again as a test row, must not exceed its own leverage by rounding. */
-static const double LEVERAGE_MARGIN = 1 + 1e-9;
-
 moose_projection *moose__projection_new(const struct training *training, uint32_t training_flags,
                                         moose_estimator estimator, size_t size, size_t rows)
 {
@@ -28,12 +25,12 @@ moose_projection *moose__projection_new(const struct training *training, uint32_
         struct projected_rows *a = &projection->arrays;
         double **arrays[] = {&a->predictions, &a->leverage, &a->noise, &a->estimation};
         moose__take_row_arrays(arena, rows, 4, arrays);
+        a->extrapolated = TAKE_UNSET(arena, bool, padded(rows));
     }
     if (arena->failed) {
         moose__arena_free(arena);
         return NULL;
     }
-    start_sums(projection->totals);
     projection->z_sum = (double *)(projection->totals + 1);
     projection->z_image = projection->z_sum + padded(size);
     return projection;
@@ -50,6 +47,7 @@ struct summing {
     const moose_projection *projection;
     const struct reader *reader;
     const double *total;
+    double *marks;
     struct projection_totals *totals;
 };
 
@@ -66,13 +64,14 @@ VECTORISED(add_rows, const struct summing *, summing)
     const double *estimations = arrays->estimation + first;
     const double *totals = summing->total ? summing->total : weight;
     const double mean = training->mean;
-    const double limit = training->max_leverage * LEVERAGE_MARGIN;
+    const double limit = extrapolating_leverage(training);
+    double *marks = summing->marks;
     const double relative = training->tss > 0 ? training->count / training->tss : 1;
 
     double count = 0, total_weight = 0, noise = 0, estimation = 0, signal = 0, total = 0;
-    double leverage = 0, squares = 0, negative = 0, inestimable = 0, extrapolated = 0;
+    double leverage = 0, squares = 0, negative = 0, inestimable = 0, extrapolated = 0, gaps = 0;
 #pragma omp simd reduction(+ : count, total_weight, noise, estimation, signal, total, leverage,     \
-                           squares, negative, inestimable, extrapolated)
+                           squares, negative, inestimable, extrapolated, gaps)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
         const double gap = predictions[i] - mean;
@@ -82,9 +81,11 @@ VECTORISED(add_rows, const struct summing *, summing)
         const double row_total = w * totals[i];
         const double h = leverages[i];
         const double share = (row_noise + row_estimation) * relative;
+        const double mark = (used & ((marks[i] > 0) | (h > w * limit))) ? 1 : 0;
 
-        count += w > 0 ? 1 : 0;
-        total_weight += w;
+        count += used ? 1 : 0;
+        total_weight += used ? w : 0;
+        gaps += used ? w * gap : 0;
         noise += used ? row_noise : 0;
         estimation += used ? row_estimation : 0;
         signal += used ? w * gap * gap : 0;
@@ -93,7 +94,12 @@ VECTORISED(add_rows, const struct summing *, summing)
         squares += used ? share * share : 0;
         negative += (used & (share < 0)) ? 1 : 0;
         inestimable += ((w > 0) & !used) ? 1 : 0;
-        extrapolated += (used & (h > limit)) ? 1 : 0;
+        extrapolated += mark;
+        marks[i] = mark;
+    }
+    memset(arrays->extrapolated + first, 0, rows);
+    for (size_t i = 0; extrapolated > 0 && i < rows; i++) {
+        arrays->extrapolated[first + i] = marks[i] > 0;
     }
     struct projection_totals *sums = summing->totals;
     sums->count += count;
@@ -107,15 +113,14 @@ VECTORISED(add_rows, const struct summing *, summing)
     sums->negative += negative;
     sums->inestimable += inestimable;
     sums->extrapolated += extrapolated;
-    sums->uncounted += (double)summing->reader->values.rows - count;
+    sums->uncounted += (double)summing->reader->values.rows - count - inestimable;
+    sums->gap += gaps;
 }
 
 void moose__add_projected_rows(const moose_projection *projection, const struct reader *reader,
-                               const double *total, struct projection_totals *totals)
+                               const double *total, double *marks, struct projection_totals *totals)
 {
-    add_rows(&(struct summing){projection, reader, total, totals});
-    moose__kernels()->widen(reader->weight, reader->weight,
-                            reader->sample.weights ? reader->values.rows : 1, &totals->weights);
+    add_rows(&(struct summing){projection, reader, total, marks, totals});
 }
 
 bool moose__totals_are_finite(const moose_projection *projection,
@@ -126,39 +131,74 @@ bool moose__totals_are_finite(const moose_projection *projection,
            (isfinite(errors) || isnan(projection->training.variance));
 }
 
+struct bounded {
+    const moose_projection *projection;
+    const struct range *bounds;
+};
+
 static moose_status sum_block(void *context, struct reader *reader, void *sums)
 {
-    start_sums(sums);
+    const struct bounded *bounded = context;
     while (moose__read(reader, NULL)) {
-        moose__add_projected_rows(context, reader, NULL, sums);
+        const struct panel x = predictors_of(reader);
+        moose__mark_outside(&x, bounded->bounds, reader->spare.data);
+        moose__add_projected_rows(bounded->projection, reader, NULL, reader->spare.data, sums);
     }
-    return moose__totals_are_finite(context, sums) ? MOOSE_OK : moose__refuse_block(reader);
+    return moose__totals_are_finite(bounded->projection, sums) ? MOOSE_OK
+                                                               : moose__refuse_block(reader);
 }
 
 static void merge_block(void *context, const void *sums)
 {
-    merge_sums(sums, sizeof(struct projection_totals) / sizeof(double),
-               ((moose_projection *)context)->totals);
+    moose__add_array(sums, sizeof(struct projection_totals) / sizeof(double),
+                     (double *)((struct bounded *)context)->projection->totals);
 }
 
 moose_status moose__sum_projection(struct job job, moose_projection *projection,
-                                   const moose_vector *weights)
+                                   const struct sample *sample, const struct range *bounds)
 {
     const struct projected_rows *a = &projection->arrays;
     for (size_t i = projection->rows; i < padded(projection->rows); i++) {
         a->predictions[i] = a->leverage[i] = a->noise[i] = a->estimation[i] = 0;
     }
-    const struct layout layout = layout_of(0, true);
     const moose_matrix none = {.rows = projection->rows};
-    struct sweep sweep = {
-        .sample = &(struct sample){.x = &none, .weights = weights, .count = projection->rows},
-        .layout = &layout,
-        .sums_bytes = sizeof(struct projection_totals),
-        .context = projection,
-        .work = sum_block,
-        .merge = merge_block};
+    struct sample rows = *sample;
+    rows.x = bounds ? sample->x : &none;
+    const struct layout layout = layout_of(rows.x->cols, true);
+    struct sweep sweep = {.sample = &rows,
+                          .layout = &layout,
+                          .spare_columns = 1,
+                          .sums_bytes = sizeof(struct projection_totals),
+                          .context = &(struct bounded){projection, bounds},
+                          .work = sum_block,
+                          .merge = merge_block};
     TRY(moose__sweep(job, &sweep));
     return sweep.tally.counted > 0 ? MOOSE_OK : FAIL_NO_WEIGHT();
+}
+
+/* The sums of a projection, without its rows; or NULL if memory is short. */
+static moose_projection *copy_sums(const moose_projection *projection)
+{
+    moose_projection *copy =
+        moose__projection_new(&projection->training, projection->training_flags,
+                              projection->estimator, projection->size, 0);
+    if (copy != NULL) {
+        memcpy(copy->totals, projection->totals, projection_doubles(copy) * sizeof(double));
+    }
+    return copy;
+}
+
+moose_status moose_projection_partial(const moose_projection *projection,
+                                      moose_projection **partial)
+{
+    CLEAR_OUTPUT(partial);
+    REQUIRE(projection);
+    *partial = copy_sums(projection);
+    if (*partial == NULL) {
+        return FAIL_MEMORY();
+    }
+    (*partial)->totals->inestimable = 0;
+    return MOOSE_OK;
 }
 
 moose_status moose_projection_merge(const moose_projection *first, const moose_projection *second,
@@ -175,13 +215,12 @@ moose_status moose_projection_merge(const moose_projection *first, const moose_p
         first->size != second->size) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the projections come from different models");
     }
-    moose_projection *sum = moose__projection_new(&first->training, first->training_flags,
-                                                  first->estimator, first->size, 0);
+    moose_projection *sum = copy_sums(first);
     if (sum == NULL) {
         return FAIL_MEMORY();
     }
-    merge_sums(first->totals, projection_doubles(sum), sum->totals);
-    merge_sums(second->totals, projection_doubles(sum), sum->totals);
+    moose__add_array((const double *)second->totals, projection_doubles(sum),
+                     (double *)sum->totals);
     if (!moose__totals_are_finite(sum, sum->totals)) {
         moose_projection_free(sum);
         return FAIL(MOOSE_ERROR_RANGE, "the merged sums are beyond a double; rescale y");

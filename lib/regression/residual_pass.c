@@ -54,7 +54,6 @@ VECTORISED(add_terms, const struct terms *, terms)
     const double *root = terms->reader->root;
     const double *y = column(spare, ROW_OUTCOME);
     const double *variance = terms->variance;
-    const double *free = column(spare, ROW_FREE);
     const double *residual_variance = column(spare, ROW_RESIDUAL_VARIANCE);
     const struct row_results in = terms->rows;
     double *to_noise = column(spare, SPARE_CROSS + FORM_NOISE);
@@ -66,9 +65,9 @@ VECTORISED(add_terms, const struct terms *, terms)
 
     double rss = 0, press = 0, trace = 0, variance_df = 0, residual_df = 0;
     double noise = 0, seen_noise = 0, estimation = 0, noise_squares = 0;
-    double deviation = 0, weighted_deviation = 0, loo_leverage = 0, saturated = 0, total_weight = 0;
+    double deviation = 0, weighted_deviation = 0, free_weight = 0, saturated = 0, total_weight = 0;
 #pragma omp simd reduction(+ : rss, press, trace, variance_df, residual_df, noise, seen_noise,      \
-                           estimation, noise_squares, deviation, weighted_deviation, loo_leverage, \
+                           estimation, noise_squares, deviation, weighted_deviation, free_weight, \
                            saturated, total_weight)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
@@ -80,14 +79,13 @@ VECTORISED(add_terms, const struct terms *, terms)
         const double centred = w > 0 ? raw_y : 0;
         const double q = w > 0 ? (h < 1 ? raw_q : 1) : 0;
         const double d = residual_variance[i];
-        const double free_square = free[i] * free[i];
-        const double inflation = 1 / (h < 1 ? free_square : INFINITY);
+        const double loo = root[i] * (in.loo_residuals[i] * scale);
         const double own = e * e / d;
         const double s = h < 1 ? own : average;
         const double sd = sqrt(s);
 
         rss += e * e;
-        press += e * e * inflation;
+        press += ((w > 0) & (h < 1)) ? loo * loo : 0;
         trace += h;
         variance_df += q;
         residual_df += w > 0 ? d : 0;
@@ -97,7 +95,7 @@ VECTORISED(add_terms, const struct terms *, terms)
         noise_squares += s * s;
         deviation += sd;
         weighted_deviation += w * sd;
-        loo_leverage += (d - free_square) * inflation;
+        free_weight += h < 1 ? w : 0;
         saturated += h < 1 ? 0 : 1;
         total_weight += w;
 
@@ -120,7 +118,7 @@ VECTORISED(add_terms, const struct terms *, terms)
     totals->noise_squares += noise_squares;
     totals->deviation += deviation;
     totals->weighted_deviation += weighted_deviation;
-    totals->loo_leverage += loo_leverage;
+    totals->free_weight += free_weight;
     totals->saturated += saturated;
     totals->total_weight += total_weight;
 }
@@ -167,8 +165,7 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     add_terms(&terms);
     kernels->widen(column(spare, SPARE_LEVERAGE), reader->weight, spare->rows,
                    &sums->totals->leverage);
-    kernels->widen(reader->weight, reader->weight, reader->sample.weights ? spare->rows : 1,
-                   &sums->totals->weights);
+    kernels->widen(terms.variance, reader->weight, spare->rows, &sums->totals->variances);
     if (reader->sample.weights != NULL) {
         add_log_weights(&terms);
     }

@@ -8,13 +8,13 @@
 
 /* In the frame's units, with the symbols of training.h. A stream saves it as it stands. */
 struct residual_totals {
-    struct range leverage, weights, unused[SUM_RANGES - 2];
+    struct range leverage, variances /* q, and q / w */, unused[SUM_RANGES - 2];
     double rss, press;
     double trace, variance_df, residual_df;
     double noise, seen_noise, estimation, noise_squares;
     double deviation, weighted_deviation; /* sum sqrt(s), and sum w sqrt(s) */
-    double loo_leverage;
-    double saturated; /* rows of leverage 1 */
+    double free_weight;                   /* of the rows whose leverage is below 1 */
+    double saturated;                     /* rows of leverage 1 */
     double log_weights;
     double total_weight;
     double padding;

@@ -56,7 +56,6 @@ VECTORISED(fill_results, const struct measuring *, m)
     const double *z = column(&m->reader->values, outcome);
     const double *variance = m->variance;
     const struct row_results out = *m->results;
-    double *free = column(&m->reader->spare, ROW_FREE);
     double *residual_variance = column(&m->reader->spare, ROW_RESIDUAL_VARIANCE);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
@@ -70,7 +69,6 @@ VECTORISED(fill_results, const struct measuring *, m)
         out.leverage[i] = h;
         out.loo_residuals[i] = e / (h < 1 ? 1 - h : NAN);
         const double excess = w * variance[i] - w * square[i]; /* q - h */
-        free[i] = 1 - h;
         residual_variance[i] =
             at_least(1 - h + (((w > 0) & (h < 1)) ? excess : 0), (1 - h) * (1 - h));
     }
@@ -83,7 +81,6 @@ static void correct_remote_rows(const struct remote_rows *remote, const struct r
         const struct remote_row *row = &remote->rows[r];
         if (row->row >= reader->first && row->row < reader->next) {
             const size_t i = row->row - reader->first;
-            column(&reader->spare, ROW_FREE)[i] = row->free;
             column(&reader->spare, ROW_RESIDUAL_VARIANCE)[i] = row->variance;
             results->loo_residuals[i] = results->residuals[i] / row->free;
         }

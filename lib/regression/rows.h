@@ -9,7 +9,6 @@ enum row_column {
     ROW_OUTCOME,           /* y in the frame */
     ROW_SQUARES,           /* |z|^2 */
     ROW_VARIANCE,          /* z Z'Z z' */
-    ROW_FREE,              /* 1 - h */
     ROW_RESIDUAL_VARIANCE, /* 1 - 2h + q: relative to the noise's, and 1 - h for least squares */
     ROW_FITTED,            /* these four stand in for a fit's arrays where there are none */
     ROW_RESIDUAL,

@@ -2,12 +2,12 @@
 
 #include "base/files.h"
 #include "regression/projection.h"
+#include "regression/shrunk.h"
 
 #define DOUBLES_IN(type) (sizeof(type) / sizeof(double))
 
-_Static_assert(DOUBLES_IN(struct training) == 19 && DOUBLES_IN(struct shrunk) == 11 &&
-                   DOUBLES_IN(struct projection_totals) == 24,
-               "these are saved as they stand, so a change needs a new format version");
+/* Below this many rows, the fields of version 1 are no evidence of a quiet region. */
+static const double LEAST_QUIET_ROWS = 100;
 
 /* Counts are kept as doubles, which are exact up to this. */
 static const double MAX_COUNT = 0x1p53;
@@ -52,14 +52,27 @@ void moose__transfer_frame(struct archive *archive, const struct frame *frame, s
     moose__transfer_doubles(archive, frame->scale, cols);
 }
 
-static void transfer_training(struct archive *archive, struct training *training, uint32_t *flags)
+/* Returns the weight that the rows share, which only version 1 holds. */
+static double transfer_training(struct archive *archive, struct training *t, uint32_t *flags)
 {
+    double common_weight = 0;
+    double unused = 0;
     const uint64_t bits = moose__transfer_integer(archive, *flags, UINT32_MAX);
-    moose__transfer_doubles(archive, training, DOUBLES_IN(*training));
+    TRANSFER(archive, &t->count, &t->total_weight,
+             archive->version_1 ? &common_weight : &t->partial_rows, &t->log_weights, &t->mean,
+             &t->tss, &t->rss, &t->press, &t->variance, &t->trace, &t->variance_df,
+             &t->satterthwaite_df, &t->residual_df, &t->noise, &t->seen_noise, &t->estimation,
+             &t->dispersion, archive->version_1 ? &unused : &t->partial_loo_mse, &t->max_leverage);
+    if (archive->version_1) {
+        t->partial_rows = isnan(t->press) ? 0 : t->count;
+        t->partial_loo_mse = t->press / t->total_weight;
+    }
     if (archive->in != NULL) {
         *flags = (uint32_t)bits;
-        check_count(archive, training->count);
+        check_count(archive, t->count);
+        check_count(archive, t->partial_rows);
     }
+    return common_weight;
 }
 
 /* Writing must store nothing, not even the same value, since threads share what is saved. */
@@ -99,6 +112,60 @@ static void transfer_basis(struct archive *archive, struct basis *basis, struct 
     moose__transfer_triangle(archive, &basis->overlap);
 }
 
+/* Version 1 has no residuals by trend, so the trend's own line stands in for them, as far down as
+ * its standard error and its overshoot below 0 allow. */
+static void infer_quiet(moose_model *model)
+{
+    struct shrunk *shrunk = &model->shrunk;
+    const struct training *training = &model->training;
+    const double least = (shrunk->least[1] + shrunk->trend_mean) / 2;
+    const double doubt = deviation_dispersion(model) / 4 * (training->trace + 2) / training->count;
+    for (size_t knot = 0; knot < QUIET_KNOTS; knot++) {
+        const double deviation = fmax(quiet_knot(knot), fabs(least));
+        const double share = (deviation * deviation + doubt) / (NOISE_FLOOR * NOISE_FLOOR);
+        shrunk->quiet.logs[knot] = share < 1 ? log(share) : 0;
+    }
+}
+
+/* A standardised ridge fit ignores a constant column, which version 1 marked as dependent. */
+static void ignore_constant_columns(struct basis *basis)
+{
+    for (size_t j = basis->layout.first; j < basis->layout.outcome; j++) {
+        bool constant = basis->role[j] == ROLE_DEPENDENT;
+        for (size_t i = basis->layout.first; i < j; i++) {
+            constant &= column(&basis->map, j)[i] == 0;
+        }
+        basis->slack[j] = constant ? INFINITY : basis->slack[j];
+    }
+}
+
+static void transfer_noise_and_extent(struct archive *archive, moose_model *model)
+{
+    struct shrunk *s = &model->shrunk;
+    TRANSFER(archive, &s->deviation_scale, &s->trend_mean, &s->least[0], &s->least[1],
+             &s->greatest[0], &s->greatest[1], &s->slope[0], &s->slope[1], &s->base, &s->level,
+             &s->estimation);
+    if (archive->version_1) {
+        const bool sloped = s->slope[0] != 0 || s->slope[1] != 0;
+        moose__set_growth(model);
+        if (sloped && model->training.count >= LEAST_QUIET_ROWS) {
+            infer_quiet(model);
+        }
+        if (is_penalised(&model->basis)) {
+            ignore_constant_columns(&model->basis);
+        }
+        return;
+    }
+    TRANSFER(archive, &s->growth);
+    moose__transfer_doubles(archive, s->quiet.logs, QUIET_KNOTS);
+    if (moose__transfer_integer(archive, model->bounded, 1)) {
+        moose__transfer_doubles(archive, model->bounds, 2 * model->basis.layout.predictors);
+        if (archive->in != NULL) {
+            model->bounded = true;
+        }
+    }
+}
+
 void moose__transfer_model(struct archive *archive, moose_model *model)
 {
     const size_t size = model->basis.layout.outcome;
@@ -108,7 +175,7 @@ void moose__transfer_model(struct archive *archive, moose_model *model)
     transfer_basis(archive, &model->basis, &model->arena);
     moose__transfer_columns(archive, &model->forms);
     moose__transfer_triangle(archive, &model->estimation);
-    moose__transfer_doubles(archive, &model->shrunk, DOUBLES_IN(model->shrunk));
+    transfer_noise_and_extent(archive, model);
     for (size_t j = 0; archive->in != NULL && j < size; j++) {
         model->dependent[j] = model->basis.role[j] != ROLE_KEPT;
     }
@@ -182,8 +249,20 @@ moose_status moose_model_load_file(const char *path, moose_model **model)
 
 static void transfer_projection(struct archive *archive, moose_projection *projection)
 {
-    transfer_training(archive, &projection->training, &projection->training_flags);
-    moose__transfer_doubles(archive, projection->totals, DOUBLES_IN(*projection->totals));
+    struct projection_totals *totals = projection->totals;
+    const double common_weight =
+        transfer_training(archive, &projection->training, &projection->training_flags);
+    double weights[2 * SUM_RANGES];
+    moose__transfer_doubles(archive, weights, archive->version_1 ? DOUBLES_IN(weights) : 0);
+    moose__transfer_doubles(archive, totals, DOUBLES_IN(*totals));
+    if (archive->version_1) {
+        if (weights[0] != common_weight || weights[1] != common_weight) {
+            totals->total = totals->noise + fmax(0, totals->signal - totals->estimation);
+        }
+        totals->total_weight *= 1 - totals->inestimable / totals->count;
+        totals->count -= totals->inestimable;
+        totals->gap = NAN;
+    }
     moose__transfer_doubles(archive, projection->z_sum, projection->size);
     moose__transfer_doubles(archive, projection->z_image, projection->size);
 }

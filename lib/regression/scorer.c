@@ -17,18 +17,34 @@ enum {
     OUTPUT_ROOT
 };
 
+enum {
+    /* Rows of up to this many columns are whitened on the stack, which may be as small as 128 KB.
+     */
+    STACK_COLUMNS = 2048,
+    ROW_VALUES = MOOSE_ROW_EXTRAPOLATED + 1
+};
+
+/* What the squares of a map's outputs add up to. */
+enum squares {
+    SQUARES_VARIANCE, /* z Z'Z z' */
+    SQUARES_SANDWICH, /* z Z' diag(s) Z z' */
+    SQUARES_KINDS
+};
+
 struct moose_scorer {
     struct arena arena;
     size_t predictors;
     const struct kernels *kernels;
-    struct row_map map;
+    struct row_map maps[SQUARES_KINDS]; /* the sandwich only if the estimator uses it */
     struct estimating estimating;
-    moose_model *model; /* a copy, if rows are whitened before the map; otherwise NULL */
+    double mean_weight, extrapolating_leverage;
+    struct range *bounds; /* in the predictors' own units, or NULL */
+    moose_model *model;   /* a copy, if rows are whitened before the map; otherwise NULL */
 };
 
 /* Fills a column for each output with its coefficients on z. */
 static moose_status set_outputs(const moose_model *model, moose_estimator estimator,
-                                const struct panel *outputs, struct arena *arena)
+                                enum squares kind, const struct panel *outputs, struct arena *arena)
 {
     const struct basis *basis = &model->basis;
     const size_t cols = basis->layout.cols;
@@ -37,7 +53,7 @@ static moose_status set_outputs(const moose_model *model, moose_estimator estima
     column(outputs, OUTPUT_Z_Y)[basis->layout.outcome] = 1;
     memcpy(column(outputs, OUTPUT_FORM), column(&model->forms, rohlfs ? FORM_NOISE : FORM_TREND),
            cols * sizeof(double));
-    if (!rohlfs && !is_penalised(basis)) {
+    if (kind == SQUARES_VARIANCE && !is_penalised(basis)) {
         for (size_t j = 0; j < root.cols; j++) {
             column(&root, j)[j] = basis->in_design[j];
         }
@@ -47,7 +63,8 @@ static moose_status set_outputs(const moose_model *model, moose_estimator estima
     const struct panel design = panel_of(matrix.data, root.cols, root.cols, matrix.stride);
     const struct panel rows = take_panel(arena, root.cols, root.cols);
     TRY(moose__arena_status(arena));
-    moose__expand_quadratic_form(rohlfs ? &model->estimation : &basis->overlap, &matrix);
+    moose__expand_quadratic_form(kind == SQUARES_SANDWICH ? &model->estimation : &basis->overlap,
+                                 &matrix);
     TRY(moose__semidefinite_root(&design, &rows));
     moose__transpose(&rows, &root);
     return MOOSE_OK;
@@ -67,42 +84,73 @@ static bool fold_basis(const struct basis *basis, const struct panel *outputs,
     return moose__all_finite(folded->data, folded->stride * folded->cols);
 }
 
+/* `from` is folded if the map is `direct`. */
+static void fill_map(const struct basis *basis, const struct panel *from, bool direct,
+                     struct arena *arena, struct row_map *map)
+{
+    const struct layout *layout = &basis->layout;
+    const size_t inputs = direct ? layout->predictors : layout->cols;
+    const size_t groups = (from->cols + MAP_GROUP - 1) / MAP_GROUP;
+    double *terms = TAKE(arena, double, (groups * (inputs + 1) * MAP_GROUP));
+    double *centre = TAKE(arena, double, inputs);
+    for (size_t o = 0; o < from->cols && !arena->failed; o++) {
+        double *term = terms + o / MAP_GROUP * (inputs + 1) * MAP_GROUP + o % MAP_GROUP;
+        term[0] = direct ? column(from, o)[layout->constant] : 0;
+        for (size_t j = 0; j < inputs; j++) {
+            term[(j + 1) * MAP_GROUP] = column(from, o)[direct ? layout->first + j : j];
+        }
+    }
+    if (direct && !arena->failed) {
+        memcpy(centre, basis->frame.centre + layout->first, inputs * sizeof *centre);
+    }
+    *map = (struct row_map){terms, centre, inputs, groups};
+}
+
+static void copy_bounds(const moose_model *model, moose_scorer *scorer)
+{
+    const struct basis *basis = &model->basis;
+    scorer->bounds = TAKE(&scorer->arena, struct range, scorer->predictors);
+    for (size_t j = 0; j < scorer->predictors && scorer->bounds != NULL; j++) {
+        const double centre = basis->frame.centre[basis->layout.first + j];
+        const double scale = basis->frame.scale[basis->layout.first + j];
+        scorer->bounds[j] = (struct range){centre + model->bounds[j].least / scale,
+                                           centre + model->bounds[j].greatest / scale};
+    }
+}
+
 static moose_status arrange(const moose_model *model, moose_estimator estimator,
                             moose_scorer *scorer, struct arena *arena)
 {
     const struct basis *basis = &model->basis;
     const struct layout *layout = &basis->layout;
-    const struct panel outputs = take_panel(arena, layout->cols, OUTPUT_ROOT + layout->outcome);
-    const struct panel folded = take_panel(arena, layout->cols, outputs.cols);
-    TRY(moose__arena_status(arena));
-    TRY(set_outputs(model, estimator, &outputs, arena));
-    const bool direct = !basis->any_twofold && basis->rank == layout->outcome &&
-                        fold_basis(basis, &outputs, &folded);
-    if (!direct) {
-        TRY(moose__copy_model(model, &scorer->model));
-    }
-
-    const size_t inputs = direct ? layout->predictors : layout->cols;
-    const size_t groups = (outputs.cols + MAP_GROUP - 1) / MAP_GROUP;
-    double *terms = TAKE(&scorer->arena, double, (groups * (inputs + 1) * MAP_GROUP));
-    double *centre = TAKE(&scorer->arena, double, inputs);
-    TRY(moose__arena_status(&scorer->arena));
-    for (size_t o = 0; o < outputs.cols; o++) {
-        double *term = terms + o / MAP_GROUP * (inputs + 1) * MAP_GROUP + o % MAP_GROUP;
-        const double *from = direct ? column(&folded, o) + layout->first : column(&outputs, o);
-        term[0] = direct ? column(&folded, o)[layout->constant] : 0;
-        for (size_t j = 0; j < inputs; j++) {
-            term[(j + 1) * MAP_GROUP] = from[j];
-        }
-    }
-    if (direct) {
-        memcpy(centre, basis->frame.centre + layout->first, inputs * sizeof *centre);
-    }
     scorer->predictors = layout->predictors;
     scorer->kernels = moose__kernels();
-    scorer->map = (struct row_map){terms, centre, inputs, groups};
     scorer->estimating = estimating_for(model, estimator);
-    return MOOSE_OK;
+    scorer->mean_weight = mean_weight(&model->training);
+    scorer->extrapolating_leverage = extrapolating_leverage(&model->training);
+    if (model->bounded) {
+        copy_bounds(model, scorer);
+    }
+
+    const bool sandwich =
+        estimator == MOOSE_ESTIMATOR_ROHLFS || has_quiet_region(&scorer->estimating.shrunk.quiet);
+    const enum squares last = sandwich ? SQUARES_SANDWICH : SQUARES_VARIANCE;
+    bool direct = !basis->any_twofold && basis->rank == layout->outcome;
+    struct panel outputs[SQUARES_KINDS];
+    struct panel folded[SQUARES_KINDS];
+    for (enum squares kind = 0; kind <= last; kind++) {
+        outputs[kind] = take_panel(arena, layout->cols, OUTPUT_ROOT + layout->outcome);
+        folded[kind] = take_panel(arena, layout->cols, outputs[kind].cols);
+        TRY(moose__arena_status(arena));
+        TRY(set_outputs(model, estimator, kind, &outputs[kind], arena));
+        direct = direct && fold_basis(basis, &outputs[kind], &folded[kind]);
+    }
+    for (enum squares kind = 0; kind <= last; kind++) {
+        fill_map(basis, direct ? &folded[kind] : &outputs[kind], direct, &scorer->arena,
+                 &scorer->maps[kind]);
+    }
+    TRY(moose__arena_status(&scorer->arena));
+    return direct ? MOOSE_OK : moose__copy_model(model, &scorer->model);
 }
 
 moose_status moose_scorer_new(const moose_model *model, moose_estimator estimator,
@@ -131,19 +179,57 @@ void moose_scorer_free(moose_scorer *scorer)
     }
 }
 
-/* Returns whether the row is estimable. */
-__attribute__((noinline)) static bool
-whiten_and_map(const moose_scorer *scorer, const moose_vector *row, struct mapped_row *out)
+/* `input` is the row, or its z. Sets the first four values, and the leverage if it is `wanted`. */
+static inline __attribute__((always_inline)) void evaluate(const moose_scorer *scorer,
+                                                           const moose_vector *input, double weight,
+                                                           bool wanted, double values[ROW_VALUES])
+{
+    const struct estimating *e = &scorer->estimating;
+    struct mapped_row own;
+    struct mapped_row other;
+    scorer->kernels->apply_row(&scorer->maps[e->rohlfs != 0 ? SQUARES_SANDWICH : SQUARES_VARIANCE],
+                               input->data, input->stride, &own);
+    double noise = row_noise(e, own.first, own.second, weight);
+    double estimation = row_estimation(e, own.squares);
+    double variance = own.squares;
+    const double quietness = shrunk_quietness(&e->shrunk, own.second);
+    if (quietness < 1) {
+        scorer->kernels->apply_row(&scorer->maps[SQUARES_SANDWICH], input->data, input->stride,
+                                   &other);
+        noise *= quietness;
+        estimation = quiet_estimation(e, quietness, estimation, other.squares);
+    } else if (wanted && e->rohlfs != 0) {
+        scorer->kernels->apply_row(&scorer->maps[SQUARES_VARIANCE], input->data, input->stride,
+                                   &other);
+        variance = other.squares;
+    }
+    values[MOOSE_ROW_PREDICTION] = row_prediction(e, own.first);
+    values[MOOSE_ROW_ERROR] = noise + estimation;
+    values[MOOSE_ROW_NOISE] = noise;
+    values[MOOSE_ROW_ESTIMATION] = estimation;
+    values[MOOSE_ROW_LEVERAGE] = weight * variance;
+}
+
+__attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_scorer *scorer,
+                                                                  const moose_vector *row,
+                                                                  double weight, bool wanted,
+                                                                  double *values, bool *estimable)
 {
     const struct basis *basis = &scorer->model->basis;
-    _Alignas(ALIGNMENT) double work[2 * padded(basis->layout.cols)];
-    const double *z = moose__whiten_row(basis, row, memset(work, 0, sizeof work));
+    const size_t doubles = 2 * padded(basis->layout.cols);
+    _Alignas(ALIGNMENT) double local[2 * STACK_COLUMNS];
+    struct arena arena = {0};
+    double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(&arena, double, doubles);
+    TRY(moose__arena_status(&arena));
+    const double *z = moose__whiten_row(basis, row, memset(work, 0, doubles * sizeof *work));
     double square = 0;
     for (size_t j = 0; j < basis->layout.outcome; j++) {
         square += basis->in_design[j] * z[j] * z[j];
     }
-    scorer->kernels->apply_row(&scorer->map, z, 1, out);
-    return moose__is_estimable(scorer->model, z, 1, square);
+    evaluate(scorer, &(moose_vector){z, basis->layout.cols, 1}, weight, wanted, values);
+    *estimable = moose__is_estimable(scorer->model, z, 1, square);
+    moose__arena_free(&arena);
+    return MOOSE_OK;
 }
 
 __attribute__((cold, noinline)) static moose_status
@@ -160,35 +246,63 @@ check_row(const moose_scorer *scorer, const moose_vector *row, double weight)
     return MOOSE_OK;
 }
 
-moose_status moose_scorer_score(const moose_scorer *scorer, const moose_vector *row, double weight,
-                                double *prediction, double *error)
+static inline __attribute__((always_inline)) moose_status score(const moose_scorer *scorer,
+                                                                const moose_vector *row,
+                                                                double weight, bool wanted,
+                                                                double values[ROW_VALUES])
 {
-    REQUIRE(scorer);
-    REQUIRE(prediction);
-    REQUIRE(error);
     REQUIRE(row);
     /* The full check would cost a third of the call, so a plainly sound row skips it. */
     if (row->data == NULL || row->size != scorer->predictors || (size_t)row->stride > UINT32_MAX ||
         !(weight > 0 && weight <= DBL_MAX)) {
         TRY(check_row(scorer, row, weight));
     }
-
-    struct mapped_row mapped;
     bool estimable = true;
     if (scorer->model == NULL) {
-        scorer->kernels->apply_row(&scorer->map, row->data, row->stride, &mapped);
+        evaluate(scorer, row, weight, wanted, values);
     } else {
-        estimable = whiten_and_map(scorer, row, &mapped);
+        TRY(whiten_and_evaluate(scorer, row, weight, wanted, values, &estimable));
     }
-    const struct estimating *e = &scorer->estimating;
-    const double predicted = row_prediction(e, mapped.first);
-    const double projected =
-        row_noise(e, mapped.first, mapped.second, weight) + row_estimation(e, mapped.squares);
-    if (!isfinite(predicted + projected) && !(isfinite(predicted) && isnan(e->error_unit))) {
+    const double predicted = values[MOOSE_ROW_PREDICTION];
+    if (!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
+        !(isfinite(predicted) && isnan(scorer->estimating.error_unit))) {
         TRY(moose__check_finite_vector(row, "row"));
         return FAIL(MOOSE_ERROR_RANGE, "the row is so remote that its error is beyond a double");
     }
-    *prediction = estimable ? predicted : NAN;
-    *error = estimable ? projected : NAN;
+    for (size_t v = 0; !estimable && v <= MOOSE_ROW_LEVERAGE; v++) {
+        values[v] = NAN;
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_scorer_score(const moose_scorer *scorer, const moose_vector *row, double weight,
+                                double *prediction, double *error)
+{
+    REQUIRE(scorer);
+    REQUIRE(prediction);
+    REQUIRE(error);
+    double values[ROW_VALUES];
+    TRY(score(scorer, row, weight, false, values));
+    *prediction = values[MOOSE_ROW_PREDICTION];
+    *error = values[MOOSE_ROW_ERROR];
+    return MOOSE_OK;
+}
+
+moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector *row,
+                                 const double *weight, double *values, size_t count)
+{
+    REQUIRE(scorer);
+    TRY(moose__check_output(values, count, min_size(count, ROW_VALUES), "values"));
+    const double own_weight = weight ? *weight : scorer->mean_weight;
+    double all[ROW_VALUES];
+    TRY(score(scorer, row, own_weight, count > MOOSE_ROW_LEVERAGE, all));
+    bool beyond = all[MOOSE_ROW_LEVERAGE] > own_weight * scorer->extrapolating_leverage;
+    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors; j++) {
+        beyond |= is_outside(scorer->bounds[j], vector_at(row, j));
+    }
+    all[MOOSE_ROW_EXTRAPOLATED] = beyond && !isnan(all[MOOSE_ROW_PREDICTION]);
+    for (size_t v = 0; v < count; v++) {
+        values[v] = all[v];
+    }
     return MOOSE_OK;
 }

@@ -6,6 +6,8 @@
 static const double THRESHOLD = 2;
 /* The prior precision of a standardised feature's coefficient. */
 static const double PRIOR = 10;
+/* The slopes go on beyond the data once their squared t statistic exceeds this. */
+static const double ESTABLISHED = 4;
 /* A feature whose variance is below this share of its mean square is constant, to rounding. */
 static const double LEAST_VARIATION = 1e-12;
 
@@ -14,6 +16,7 @@ enum {
     /* The forms that the pass needs: the trend, and without an intercept the constant's own z. */
     SPARE_TREND = ROW_COLUMNS,
     SPARE_CONSTANT,
+    SPARE_VARIANCE,
     SPARE_TERMS,
     SPARE_COLUMNS = SPARE_TERMS + 12
 };
@@ -97,6 +100,40 @@ VECTORISED(fill_terms, const struct terms *, terms)
     }
 }
 
+static void add_quiet_rows(const struct shrunk *shrunk, const struct panel *terms,
+                           struct quiet_sums *sums)
+{
+    const double *used = column(terms, TERM_F);
+    const double *centred = column(terms, TERM_F + 2);
+    const double *u = column(terms, TERM_U);
+    for (size_t i = 0; i < terms->rows; i++) {
+        const double trend = (centred[i] + shrunk->trend_mean) / 2;
+        if (trend < NOISE_FLOOR && used[i] != 0) {
+            const double deviation = (u[i] + 2) / shrunk->deviation_scale;
+            moose__add_quiet_row(sums, trend, deviation * deviation);
+        }
+    }
+}
+
+VECTORISED(pass_over_apart, const struct terms *, terms)
+{
+    const struct training *training = &terms->model->training;
+    const size_t rows = padded(terms->reader->values.rows);
+    const double apart = moose__apart_leverage(training) / mean_weight(training);
+    const double penalised = is_penalised(&terms->model->basis);
+    const double *weight = terms->reader->weight;
+    const double *leverage = terms->rows.leverage;
+    const double *known = terms->variance;
+    double *out = column(&terms->reader->spare, SPARE_VARIANCE);
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        const double plain = leverage[i] / weight[i];
+        const double stored = known[i];
+        const double variance = penalised != 0 ? stored : plain;
+        out[i] = variance <= apart ? variance : 0;
+    }
+}
+
 static void add_panel(const struct pass *pass, const struct reader *reader,
                       struct spread_sums *sums)
 {
@@ -105,6 +142,10 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     struct terms terms = {&pass->fit->model, reader,
                           moose__panel_results(reader, pass->whitening ? NULL : pass->fit),
                           column(&reader->values, basis->layout.outcome), reader->weight};
+    if (pass->fit->model.bounded) {
+        const struct panel x = predictors_of(reader);
+        moose__track_extremes(&x, reader->weight, sums->extremes);
+    }
     if (pass->whitening) {
         terms.variance = moose__measure_rows(pass->fit, reader, &terms.rows);
         terms.y = column(spare, ROW_OUTCOME);
@@ -122,13 +163,35 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
         moose__kernels()->widen(column(&all, TERM_F + 1 + f), column(&all, TERM_F), all.rows,
                                 &sums->features[f]);
     }
+    const struct shrunk *shrunk = &pass->fit->model.shrunk;
+    if (sums->features[1].least + shrunk->trend_mean < 2 * NOISE_FLOOR && shrunk->trend_mean > 0) {
+        add_quiet_rows(shrunk, &all, &sums->quiet);
+    }
+    if (pass->fit->model.bounded) {
+        pass_over_apart(&terms);
+        moose__kernels()->widen(column(spare, SPARE_VARIANCE), reader->weight, spare->rows,
+                                &sums->variances);
+    }
+}
+
+void moose__start_spread(const struct layout *layout, struct spread_sums *sums)
+{
+    start_sums(sums);
+    moose__start_extremes(sums->extremes, layout->predictors);
+}
+
+void moose__merge_spread(const struct layout *layout, const struct spread_sums *part,
+                         struct spread_sums *total)
+{
+    merge_sums(part, sizeof *part / sizeof(double), total);
+    moose__merge_extremes(part->extremes, layout->predictors, total->extremes);
 }
 
 static moose_status add_block(void *context, struct reader *reader, void *data)
 {
     const struct pass *pass = context;
     struct spread_sums *sums = data;
-    start_sums(sums);
+    moose__start_spread(reader->sweep->layout, sums);
     while (moose__read(reader, &pass->fit->model.basis.frame)) {
         add_panel(pass, reader, sums);
     }
@@ -143,7 +206,8 @@ static moose_status add_block(void *context, struct reader *reader, void *data)
 
 static void merge_block(void *context, const void *sums)
 {
-    merge_sums(sums, sizeof(struct spread_sums) / sizeof(double), ((struct pass *)context)->sums);
+    const struct pass *pass = context;
+    moose__merge_spread(&pass->fit->model.basis.layout, sums, pass->sums);
 }
 
 static void set_forms(const struct pass *pass)
@@ -185,7 +249,7 @@ moose_status moose__add_spread(struct job job, const moose_fit *fit, const struc
     }
     sweep.fingerprint = fingerprint;
     sweep.spare_columns = SPARE_COLUMNS;
-    sweep.sums_bytes = sizeof *sums;
+    sweep.sums_bytes = spread_doubles(&basis->layout) * sizeof(double);
     sweep.context = &pass;
     sweep.work = add_block;
     sweep.merge = merge_block;
@@ -262,8 +326,46 @@ static void regress(const struct spread_sums *sums, double features[FEATURES][1 
     }
 }
 
+/* The prior's pull is undone too, since far out a little of a slope is much. */
+void moose__set_growth(moose_model *model)
+{
+    const struct training *training = &model->training;
+    struct shrunk *shrunk = &model->shrunk;
+    const double *trend = column(&model->forms, FORM_TREND);
+    const double offset = model->basis.layout.intercept ? 0 : framed_mean(model);
+    double trend_squares = 0;
+    for (size_t j = 0; j < model->forms.rows; j++) {
+        trend_squares += trend[j] * trend[j];
+    }
+    const double variances[FEATURES] = {
+        framed_square(model, training->tss - training->rss) / training->total_weight -
+            offset * offset,
+        trend_squares / training->total_weight - shrunk->trend_mean * shrunk->trend_mean};
+    const double per_row = deviation_dispersion(model) / training->count;
+    double t_squared = 0;
+    for (size_t c = 0; c < FEATURES; c++) {
+        t_squared += 4 * shrunk->slope[c] * shrunk->slope[c] * fmax(variances[c], 0) / per_row;
+    }
+    shrunk->growth =
+        t_squared > ESTABLISHED ? (1 - ESTABLISHED / t_squared) * (1 + PRIOR * per_row) : 0;
+}
+
+static void finish_extent(moose_model *model, const struct spread_sums *sums)
+{
+    struct training *training = &model->training;
+    for (size_t j = 0; j < model->basis.layout.predictors; j++) {
+        model->bounds[j] = moose__bounds_of(&sums->extremes[j], training->count);
+    }
+    if (sums->variances.greatest > 0) {
+        training->max_leverage = sums->variances.greatest * mean_weight(training);
+    }
+}
+
 void moose__finish_spread(moose_model *model, const struct spread_sums *sums)
 {
+    if (model->bounded) {
+        finish_extent(model, sums);
+    }
     const uint32_t noiseless = MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF;
     const struct basis *basis = &model->basis;
     /* Without an intercept, a lone constant column is no predictor either. */
@@ -300,4 +402,6 @@ void moose__finish_spread(moose_model *model, const struct spread_sums *sums)
     const double expected = bilinear(sums->free_products, deviation, deviation) + others * mean_v;
     shrunk->level = framed_square(model, model->training.rss) / expected;
     shrunk->estimation = shrunk->level * mean_v;
+    moose__set_growth(model);
+    moose__find_quiet(&sums->quiet, shrunk->level, &shrunk->quiet);
 }

@@ -21,12 +21,24 @@ enum spread_term {
     TERM_COUNT = 11
 };
 
-/* A stream saves this as it stands. */
 struct spread_sums {
-    struct range features[FEATURES], unused[SUM_RANGES - FEATURES];
-    double products[12][4];     /* of each term with each of the first four */
-    double free_products[4][4]; /* of (1 - h) f with itself: [j][i] for i <= j */
+    struct range features[FEATURES];
+    struct range variances, unused; /* q / w, of the rows that do not stand apart */
+    double products[12][4];         /* of each term with each of the first four */
+    double free_products[4][4];     /* of (1 - h) f with itself: [j][i] for i <= j */
+    struct quiet_sums quiet;
+    struct extremes extremes[]; /* of each predictor, if the model is to have bounds */
 };
+
+static inline size_t spread_doubles(const struct layout *layout)
+{
+    return (sizeof(struct spread_sums) + layout->predictors * sizeof(struct extremes)) /
+           sizeof(double);
+}
+
+void moose__start_spread(const struct layout *layout, struct spread_sums *sums);
+void moose__merge_spread(const struct layout *layout, const struct spread_sums *part,
+                         struct spread_sums *total);
 
 /* The fit's per-row arrays, if it has any, usually spare the pass an O(nk^2) whitening. */
 moose_status moose__add_spread(struct job job, const moose_fit *fit, const struct sample *sample,
@@ -34,23 +46,39 @@ moose_status moose__add_spread(struct job job, const moose_fit *fit, const struc
 
 void moose__finish_spread(moose_model *model, const struct spread_sums *sums);
 
+/* Sets how far the slopes go on beyond the data, from the rest of the model. */
+void moose__set_growth(moose_model *model);
+
+/* The mean square of u. */
+static inline double deviation_dispersion(const moose_model *model)
+{
+    const double scale = model->shrunk.deviation_scale;
+    return scale * scale * framed_square(model, model->training.noise) / model->training.count - 4;
+}
+
 /* The same variance for every row, which is the classical estimator. */
 static inline struct shrunk constant_noise(double variance)
 {
     return (struct shrunk){.base = 1, .level = variance, .estimation = variance};
 }
 
-/* The noise of a test row of weight 1, given its prediction less the mean, and its trend. */
+/* The noise of a test row of weight 1, given its prediction less the mean, and its trend. In a
+ * quiet region, shrunk_quietness lowers it. */
 static inline double shrunk_noise(const struct shrunk *shrunk, double signal, double trend)
 {
-    /* No test row is trusted to be less than half as noisy as a typical one. */
-    const double floor = 0.5;
+    const double centred = trend - shrunk->trend_mean;
     const double first = at_most(at_least(signal, shrunk->least[0]), shrunk->greatest[0]);
-    const double second =
-        at_most(at_least(trend - shrunk->trend_mean, shrunk->least[1]), shrunk->greatest[1]);
-    const double deviation =
-        at_least(shrunk->base + shrunk->slope[0] * first + shrunk->slope[1] * second, floor);
+    const double second = at_most(at_least(centred, shrunk->least[1]), shrunk->greatest[1]);
+    const double within = shrunk->base + shrunk->slope[0] * first + shrunk->slope[1] * second;
+    const double beyond =
+        shrunk->slope[0] * (signal - first) + shrunk->slope[1] * (centred - second);
+    const double deviation = at_least(within + shrunk->growth * at_least(beyond, 0), NOISE_FLOOR);
     return shrunk->level * deviation * deviation;
+}
+
+static inline double shrunk_quietness(const struct shrunk *shrunk, double trend)
+{
+    return has_quiet_region(&shrunk->quiet) ? moose__quietness(&shrunk->quiet, trend / 2) : 1;
 }
 
 #endif

@@ -5,10 +5,6 @@
 #include "regression/shrunk.h"
 #include "regression/stream.h"
 
-_Static_assert(sizeof(struct residual_totals) == 24 * sizeof(double) &&
-                   sizeof(struct spread_sums) == 72 * sizeof(double),
-               "these are saved as they stand, so a change needs a new format version");
-
 /* Keeps every count exact as a double. */
 static const uint64_t MAX_COUNT = UINT64_C(1) << 53;
 
@@ -39,10 +35,20 @@ static void transfer_sums(struct archive *archive, const struct fitter *fitter)
     } else if (fitter->stage == STAGE_RESIDUALS) {
         const struct residual_sums parts = moose__residual_sums(layout, sums);
         moose__transfer_doubles(archive, sums, sizeof *parts.totals / sizeof(double));
+        if (archive->version_1) {
+            struct residual_totals *totals = parts.totals;
+            const double weight = mean_weight(&fitter->fit->model.training);
+            totals->free_weight = totals->total_weight - totals->saturated * weight;
+            totals->variances =
+                (struct range){totals->leverage.least / weight, totals->leverage.greatest / weight};
+        }
         moose__transfer_columns(archive, &parts.cross);
         moose__transfer_triangle(archive, &parts.gram);
     } else if (fitter->stage == STAGE_SPREAD) {
-        moose__transfer_doubles(archive, sums, sizeof(struct spread_sums) / sizeof(double));
+        moose__transfer_doubles(archive, sums,
+                                archive->version_1
+                                    ? offsetof(struct spread_sums, quiet) / sizeof(double)
+                                    : spread_doubles(layout));
     }
 }
 

@@ -61,10 +61,10 @@ moose_status moose__start_summary(moose_model *model, const struct moments *mome
         .variance_df = rank,
         .satterthwaite_df = rank,
     };
-    const double mean_weight = training->total_weight / training->count;
-    if (!(mean_weight <= MAX_MEAN_WEIGHT && mean_weight >= 1 / MAX_MEAN_WEIGHT)) {
+    const double weight = mean_weight(training);
+    if (!(weight <= MAX_MEAN_WEIGHT && weight >= 1 / MAX_MEAN_WEIGHT)) {
         return FAIL(MOOSE_ERROR_RANGE, "the mean weight is %g, but must be from 1e-100 to 1e100",
-                    mean_weight);
+                    weight);
     }
     if (is_penalised(basis)) {
         TRY(set_penalised_df(model));
@@ -100,23 +100,23 @@ static void set_degrees_and_flags(moose_model *model, const struct residual_tota
              : MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_LEVERAGE_ONE) |
         (sqrt(totals->rss) <= PERFECT_SHARE_OF_SLACK * slack ? MOOSE_FLAG_PERFECT_FIT : 0U);
 
-    const struct range weights = totals->weights;
     const double spread = training->count * totals->noise_squares / totals->noise / totals->noise;
-    training->common_weight = weights.least == weights.greatest ? weights.least : 0;
     training->total_weight = totals->total_weight; /* the first pass summed rounded roots */
     training->log_weights = totals->log_weights;
     training->dispersion = totals->noise > 0 ? spread - 1 : 0;
-    training->loo_leverage = free_rows > 0 ? totals->loo_leverage / free_rows : 0;
-    training->max_leverage = totals->leverage.greatest;
+    training->partial_rows = model->flags & MOOSE_FLAG_NO_RESIDUAL_DF ? 0 : free_rows;
+    training->max_leverage = totals->variances.greatest * mean_weight(training);
+    model->bounded = is_penalised(&model->basis) || moose__has_long_tail(training);
 }
 
 static moose_status set_errors(moose_model *model, const struct residual_totals *totals)
 {
     struct training *training = &model->training;
     const double defined = model->flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : 1;
-    const double press = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : totals->press;
     TRY(unframe_square(model, totals->rss, &training->rss));
-    TRY(unframe_square(model, press, &training->press));
+    TRY(unframe_square(model, defined * totals->press, &training->press));
+    training->partial_loo_mse = training->press / totals->free_weight;
+    training->press = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : training->press;
     TRY(unframe_square(model, defined * totals->noise, &training->noise));
     const double unit = outcome_unit(model);
     training->seen_noise = defined * totals->seen_noise * unit * unit;

@@ -67,4 +67,13 @@ static inline double row_estimation(const struct estimating *e, double quadratic
     return variance * at_least(quadratic, 0) * e->unit * e->error_unit;
 }
 
+/* In a quiet region the coefficients' error comes from quiet rows too, as Rohlfs's `quadratic`
+ * knows. */
+static inline double quiet_estimation(const struct estimating *e, double quietness,
+                                      double estimation, double quadratic)
+{
+    return quietness * estimation +
+           (1 - quietness) * at_least(quadratic, 0) * e->unit * e->error_unit;
+}
+
 #endif

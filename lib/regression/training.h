@@ -5,19 +5,17 @@
 #ifndef MOOSE_REGRESSION_TRAINING_H
 #define MOOSE_REGRESSION_TRAINING_H
 
-#include "base/error.h"
+#include "base/views.h"
 
 #include <float.h>
 #include <math.h>
 #include <moose/df.h>
 
-/* Saved as it stands, so a change needs a new format version. */
 struct training {
     double count; /* of rows with a positive weight */
     double total_weight;
-    double common_weight; /* the weight that those rows share, or 0 if they differ */
-    double log_weights;   /* their sum */
-    double mean;          /* of y */
+    double log_weights; /* their sum */
+    double mean;        /* of y */
     double tss, rss, press;
     double variance;                                          /* rss / residual_df, or NaN */
     double trace, variance_df, satterthwaite_df, residual_df; /* as in moose_df */
@@ -25,9 +23,39 @@ struct training {
     double seen_noise;                                        /* sum h s */
     double estimation;                                        /* sum q s */
     double dispersion;                                        /* mean (s / mean s - 1)^2 */
-    double loo_leverage;                                      /* mean (q - h^2) / (1 - h)^2 */
-    double max_leverage;                                      /* max q */
+    double max_leverage; /* at the mean weight, of the rows that do not stand apart (extent.h) */
+    double partial_rows, partial_loo_mse; /* of the rows that the others can predict */
 };
+
+static inline double mean_weight(const struct training *training)
+{
+    return training->total_weight / training->count;
+}
+
+/* Gives the mean training weight to test rows that have none, so that the scale of the weights
+ * never matters. The sample then borrows `room`. */
+struct default_weights {
+    double value;
+    moose_vector vector;
+};
+
+static inline void weigh_by_default(const struct training *training, struct sample *sample,
+                                    struct default_weights *room)
+{
+    *room = (struct default_weights){mean_weight(training), {&room->value, sample->x->rows, 0}};
+    if (sample->weights == NULL && room->value != 1) {
+        sample->weights = &room->vector;
+    }
+}
+
+/* As moose_fit_partial_loo_mse. `training` may be NULL. */
+static inline double training_partial_loo_mse(const struct training *training, size_t *rows)
+{
+    if (rows != NULL) {
+        *rows = training ? (size_t)training->partial_rows : 0;
+    }
+    return training ? training->partial_loo_mse : NAN;
+}
 
 /* Errors are added to each other later, and must not overflow then. */
 static const double SQUARES_HEADROOM = 4;

@@ -1,5 +1,5 @@
 /* The candidates' errors on held-out rows: one at a time, in folds, or in a validation set. */
-#include "selection/candidates.h"
+#include "selection/comparison.h"
 #include "selection/folds.h"
 #include "selection/prefixes.h"
 
@@ -7,7 +7,8 @@ struct request {
     struct sample sample;
     struct groups folds;
     bool *refit;
-    bool remote;                                             /* whether a PRESS has lost digits */
+    const moose_vector *scored; /* see comparison.h; NULL for every row */
+    bool remote;                /* whether a PRESS has lost digits */
     double *errors, *standard_errors, *leverage, *residuals; /* each may be NULL */
 };
 
@@ -24,7 +25,8 @@ static moose_status measure_rows(struct visit *visit, void *context)
     struct prefix_pass pass = {.chain = &visit->chain,
                                .sums = TAKE(&visit->arena, struct prefix_sums, models),
                                .leverage = from(request->leverage, first_row),
-                               .residuals = from(request->residuals, first_row)};
+                               .residuals = from(request->residuals, first_row),
+                               .scored = request->scored ? request->scored->data : NULL};
     TRY(moose__arena_status(&visit->arena));
     TRY(moose__sum_prefixes(visit->job, &request->sample, &pass));
     for (size_t model = 0; request->errors != NULL && model < models; model++) {
@@ -65,12 +67,18 @@ static moose_status hold_out(struct visit *visit, void *context)
                                           .chain = chain,
                                           .sample = &request->sample,
                                           .folds = &request->folds,
+                                          .scored = request->scored,
                                           .refit = request->refit,
                                           .spreads = spreads};
     const struct units units = units_of(chain->full);
-    TRY(request->folds.count > 0 ? moose__cross_validate(visit->job, &validation)
-                                 : moose__hold_out(visit->job, chain, &request->sample, units,
-                                                   validation.rows, spreads));
+    struct sample rows = request->sample;
+    rows.weights = request->scored ? request->scored : rows.weights;
+    TRY(request->folds.count > 0
+            ? moose__cross_validate(visit->job, &validation)
+            : moose__hold_out(visit->job, chain, &rows, units, validation.rows, spreads));
+    if (spreads[0].count == 0) {
+        return FAIL_NO_WEIGHT();
+    }
     for (size_t model = 0; model < chain->outline.models; model++) {
         const size_t c = visit->first + model;
         TRY(moose__summarise(&spreads[model], units, from(request->errors, c),
@@ -79,30 +87,52 @@ static moose_status hold_out(struct visit *visit, void *context)
     return MOOSE_OK;
 }
 
-static moose_status cross_validate(const moose_candidates *candidates, struct job job,
-                                   struct request *request, const size_t *labels, size_t count,
-                                   struct arena *arena)
+static moose_status take_folds(struct request *request, const size_t *labels, size_t count,
+                               struct arena *arena)
 {
     TRY(moose__find_folds(&request->sample, labels, count, arena, &request->folds));
     request->refit = TAKE_UNSET(arena, bool, request->folds.count);
-    TRY(moose__arena_status(arena));
-    return moose__visit_chains(job, candidates, hold_out, request);
+    return moose__arena_status(arena);
+}
+
+/* Does the work, and again on the rows that all can predict if some candidate could not. */
+static moose_status compare(const moose_candidates *candidates, struct job job,
+                            struct request *request, enum held_out kind, struct arena *arena)
+{
+    const visitor work = kind == HELD_OUT_ROW ? measure_rows : hold_out;
+    const double *results = request->errors ? request->errors : request->standard_errors;
+    TRY(moose__visit_chains(moose__job_part(job, 0, 0.7), candidates, work, request));
+    if (moose__all_finite(results, candidates->count)) {
+        return moose__report(job, 1);
+    }
+    const struct comparison comparison = {kind, &request->sample, &request->folds};
+    TRY(moose__find_scored(moose__job_part(job, 0.7, 0.85), candidates, &comparison, arena,
+                           &request->scored));
+    return request->scored
+               ? moose__visit_chains(moose__job_part(job, 0.85, 1), candidates, work, request)
+               : moose__report(job, 1);
 }
 
 /* Cross-validation refits where a row's leverage is nearly 1, so its PRESS keeps its digits. */
 static moose_status refine_press(const moose_candidates *candidates, struct job job,
-                                 const struct sample *sample, double *press, struct arena *arena)
+                                 const struct request *given, struct arena *arena)
 {
-    size_t *labels = TAKE_UNSET(arena, size_t, sample->count);
-    struct request request = {.sample = *sample, .errors = TAKE(arena, double, candidates->count)};
+    const size_t rows = given->sample.count;
+    size_t *labels = TAKE_UNSET(arena, size_t, rows);
+    struct request request = {.sample = given->sample,
+                              .scored = given->scored,
+                              .errors = TAKE(arena, double, candidates->count)};
     TRY(moose__arena_status(arena));
-    for (size_t i = 0; i < sample->count; i++) {
+    double weight = 0;
+    for (size_t i = 0; i < rows; i++) {
         labels[i] = i;
+        weight += weight_at(given->scored ? given->scored : given->sample.weights, i);
     }
-    TRY(cross_validate(candidates, job, &request, labels, sample->count, arena));
+    TRY(take_folds(&request, labels, rows, arena));
+    TRY(moose__visit_chains(job, candidates, hold_out, &request));
     for (size_t c = 0; c < candidates->count; c++) {
-        const double sum = request.errors[c] * moose__total_weight(&candidates->fitter.moments);
-        press[c] = isfinite(press[c] + sum) ? sum : press[c];
+        const double sum = request.errors[c] * weight;
+        given->errors[c] = isfinite(given->errors[c] + sum) ? sum : given->errors[c];
     }
     return MOOSE_OK;
 }
@@ -116,13 +146,14 @@ moose_status moose_candidates_press(const moose_candidates *candidates, const mo
     struct job job = moose__job(options);
     struct request request = {.errors = press};
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
-    TRY(moose__visit_chains(moose__job_part(job, 0, 0.9), candidates, measure_rows, &request));
-    if (!request.remote) {
-        return moose__report(job, 1);
-    }
     struct arena arena = {0};
-    const moose_status status =
-        refine_press(candidates, moose__job_part(job, 0.9, 1), &request.sample, press, &arena);
+    moose_status status =
+        compare(candidates, moose__job_part(job, 0, 0.9), &request, HELD_OUT_ROW, &arena);
+    if (status == MOOSE_OK) {
+        status = request.remote
+                     ? refine_press(candidates, moose__job_part(job, 0.9, 1), &request, &arena)
+                     : moose__report(job, 1);
+    }
     moose__arena_free(&arena);
     return status;
 }
@@ -139,8 +170,10 @@ moose_status moose_candidates_cv(const moose_candidates *candidates, const moose
     struct request request = {.errors = mse, .standard_errors = standard_errors};
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
     struct arena arena = {0};
-    const moose_status status =
-        cross_validate(candidates, job, &request, labels, label_count, &arena);
+    moose_status status = take_folds(&request, labels, label_count, &arena);
+    if (status == MOOSE_OK) {
+        status = compare(candidates, job, &request, HELD_OUT_FOLD, &arena);
+    }
     moose__arena_free(&arena);
     return status;
 }
@@ -158,5 +191,8 @@ moose_status moose_candidates_validate(const moose_candidates *candidates, const
     TRY(moose__test_sample(x, weights, candidates->fitter.moments.layout.predictors,
                            &request.sample));
     TRY(moose__training_sample(x, y, weights, &request.sample));
-    return moose__visit_chains(job, candidates, hold_out, &request);
+    struct arena arena = {0};
+    const moose_status status = compare(candidates, job, &request, HELD_OUT_SAMPLE, &arena);
+    moose__arena_free(&arena);
+    return status;
 }

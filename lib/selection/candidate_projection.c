@@ -1,10 +1,17 @@
-/* The candidates' projected errors on a test sample. */
+/* The candidates' projected errors on a test sample.
+ *
+ * Rohlfs's estimator projects each candidate as if it were the true model. The others judge it
+ * against the fullest model (omitted.h). */
 #include "regression/test_rows.h"
-#include "selection/candidates.h"
+#include "selection/comparison.h"
 #include "selection/holdout.h"
+#include "selection/omitted.h"
 #include "selection/prefixes.h"
 
 #include <string.h>
+
+/* With fewer rows to spare than this share, a fit is too noisy to judge others by. */
+static const double LEAST_SPARE_SHARE = 0.2;
 
 struct request {
     struct sample training, test;
@@ -12,7 +19,7 @@ struct request {
     double *mse, *predictions, *leverage, *errors; /* each may be NULL */
 };
 
-/* A whole chain at once */
+/* Rohlfs's estimator, for a whole chain at once */
 
 /* The test rows' squared errors under Rohlfs's estimator, weighted and summed. */
 static double rohlfs_sum(const struct prefix_pass *pass, size_t model, const struct row_sums *test)
@@ -53,10 +60,9 @@ static moose_status project_chain(struct visit *visit, void *context)
     const struct chain *chain = &visit->chain;
     const struct candidate *list = visit->candidates->list + visit->first;
     const size_t models = chain->outline.models;
-    const bool rohlfs = request->estimator == MOOSE_ESTIMATOR_ROHLFS;
     struct row_sums test;
-    TRY(moose__name_error("test", moose__sum_rows(moose__job_part(visit->job, 0, rohlfs ? 0.4 : 1),
-                                                  chain, &request->test, &visit->arena, &test)));
+    TRY(moose__name_error("test", moose__sum_rows(moose__job_part(visit->job, 0, 0.4), chain,
+                                                  &request->test, &visit->arena, &test)));
     double *variances = TAKE(&visit->arena, double, models);
     struct prefix_pass pass = {.chain = chain,
                                .sums = TAKE(&visit->arena, struct prefix_sums, models),
@@ -69,18 +75,10 @@ static moose_status project_chain(struct visit *visit, void *context)
         variances[model] = df > 0 ? list[model].rss / df : NAN;
     }
     moose__make_quadratic_form(&test.gram, chain->basis.in_design);
-    if (rohlfs) {
-        TRY(sum_training(visit, request, &test, &pass));
-    }
-
-    double leverage = 0;
-    for (size_t model = 0, j = 0; model < models; model++) {
-        for (; j < chain->outline.lengths[model]; j++) {
-            leverage += 2 * column(&test.gram, j)[j];
-        }
-        double sum =
-            rohlfs ? rohlfs_sum(&pass, model, &test) : variances[model] * (test.count + leverage);
-        if (j > test.estimable || isnan(variances[model])) {
+    TRY(sum_training(visit, request, &test, &pass));
+    for (size_t model = 0; model < models; model++) {
+        double sum = rohlfs_sum(&pass, model, &test);
+        if (chain->outline.lengths[model] > test.estimable || isnan(variances[model])) {
             sum = NAN;
         } else if (!isfinite(sum)) {
             return FAIL(MOOSE_ERROR_RANGE, "the test rows' projected error is beyond a double");
@@ -142,8 +140,10 @@ static bool report_part(void *job, double fraction)
     return moose__report(*(const struct job *)job, fraction) == MOOSE_OK;
 }
 
-static moose_status project_one(const moose_candidates *candidates, size_t c, struct job job,
-                                const struct request *request)
+/* Fits some columns, and projects that fit. If `lenient`, every row counts as estimable. */
+static moose_status project_columns(const moose_candidates *candidates,
+                                    const struct candidate *candidate, bool lenient, struct job job,
+                                    const struct request *request, moose_projection **projection)
 {
     struct job part = moose__job_part(job, 0, 0.5);
     moose_options options = *job.options;
@@ -153,22 +153,20 @@ static moose_status project_one(const moose_candidates *candidates, size_t c, st
 
     struct arena arena = {0};
     moose_fit *fit = NULL;
-    moose_projection *projection = NULL;
-    const moose_matrix x = pick_columns(request->training.x, &candidates->list[c], &arena);
-    const moose_matrix test = pick_columns(request->test.x, &candidates->list[c], &arena);
+    const moose_matrix x = pick_columns(request->training.x, candidate, &arena);
+    const moose_matrix test = pick_columns(request->test.x, candidate, &arena);
     moose_status status = moose__arena_status(&arena);
     if (status == MOOSE_OK) {
         status = moose_fit_new(&x, request->training.y, request->training.weights, &options, &fit);
     }
     if (status == MOOSE_OK) {
+        for (size_t j = 0; lenient && j < fit->model.basis.layout.outcome; j++) {
+            fit->model.basis.slack[j] = INFINITY;
+        }
         part = moose__job_part(job, 0.5, 1);
         status = moose_projection_new(moose_fit_model(fit), &test, request->test.weights,
-                                      request->estimator, &options, &projection);
+                                      request->estimator, &options, projection);
     }
-    if (status == MOOSE_OK) {
-        store(request, c, projection);
-    }
-    moose_projection_free(projection);
     moose_fit_free(fit);
     moose__arena_free(&arena);
     /* The message must count the caller's columns, not the candidate's. */
@@ -178,19 +176,109 @@ static moose_status project_one(const moose_candidates *candidates, size_t c, st
     return status;
 }
 
-static moose_status project(const moose_candidates *candidates, const moose_matrix *x,
-                            const moose_vector *y, const moose_vector *weights, struct job job,
-                            struct request *request)
+static moose_status project_one(const moose_candidates *candidates, size_t c, struct job job,
+                                const struct request *request)
 {
-    TRY(moose__check_estimator(request->estimator));
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request->training));
-    if (request->mse != NULL && request->estimator != MOOSE_ESTIMATOR_SHRUNK) {
+    moose_projection *projection = NULL;
+    TRY(project_columns(candidates, &candidates->list[c], false, job, request, &projection));
+    store(request, c, projection);
+    moose_projection_free(projection);
+    return MOOSE_OK;
+}
+
+/* Sets the fullest model's columns, and returns how many candidates it contains. That is all of
+ * them, unless x is too wide: it then joins the first candidates, while half the rows are spare. */
+static size_t choose_fullest(const moose_candidates *candidates, bool *marks,
+                             struct candidate *fullest)
+{
+    const moose_model *all = &candidates->fitter.fit->model;
+    const bool wide = all->training.residual_df < LEAST_SPARE_SHARE * all->training.count;
+    size_t contained = 0;
+    for (size_t size = 0; contained < candidates->count; contained++) {
+        const struct candidate *next = &candidates->list[contained];
+        for (size_t j = 0; j < next->size; j++) {
+            size += !marks[next->columns[j]];
+        }
+        if (wide && 2 * (double)(size + all->basis.layout.first) > all->training.count) {
+            break;
+        }
+        (void)moose__mark_columns(&(struct column_list){next->size, next->columns, NULL}, marks);
+    }
+    for (size_t j = 0; j < all->basis.layout.predictors; j++) {
+        if (marks[j] || !wide) {
+            fullest->columns[fullest->size++] = j;
+        }
+    }
+    return contained;
+}
+
+/* Returns in `*done` how many candidates it has projected. */
+static moose_status judge_by_fullest(const moose_candidates *candidates, struct job job,
+                                     const struct request *request, struct arena *arena,
+                                     size_t *done)
+{
+    const size_t predictors = candidates->fitter.moments.layout.predictors;
+    struct candidate fullest = {.columns = TAKE(arena, size_t, predictors)};
+    bool *marks = TAKE(arena, bool, predictors);
+    TRY(moose__arena_status(arena));
+    *done = choose_fullest(candidates, marks, &fullest);
+    moose_projection *projection = NULL;
+    TRY(project_columns(candidates, &fullest, true, moose__job_part(job, 0, 0.6), request,
+                        &projection));
+    struct omitted omitted = {&request->test,       projection,        request->mse,
+                              request->predictions, request->leverage, request->errors};
+    const moose_status status = moose__visit_chains(moose__job_part(job, 0.6, 1), candidates,
+                                                    moose__count_omitted, &omitted);
+    moose_projection_free(projection);
+    return status;
+}
+
+static moose_status project_all(const moose_candidates *candidates, struct job job,
+                                struct request *request, struct arena *arena)
+{
+    const bool rohlfs = request->estimator == MOOSE_ESTIMATOR_ROHLFS;
+    if (rohlfs && request->mse != NULL) {
         return moose__visit_chains(job, candidates, project_chain, request);
     }
-    for (size_t c = 0; c < candidates->count; c++) {
+    size_t done = 0;
+    if (!rohlfs) {
+        TRY(judge_by_fullest(candidates, moose__job_part(job, 0, 0.9), request, arena, &done));
+        job = moose__job_part(job, 0.9, 1);
+    }
+    for (size_t c = done; c < candidates->count; c++) {
         TRY(project_one(candidates, c, job_share(job, c, c + 1, candidates->count), request));
     }
-    return MOOSE_OK;
+    return moose__report(job, 1);
+}
+
+/* Projects, and again on the rows that all can predict if some candidate could not. */
+static moose_status compare(const moose_candidates *candidates, struct job job,
+                            struct request *request, struct arena *arena)
+{
+    TRY(project_all(candidates, moose__job_part(job, 0, 0.7), request, arena));
+    const moose_vector *scored = NULL;
+    if (request->mse != NULL && !moose__all_finite(request->mse, candidates->count)) {
+        const struct comparison comparison = {HELD_OUT_SAMPLE, &request->test, NULL};
+        TRY(moose__find_scored(moose__job_part(job, 0.7, 0.8), candidates, &comparison, arena,
+                               &scored));
+    }
+    request->test.weights = scored;
+    return scored ? project_all(candidates, moose__job_part(job, 0.8, 1), request, arena)
+                  : moose__report(job, 1);
+}
+
+static moose_status project(const moose_candidates *candidates, const moose_matrix *x,
+                            const moose_vector *y, const moose_vector *weights, struct job job,
+                            struct request request)
+{
+    TRY(moose__check_estimator(request.estimator));
+    TRY(moose__training_again(candidates, x, y, weights, &job, &request.training));
+    struct default_weights room;
+    weigh_by_default(&candidates->fitter.fit->model.training, &request.test, &room);
+    struct arena arena = {0};
+    const moose_status status = compare(candidates, job, &request, &arena);
+    moose__arena_free(&arena);
+    return status;
 }
 
 moose_status moose_candidates_project(const moose_candidates *candidates, const moose_matrix *x,
@@ -206,7 +294,7 @@ moose_status moose_candidates_project(const moose_candidates *candidates, const 
                                                      candidates->fitter.moments.layout.predictors,
                                                      &request.test)));
     TRY(moose__check_output(mse, count, candidates->count, "mse"));
-    return project(candidates, x, y, weights, moose__job(options), &request);
+    return project(candidates, x, y, weights, moose__job(options), request);
 }
 
 moose_status moose_candidates_test_rows(const moose_candidates *candidates, const moose_matrix *x,
@@ -228,5 +316,5 @@ moose_status moose_candidates_test_rows(const moose_candidates *candidates, cons
                                         : errors,
                             count, saturating_product(candidates->count, test->rows),
                             "the output"));
-    return project(candidates, x, y, weights, moose__job(options), &request);
+    return project(candidates, x, y, weights, moose__job(options), request);
 }

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-moose_status moose__visit_chains(struct job job, const moose_candidates *candidates,
-                                 moose_status (*work)(struct visit *visit, void *context),
+moose_status moose__visit_chains(struct job job, const moose_candidates *candidates, visitor work,
                                  void *context)
 {
     for (size_t c = 0, first = 0; c < candidates->chains; c++) {

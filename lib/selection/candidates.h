@@ -42,8 +42,9 @@ struct visit {
     struct arena arena; /* freed after the visit */
 };
 
-moose_status moose__visit_chains(struct job job, const moose_candidates *candidates,
-                                 moose_status (*work)(struct visit *visit, void *context),
+typedef moose_status (*visitor)(struct visit *visit, void *context);
+
+moose_status moose__visit_chains(struct job job, const moose_candidates *candidates, visitor work,
                                  void *context);
 
 moose_status moose__check_unpenalised(const moose_options *options);

@@ -6,7 +6,8 @@ struct moose_cv {
     struct arena arena;
     uint32_t flags;
     size_t rows, folds, inestimable;
-    double mse, standard_error, r2;
+    size_t partial_rows;
+    double mse, partial_mse, standard_error, r2;
     struct held_out_rows by_row;
     size_t *fold_labels;
     double *fold_mse, *fold_weights;
@@ -20,6 +21,21 @@ static void mark_uncounted(moose_cv *cv, const moose_vector *weights)
             cv->by_row.predictions[i] = cv->by_row.residuals[i] = NAN;
         }
     }
+}
+
+static double mse_of_predicted(const moose_cv *cv, const moose_vector *weights, struct units units)
+{
+    double sum = 0;
+    double total = 0;
+    for (size_t i = 0; i < cv->rows; i++) {
+        const double weight = weight_at(weights, i) * units.root * units.root;
+        if (weight > 0 && !isnan(cv->by_row.residuals[i])) {
+            const double residual = cv->by_row.residuals[i] * units.outcome;
+            sum += weight * residual * residual;
+            total += weight;
+        }
+    }
+    return sum / total;
 }
 
 static moose_status finish(moose_cv *cv, const struct validation *validation, const size_t *labels)
@@ -37,6 +53,12 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
         for (size_t i = 0; validation->refit[fold] && i < group_size(folds, fold); i++) {
             cv->inestimable += isnan(cv->by_row.residuals[rows[i]]) != 0;
         }
+    }
+    cv->partial_rows = folds->starts[folds->count] - cv->inestimable;
+    cv->partial_mse = cv->mse;
+    if (cv->inestimable > 0) {
+        TRY(moose__unscale(mse_of_predicted(cv, validation->sample->weights, units), units.outcome,
+                           &cv->partial_mse));
     }
     const moose_model *model = validation->chain->model;
     cv->r2 = training_r2(&model->training, cv->mse * model->training.total_weight);
@@ -67,7 +89,7 @@ static moose_status run(moose_cv *cv, struct job job, const struct sample *sampl
     cv->rows = count;
     cv->folds = folds.count;
     cv->by_row = (struct held_out_rows){TAKE_UNSET(&cv->arena, double, count),
-                                        TAKE_UNSET(&cv->arena, double, count)};
+                                        TAKE_UNSET(&cv->arena, double, count), NULL};
     cv->fold_labels = TAKE_UNSET(&cv->arena, size_t, folds.count);
     cv->fold_mse = TAKE_UNSET(&cv->arena, double, folds.count);
     cv->fold_weights = TAKE_UNSET(&cv->arena, double, folds.count);
@@ -123,6 +145,14 @@ uint32_t moose_cv_flags(const moose_cv *cv)
 double moose_cv_mse(const moose_cv *cv)
 {
     return cv ? cv->mse : NAN;
+}
+
+double moose_cv_partial_mse(const moose_cv *cv, size_t *rows)
+{
+    if (rows != NULL) {
+        *rows = cv ? cv->partial_rows : 0;
+    }
+    return cv ? cv->partial_mse : NAN;
 }
 
 double moose_cv_standard_error(const moose_cv *cv)

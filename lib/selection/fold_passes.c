@@ -58,15 +58,22 @@ static inline void add_errors(const struct run *run, const struct reader *reader
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
     const struct units units = units_of(&validation->chain->basis);
+    double weight = 0;
+    for (size_t i = first; i < first + count; i++) {
+        if (validation->scored == NULL ||
+            vector_at(validation->scored, reader->sample.index[reader->first + i]) > 0) {
+            weight += reader->weight[i];
+            continue;
+        }
+        for (size_t model = 0; model < outline->models; model++) {
+            column(&reader->spare, outline->lengths[model])[i] = 0;
+        }
+    }
     for (size_t model = 0; model < outline->models; model++) {
         const double *own = column(&reader->spare, outline->lengths[model]) + first;
         totals[model] += dot(own, own, count);
     }
     const double *residual = column(&reader->spare, outline->lengths[outline->models - 1]) + first;
-    double weight = 0;
-    for (size_t i = 0; i < count; i++) {
-        weight += reader->weight[first + i];
-    }
     totals[outline->models] += weight * units.root * units.root;
     for (size_t i = 0; validation->rows.residuals != NULL && i < count; i++) {
         const size_t row = reader->sample.index[reader->first + first + i];

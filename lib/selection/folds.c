@@ -146,8 +146,9 @@ static moose_status refit_fold(const struct refits *refits, struct job job, size
 {
     const struct validation *validation = refits->validation;
     const struct outline *outline = &validation->chain->outline;
-    const struct sample held_out =
+    struct sample held_out =
         rows_between(refits, refits->rows.starts[fold], refits->rows.starts[fold + 1]);
+    held_out.weights = validation->scored ? validation->scored : held_out.weights;
     struct arena *arena = &fitter->arena;
     struct factor factor;
     struct chain chain;

@@ -14,7 +14,9 @@ struct validation {
     const struct chain *chain;
     const struct sample *sample;
     const struct groups *folds;
-    bool *refit;            /* for each fold: whether downdating left it */
+    const moose_vector
+        *scored; /* the weights, with 0 for rows whose errors are not to count; or NULL */
+    bool *refit; /* for each fold: whether downdating left it */
     struct spread *spreads; /* for each model, over the folds */
     /* For the last model, by row and by fold, in the units of the fitter's basis. May be NULL. */
     struct held_out_rows rows;
@@ -36,7 +38,7 @@ static inline void count_fold(const struct validation *validation, size_t fold, 
                               const double *sse, struct spread *spreads)
 {
     const size_t models = validation->chain->outline.models;
-    for (size_t model = 0; model < models; model++) {
+    for (size_t model = 0; model < models && weight > 0; model++) {
         merge_spread(&spreads[model], &(struct spread){1, weight, sse[model] / weight, 0});
     }
     if (validation->fold_mse != NULL) {

@@ -158,6 +158,9 @@ static bool score_panel(const struct holding *holding, const struct reader *read
         score_rows(&scoring);
         merge_spread(&spreads[model], &scoring.spread);
     }
+    for (size_t i = 0; holding->rows.reach != NULL && i < z.rows; i++) {
+        holding->rows.reach[row_at(reader, i)] = column(&reader->spare, INESTIMABLE)[i];
+    }
     if (holding->rows.predictions != NULL) {
         store_rows(holding, reader);
     }
@@ -192,6 +195,5 @@ moose_status moose__hold_out(struct job job, const struct chain *chain, const st
     sweep.context = &(struct holding){chain, sample, units, rows, spreads};
     sweep.work = score_block;
     sweep.merge = merge_block;
-    TRY(moose__sweep(job, &sweep));
-    return sweep.tally.counted > 0 ? MOOSE_OK : FAIL_NO_WEIGHT();
+    return moose__sweep(job, &sweep);
 }

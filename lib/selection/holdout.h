@@ -52,9 +52,10 @@ moose_status moose__unscale(double value, double scale, double *out);
 moose_status moose__summarise(const struct spread *spread, struct units units, double *mse,
                               double *standard_error);
 
-/* For the last model, by row of x. Both NULL if not wanted. */
+/* By row of x. The first two are for the last model, and both NULL if not wanted. */
 struct held_out_rows {
     double *predictions, *residuals;
+    double *reach; /* the longest prefix that can predict the row; NULL if not wanted */
 };
 
 /* Merges the squared error of each row of the sample into the spread of each model. */

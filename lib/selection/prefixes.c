@@ -128,15 +128,18 @@ VECTORISED(add_press, const struct step *, step)
     }
     const double *residual = column(&step->residuals, length);
     const double limit = 1 - chain->basis.leverage_tolerance;
+    const double *scored =
+        step->pass->scored ? step->pass->scored + step->reader->first : step->reader->weight;
     double press = 0;
     double saturated = 0;
     double remote = 0;
 #pragma omp simd reduction(+ : press, saturated, remote)
     for (size_t i = 0; i < rows; i++) {
         const double held_out = residual[i] / (1 - leverage[i]);
-        press += held_out * held_out;
-        saturated += leverage[i] >= limit ? 1 : 0;
-        remote += leverage[i] >= REMOTE ? 1 : 0;
+        const bool counts = scored[i] > 0;
+        press += counts ? held_out * held_out : 0;
+        saturated += (counts & (leverage[i] >= limit)) ? 1 : 0;
+        remote += (counts & (leverage[i] >= REMOTE)) ? 1 : 0;
     }
     step->sums->press += press;
     step->sums->saturated += saturated;
@@ -193,6 +196,12 @@ static void store_rows(const struct step *step)
     for (size_t i = 0; pass->leverage != NULL && i < step->z.rows; i++) {
         pass->leverage[at + i] =
             row_leverage(1, leverage[i], pass->chain->basis.leverage_tolerance);
+    }
+    for (size_t i = 0; pass->reach != NULL && i < step->z.rows; i++) {
+        double *reach = pass->reach + reader->first + i;
+        if (row_leverage(1, leverage[i], pass->chain->basis.leverage_tolerance) == 1) {
+            *reach = fmin(*reach, (double)pass->chain->outline.lengths[step->model] - 1);
+        }
     }
     for (size_t i = 0; pass->residuals != NULL && i < step->z.rows; i++) {
         pass->residuals[at + i] = reader->root[i] > 0 ? residual[i] / reader->root[i] * unit : NAN;

@@ -39,6 +39,8 @@ struct prefix_pass {
     const double *variances;  /* each model's s for a row of leverage 1 */
     /* For each model, a value for each row; or NULL. */
     double *leverage, *residuals;
+    const double *scored; /* padded: 0 for each row that PRESS is to pass over; or NULL */
+    double *reach;        /* for each row, the longest model that leaves it a leverage below 1 */
 };
 
 moose_status moose__sum_prefixes(struct job job, const struct sample *training,

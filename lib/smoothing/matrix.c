@@ -155,7 +155,7 @@ static moose_status answer(const moose_smoother *smoother, const struct query *q
 }
 
 static const struct smoother_kind MATRIX = {
-    .fit = fit_matrix, .fourth_trace = fourth_trace, .answer = answer};
+    .fit = fit_matrix, .fourth_trace = fourth_trace, .answer = answer, .lacks_predictors = true};
 
 moose_status moose_smoother_new_matrix(const moose_matrix *hat, const moose_vector *y,
                                        const moose_vector *weights, const moose_options *options,

@@ -59,17 +59,21 @@ static moose_status add_up(moose_smoother *smoother)
 {
     double unfitted = 0; /* a lower bound on the residual degrees of freedom */
     bool exact = true, exact_without = true;
+    double partial_weight = 0;
     for (size_t i = 0; i < smoother->rows; i++) {
         const double weight = smoother->weights[i];
         if (weight > 0) {
             const double leverage = smoother->leverage[i];
             smoother->rss += weight * smoother->residuals[i] * smoother->residuals[i];
-            smoother->press += weight * smoother->loo_residuals[i] * smoother->loo_residuals[i];
+            const double loo = smoother->loo_residuals[i];
+            smoother->press += isnan(loo) ? 0 : weight * loo * loo;
+            smoother->partial_rows += !isnan(loo);
+            partial_weight += isnan(loo) ? 0 : weight;
             smoother->trace += leverage;
             unfitted += (1 - leverage) * (1 - leverage);
             unfitted += smoother->borrowed ? smoother->borrowed[i] : 0;
             exact = exact && smoother->residuals[i] == 0;
-            exact_without = exact_without && smoother->loo_residuals[i] == 0;
+            exact_without = exact_without && !(fabs(loo) > 0);
         }
     }
     if (!isfinite(smoother->rss + unfitted)) {
@@ -77,7 +81,9 @@ static moose_status add_up(moose_smoother *smoother)
     }
     TRY(check_squares(smoother->rss, smoother->total_weight, !exact));
     TRY(check_squares(smoother->press, smoother->total_weight, !exact_without));
-    if (isnan(smoother->press)) {
+    smoother->partial_loo_mse = smoother->press / partial_weight;
+    if (smoother->partial_rows < (double)smoother->observations) {
+        smoother->press = NAN;
         smoother->flags |= MOOSE_FLAG_LEVERAGE_ONE;
     }
     if (unfitted <= LEAST_SHARE * smoother->trace ||
@@ -100,6 +106,11 @@ static moose_status build(moose_smoother *smoother, const struct sample *sample,
         TRY(predict_uncounted(smoother, sample, index, moose__job_part(job, split, 1)));
     }
     TRY(add_up(smoother));
+    if (!smoother->kind->lacks_predictors) {
+        smoother->bounds = TAKE(&smoother->arena, struct range, smoother->predictors);
+        TRY(moose__arena_status(&smoother->arena));
+        TRY(moose__find_bounds(moose__job_part(job, 1, 1), sample, smoother->bounds));
+    }
     return moose__report(job, 1);
 }
 
@@ -145,6 +156,8 @@ static struct training cheap_summary(const moose_smoother *smoother)
                              .rss =
                                  smoother->correlated ? smoother->correlated->rss : smoother->rss,
                              .press = smoother->press,
+                             .partial_rows = smoother->partial_rows,
+                             .partial_loo_mse = smoother->partial_loo_mse,
                              .trace = smoother->trace,
                              .residual_df = !(smoother->flags & MOOSE_FLAG_NO_RESIDUAL_DF)};
 }
@@ -299,6 +312,15 @@ double moose_smoother_rss(const moose_smoother *smoother)
 double moose_smoother_press(const moose_smoother *smoother)
 {
     return smoother ? smoother->press : NAN;
+}
+
+double moose_smoother_partial_loo_mse(const moose_smoother *smoother, size_t *rows)
+{
+    if (smoother == NULL) {
+        return training_partial_loo_mse(NULL, rows);
+    }
+    const struct training training = cheap_summary(smoother);
+    return training_partial_loo_mse(&training, rows);
 }
 
 double moose_smoother_penalty(const moose_smoother *smoother)

@@ -5,7 +5,7 @@
 
 #include "base/blocks.h"
 #include "base/views.h"
-#include "regression/training.h"
+#include "regression/extent.h"
 
 #include <moose/fit.h>
 #include <moose/smoother.h>
@@ -35,6 +35,7 @@ struct smoother_kind {
                            struct job job);
     /* Fills what `borrowed` would hold. Only for a kind whose fit leaves that NULL. */
     moose_status (*borrowing)(const moose_smoother *smoother, struct job job, double *borrowed);
+    bool lacks_predictors; /* x holds weights on the training y instead */
 };
 
 /* What correlated errors change. */
@@ -57,6 +58,8 @@ struct moose_smoother {
     double *fitted, *residuals, *leverage, *loo_residuals;
     double *borrowed; /* sum over j != i of H_ij^2 w_i / w_j; NULL if it is costly */
     double total_weight, rss, press, trace;
+    double partial_rows, partial_loo_mse;
+    struct range *bounds; /* of each predictor, or NULL */
     double penalty;
     size_t knots;
     struct correlated *correlated; /* NULL for independent errors */

@@ -68,7 +68,7 @@ static void add_noise(const moose_smoother *smoother, double *shares, struct tra
 {
     const double typical = training->variance > 0 ? training->variance : 1;
     double relative_squares = 0;
-    double free_rows = 0;
+    const double apart = moose__apart_leverage(training);
     for (size_t i = 0; i < smoother->rows; i++) {
         if (smoother->weights[i] == 0) {
             continue;
@@ -78,21 +78,17 @@ static void add_noise(const moose_smoother *smoother, double *shares, struct tra
         const double square =
             smoother->weights[i] * smoother->residuals[i] * smoother->residuals[i];
         const bool has_share = shares[i] > LEAST_SHARE && !isnan(training->variance);
-        if (has_share && fabs(1 - h) > LEAST_SHARE) {
-            training->loo_leverage += fmax(shares[i] / ((1 - h) * (1 - h)) - 1, 0);
-            free_rows++;
-        }
         const double s = shares[i] = has_share ? square / shares[i] : training->variance;
         training->noise += s;
         training->seen_noise += h * s;
         training->estimation += q * s;
-        training->max_leverage = fmax(training->max_leverage, q);
+        const double position = q / smoother->weights[i] * mean_weight(training);
+        training->max_leverage = fmax(training->max_leverage, position <= apart ? position : 0);
         relative_squares += (s / typical) * (s / typical);
     }
     const double relative = training->noise / typical;
     training->dispersion =
         relative > 0 ? training->count * relative_squares / relative / relative - 1 : 0;
-    training->loo_leverage /= fmax(free_rows, 1);
 }
 
 /* Under generalised least squares, the fitted values' covariance with y is their own covariance,
@@ -104,11 +100,11 @@ static void allow_for_correlation(const struct correlated *correlated, struct tr
     training->seen_noise = level * (training->count - correlated->residual_df);
     training->estimation = training->seen_noise;
     training->max_leverage = correlated->max_leverage;
-    training->loo_leverage = (training->count - correlated->residual_df) / correlated->residual_df;
+    training->variance_df = training->count - correlated->residual_df;
     training->residual_df = training->count - (double)correlated->rank;
 }
 
-static moose_status project(const moose_smoother *smoother, const struct sample *rows,
+static moose_status project(const moose_smoother *smoother, struct sample *rows,
                             moose_estimator estimator, struct job job, struct arena *arena,
                             moose_projection **projection)
 {
@@ -117,6 +113,8 @@ static moose_status project(const moose_smoother *smoother, const struct sample 
     TRY(moose__smoother_training(smoother, moose__job_part(job, 0, 0.2), arena, &variances,
                                  &training));
     TRY(add_outcome(smoother, &training));
+    struct default_weights room;
+    weigh_by_default(&training, rows, &room);
     add_noise(smoother, variances, &training);
     if (smoother->correlated != NULL) {
         allow_for_correlation(smoother->correlated, &training);
@@ -148,7 +146,8 @@ static moose_status project(const moose_smoother *smoother, const struct sample 
         out.noise[j] = weight > 0 ? out.noise[j] / weight : NAN;
         out.leverage[j] = weight > 0 ? out.leverage[j] * weight : 0;
     }
-    return moose__sum_projection(moose__job_part(job, 0.95, 1), *projection, rows->weights);
+    return moose__sum_projection(moose__job_part(job, 0.95, 1), *projection, rows,
+                                 smoother->bounds);
 }
 
 moose_status moose_smoother_project(const moose_smoother *smoother, const moose_matrix *x,

@@ -1,0 +1,186 @@
+#include "selection/omitted.h"
+
+#include "numeric/vectorised.h"
+#include "regression/projection.h"
+
+#include <string.h>
+
+enum {
+    PREDICTION, /* these two are running sums over the columns of the weighted z */
+    LEVERAGE,
+    REACH,
+    GAP, /* squared */
+    ESTIMATION,
+    SPARE_COLUMNS
+};
+
+/* For one model, weighted, over the rows that it can predict. */
+struct sums {
+    double gaps, estimation, saved; /* the last is what the fullest model's estimation exceeds */
+    double missing;
+};
+
+struct pass {
+    const struct omitted *omitted;
+    const struct chain *chain;
+    size_t first; /* the chain's first candidate */
+    struct sums *sums;
+    bool summed;
+};
+
+struct step {
+    const struct pass *pass;
+    const struct reader *reader;
+    struct panel z;
+    size_t from, length;
+    struct sums *sums;
+};
+
+VECTORISED(add_model, const struct step *, step)
+{
+    const struct chain *chain = step->pass->chain;
+    const struct panel *spare = &step->reader->spare;
+    const size_t rows = padded(step->z.rows);
+    double *prediction = column(spare, PREDICTION);
+    double *leverage = column(spare, LEVERAGE);
+    for (size_t j = step->from; j < step->length; j++) {
+        const double *z = column(&step->z, j);
+        const double kept = chain->basis.in_design[j];
+        const double effect = chain->effects[j];
+#pragma omp simd
+        for (size_t i = 0; i < rows; i++) {
+            prediction[i] += effect * z[i];
+            leverage[i] += kept * z[i] * z[i];
+        }
+    }
+    const struct projected_rows *fullest = &step->pass->omitted->fullest->arrays;
+    const double *full_prediction = fullest->predictions + step->reader->first;
+    const double *full_leverage = fullest->leverage + step->reader->first;
+    const double *full_estimation = fullest->estimation + step->reader->first;
+    const double centre = chain->basis.frame.centre[chain->basis.layout.outcome];
+    const double unit = outcome_unit(chain->model);
+    const double length = (double)step->length;
+    const double *weight = step->reader->weight;
+    const double *root = step->reader->root;
+    const double *reach = column(spare, REACH);
+    double *gap = column(spare, GAP);
+    double *own = column(spare, ESTIMATION);
+    double gaps = 0, estimation = 0, saved = 0, missing = 0;
+#pragma omp simd reduction(+ : gaps, estimation, saved, missing)
+    for (size_t i = 0; i < rows; i++) {
+        const double w = weight[i];
+        const bool used = (w > 0) & (reach[i] >= length);
+        const double difference = prediction[i] / root[i] * unit - (full_prediction[i] - centre);
+        const double share = leverage[i] / full_leverage[i];
+        gap[i] = difference * difference;
+        own[i] = full_estimation[i] * (full_leverage[i] > 0 ? share : 0);
+        gaps += used ? w * gap[i] : 0;
+        estimation += used ? w * own[i] : 0;
+        saved += used ? w * (full_estimation[i] - own[i]) : 0;
+        missing += ((w > 0) & !used) ? 1 : 0;
+    }
+    step->sums->gaps += gaps;
+    step->sums->estimation += estimation;
+    step->sums->saved += saved;
+    step->sums->missing += missing;
+}
+
+/* It is cut off at 0 for the sample as a whole, since doing so for each row would inflate it. */
+static double squared_bias(const struct sums *sums)
+{
+    return at_least(sums->gaps - at_least(sums->saved, 0), 0);
+}
+
+static void store_rows(const struct step *step, size_t model)
+{
+    const struct pass *pass = step->pass;
+    const struct omitted *out = pass->omitted;
+    const struct reader *reader = step->reader;
+    const struct basis *basis = &pass->chain->basis;
+    const struct sums *sums = &pass->sums[model];
+    const double real = sums->gaps > 0 ? squared_bias(sums) / sums->gaps : 0;
+    const size_t at = (pass->first + model) * reader->sample.count + reader->first;
+    for (size_t i = 0; i < step->z.rows; i++) {
+        const double defined = column(&reader->spare, REACH)[i] >= (double)step->length ? 1 : NAN;
+        if (out->predictions != NULL) {
+            out->predictions[at + i] = basis->frame.centre[basis->layout.outcome] +
+                                       defined * column(&reader->spare, PREDICTION)[i] /
+                                           reader->root[i] * outcome_unit(pass->chain->model);
+        }
+        if (out->leverage != NULL) {
+            out->leverage[at + i] = defined * column(&reader->spare, LEVERAGE)[i];
+        }
+        if (out->errors != NULL) {
+            out->errors[at + i] = defined * out->fullest->arrays.noise[reader->first + i] +
+                                  column(&reader->spare, ESTIMATION)[i] +
+                                  real * column(&reader->spare, GAP)[i];
+        }
+    }
+}
+
+static moose_status add_block(void *context, struct reader *reader, void *sums)
+{
+    const struct pass *pass = context;
+    const struct chain *chain = pass->chain;
+    while (moose__read(reader, &chain->full->frame)) {
+        struct step step = {.pass = pass, .reader = reader, .z = moose__chain_rows(chain, reader)};
+        const struct panel running = columns(&reader->spare, PREDICTION, 2);
+        moose__clear_panel(&running);
+        if (!moose__find_inestimable(chain, &step.z, reader->root, column(&reader->spare, GAP),
+                                     column(&reader->spare, REACH))) {
+            return moose__refuse_block(reader);
+        }
+        for (size_t model = 0; model < chain->outline.models; model++, step.from = step.length) {
+            step.length = chain->outline.lengths[model];
+            step.sums = (struct sums *)sums + model;
+            add_model(&step);
+            if (pass->summed) {
+                store_rows(&step, model);
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
+static size_t sum_doubles(const struct chain *chain)
+{
+    return padded(chain->outline.models * sizeof(struct sums) / sizeof(double));
+}
+
+static void merge_block(void *context, const void *sums)
+{
+    const struct pass *pass = context;
+    moose__add_array(sums, sum_doubles(pass->chain), (double *)pass->sums);
+}
+
+moose_status moose__count_omitted(struct visit *visit, void *context)
+{
+    const struct omitted *omitted = context;
+    const struct chain *chain = &visit->chain;
+    struct pass pass = {omitted, chain, visit->first,
+                        (struct sums *)TAKE(&visit->arena, double, sum_doubles(chain)), false};
+    TRY(moose__arena_status(&visit->arena));
+    struct sweep sweep = moose__chain_sweep(chain, omitted->test, SPARE_COLUMNS);
+    sweep.products = 2;
+    sweep.sums_bytes = sum_doubles(chain) * sizeof(double);
+    sweep.context = &pass;
+    sweep.work = add_block;
+    sweep.merge = merge_block;
+    TRY(moose__name_error("test", moose__sweep(moose__job_part(visit->job, 0, 0.5), &sweep)));
+
+    const struct projection_totals *fullest = omitted->fullest->totals;
+    for (size_t model = 0; model < chain->outline.models; model++) {
+        const struct sums *sums = &pass.sums[model];
+        const double sum = fullest->noise + sums->estimation + squared_bias(sums);
+        if (isinf(sum)) {
+            return FAIL(MOOSE_ERROR_RANGE, "the test rows' projected error is beyond a double");
+        }
+        if (omitted->mse != NULL) {
+            omitted->mse[visit->first + model] =
+                sums->missing > 0 ? NAN : sum / fullest->total_weight;
+        }
+    }
+    pass.summed = true;
+    sweep.merge = NULL;
+    return omitted->mse ? MOOSE_OK : moose__sweep(moose__job_part(visit->job, 0.5, 1), &sweep);
+}
