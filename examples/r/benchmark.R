@@ -19,8 +19,9 @@ for (shape in list(c(1e3, 10), c(3e4, 32), c(1e6, 8))) {
   train <- transform(draw(), y = V1 + rnorm(shape[1]))
   test <- draw()
   reg <- lm(y ~ ., train)
-  stopifnot(all.equal(moose(reg, test)$mse, base_r(reg, test)))
-  runs <- list(\() lm(y ~ ., train), \() moose(reg, test), \() base_r(reg, test))
+  rohlfs <- \() suppressWarnings(moose(reg, test, "rohlfs"))
+  stopifnot(all.equal(rohlfs()$mse, base_r(reg, test)))
+  runs <- list(\() lm(y ~ ., train), rohlfs, \() base_r(reg, test))
   times <- sapply(runs, best_milliseconds, repeats = ceiling(1e5 / shape[1]))
   cat(sprintf("%9d x %2d %10.2f %10.2f %10.2f %8.1f\n", shape[1], shape[2], times[1], times[2],
               times[3], times[3] / times[2]))

@@ -1,12 +1,8 @@
 # The values of moose_estimator.
-estimators <- c(rohlfs = 1L, classical = 2L, shrunk = 3L)
+estimators <- c(shrunk = 3L, rohlfs = 1L, classical = 2L)
 
-# Functions whose value in one row does not depend on the other rows.
-row_functions <- c("(", "+", "-", "*", "/", "^", "==", "!=", "<", "<=", ">", ">=", "!", "&", "|", "I",
-                   "abs", "as.numeric", "exp", "ifelse", "log", "pmax", "pmin", "sqrt")
-
-moose <- function(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), weights = NULL) {
-  estimator <- estimators[[match.arg(estimator)]]
+moose <- function(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NULL) {
+  estimator <- estimators[[match.arg(estimator, names(estimators))]]
   # glm, rlm and others inherit from lm, but are not least squares with fixed weights.
   if (!class(reg)[1] %in% c("lm", "aov")) {
     stop("reg must be a fit by lm() with one outcome, not of class ", class(reg)[1])
@@ -15,39 +11,54 @@ moose <- function(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), 
     stop("dataset must be a data frame, not of class ", class(dataset)[1])
   }
   train <- training_rows(reg)
-  test <- test_matrix(reg, dataset)
+  test <- test_matrix(reg, train$frame, dataset)
   weights <- test_weights(reg, dataset, weights)
-  missing <- !complete.cases(test, weights)
-  if (all(missing)) {
+  labels <- rownames(test)
+  complete <- if (anyNA(test) || anyNA(weights)) complete.cases(test, weights) else TRUE
+  if (nrow(test) == 0 || !any(complete)) {
     stop("dataset has no row without missing values")
   }
-  weights[missing] <- 0
-  check_finite(test, weights)
+  check_finite(test, weights, complete)
+  if (!all(complete)) {
+    test <- test[complete, , drop = FALSE]
+    weights <- weights[complete]
+  }
 
-  intercept <- attr(terms(reg), "intercept") == 1
+  intercept <- attr(reg$terms, "intercept") == 1
   project <- function(x, test) {
     .Call(C_project, x, train$y, train$weights, test, weights, intercept, estimator)
   }
   result <- project(train$x, test)
   # lm() also drops columns that are only nearly dependent, and its model is the one to judge.
-  kept <- !is.na(reg$coefficients) | result$dependent
-  if (!all(kept)) {
-    result <- project(train$x[, kept, drop = FALSE], test[, kept, drop = FALSE])
+  kept <- !is.na(reg$coefficients)
+  if (!all(kept | result$dependent)) {
+    # A column that is 0 in training makes the rows where it is not inestimable.
+    result <- project(cbind(train$x[, kept, drop = FALSE], 0),
+                      cbind(test[, kept, drop = FALSE], breaks_alias(train, test, kept)))
   }
 
-  if (is.nan(result$mse) || is.nan(result$R2o)) {
-    warning(paste(result$notes, collapse = "; "))
+  warn_of(result)
+  by_row <- function(values) {
+    if (!all(complete)) values <- replace(rep(NA_real_, length(labels)), complete, values)
+    setNames(values, labels)
   }
-  result$hat[missing] <- NA
-  result$error[missing] <- NA
-  names(result$hat) <- names(result$error) <- rownames(test)
-  result[c("mse", "R2o", "hat", "error")]
+  list(mse = result$mse, R2o = result$R2o, hat = by_row(result$hat), error = by_row(result$error))
+}
+
+warn_of <- function(result) {
+  notes <- if (is.nan(result$mse) || is.nan(result$R2o)) result$notes
+  if (result$negative > 0) {
+    notes <- c(notes, sprintf(paste("Rohlfs's estimator is negative for %d of %d rows, so mse may be",
+                                    "far too low; the shrunk estimator is always positive"),
+                              result$negative, length(result$error)))
+  }
+  if (length(notes) > 0) warning(paste(notes, collapse = "; "), call. = FALSE)
 }
 
 training_rows <- function(reg) {
-  frame <- model.frame(reg)
-  x <- model.matrix(terms(reg), frame, contrasts.arg = reg$contrasts)
-  y <- as.double(frame[[1]])
+  frame <- if (is.null(reg$model)) model.frame(reg) else reg$model
+  x <- model.matrix(reg$terms, frame, contrasts.arg = reg$contrasts)
+  y <- as.double(.subset2(frame, 1))
   offset <- if (is.null(reg$offset)) 0 else as.double(reg$offset)
   # Without its model frame, a fit reads its data again, and that may have changed.
   if (is.null(reg$model)) {
@@ -57,66 +68,76 @@ training_rows <- function(reg) {
       stop("the training data have changed since reg was fitted", call. = FALSE)
     }
   }
-  list(x = x, y = y - offset, weights = if (!is.null(reg$weights)) as.double(reg$weights))
+  list(frame = frame, x = x, y = y - offset,
+       weights = if (!is.null(reg$weights)) as.double(reg$weights))
 }
 
-# model.frame() takes whatever dataset lacks from the formula's environment. That is right for a
-# constant, such as a degree, but not for the training rows or a namesake of a training column.
-is_constant <- function(name, reg) {
-  scope <- environment(terms(reg))
-  sources <- lapply(all.vars(reg$call$data), get0, scope)
-  columns <- c(names(attr(terms(reg), "dataClasses")),
-               unlist(lapply(Filter(is.data.frame, sources), names)))
-  value <- get0(name, scope)
-  !name %in% columns && !is.null(value) && NROW(value) < length(reg$residuals)
-}
+# A test row keeps a near alias if it strays no further than this many times the worst training row,
+alias_worst_rows <- 2
+# or than this many standard deviations, times its size. Rounding a column stays within 4.
+alias_deviations <- 10
+# An exact alias leaves only the rounding of the solve, relative to the terms of its sum.
+alias_rounding <- 1e3 * .Machine$double.eps
 
-test_matrix <- function(reg, dataset) {
-  predictors <- delete.response(terms(reg))
-  for (name in setdiff(all.vars(attr(predictors, "predvars")), names(dataset))) {
-    if (!is_constant(name, reg)) {
-      stop("dataset has no column '", name, "'", call. = FALSE)
-    }
+# For each test row: does a column that lm() dropped stray from what the kept ones say it is?
+breaks_alias <- function(train, test, kept) {
+  x <- if (is.null(train$weights)) train$x else train$x[train$weights > 0, , drop = FALSE]
+  factors <- qr(x[, kept, drop = FALSE], tol = 0)
+  z <- test[, kept, drop = FALSE]
+  # Rounding grows with a row's size, which is 1 at the centre of the training rows.
+  size <- sqrt(nrow(x) * colSums(backsolve(qr.R(factors), t(z), transpose = TRUE)^2))
+  broken <- FALSE
+  for (j in which(!kept)) {
+    slopes <- qr.coef(factors, x[, j])
+    strays <- qr.resid(factors, x[, j])
+    deviation <- sqrt(sum(strays^2) / max(1, nrow(x) - ncol(z)))
+    # What is left of a column dropped for its large mean, as times are, is data and not rounding.
+    rounded <- deviation < sd(x[, j]) / 2
+    limit <- pmax(alias_worst_rows * max(abs(strays)), rounded * alias_deviations * deviation * size,
+                  alias_rounding * abs(z) %*% abs(slopes))
+    broken <- broken | drop(abs(test[, j] - z %*% slopes)) > limit
   }
-  frame <- model.frame(predictors, dataset, na.action = na.pass, xlev = reg$xlevels)
-  .checkMFClasses(attr(predictors, "dataClasses"), frame)
-  model.matrix(predictors, frame, contrasts.arg = reg$contrasts)
+  broken
 }
 
 # The library would refuse these too, but could not name the row or the term.
-check_finite <- function(test, weights) {
-  row <- which(weights < 0 | is.infinite(weights))[1]
+check_finite <- function(test, weights, complete) {
+  row <- if (is.null(weights)) NA else which(complete & (weights < 0 | is.infinite(weights)))[1]
   if (!is.na(row)) {
     stop("row ", row, " of dataset has the weight ", weights[row], call. = FALSE)
   }
-  cells <- arrayInd(which(is.infinite(test)), dim(test))
-  cells <- cells[weights[cells[, 1]] > 0, , drop = FALSE]
+  cells <- which(is.infinite(test))
+  if (length(cells) == 0) return()
+  cells <- arrayInd(cells, dim(test))
+  counted <- rep_len(if (is.null(weights)) complete else complete & weights > 0, nrow(test))
+  cells <- cells[counted[cells[, 1]], , drop = FALSE]
   if (nrow(cells) > 0) {
     stop(colnames(test)[cells[1, 2]], " is infinite in row ", cells[1, 1], " of dataset",
          call. = FALSE)
   }
 }
 
+# NULL if the test rows have no weights: the library then gives them the mean training weight.
 test_weights <- function(reg, dataset, weights) {
-  if (is.null(weights) && is.null(reg$weights)) {
-    weights <- 1
-  } else if (is.null(weights)) {
+  if (is.null(weights)) {
+    if (is.null(reg$weights)) return(NULL)
     expression <- reg$call$weights
     variables <- all.vars(expression)
-    if (length(variables) == 0 || !all(variables %in% names(dataset))) {
-      stop("reg is weighted, and dataset lacks the columns that its weights came from; ",
-           "give the test rows' weights, or one for all, as `weights`", call. = FALSE)
+    present <- variables %in% names(dataset)
+    if (!any(present)) return(NULL)
+    columns <- lapply(.subset(dataset, variables[present]), from_integer64)
+    # w / sum(w) would put the test rows on another scale than the training rows, as would a
+    # duration in other units.
+    if (!calls_only(expression, c(row_functions, "as.numeric")) || any(vapply(columns, is_time, NA)) ||
+        !all(vapply(variables[!present], is_constant, NA, reg))) {
+      stop("the weights of reg, ", deparse1(expression), ", are not plain arithmetic on the numbers ",
+           "in each row of dataset; give the test rows' weights, on the scale of the training ",
+           "weights, as `weights`", call. = FALSE)
     }
-    # w / sum(w) would put the test rows on another scale than the training rows.
-    others <- setdiff(all.names(expression), c(variables, row_functions))
-    if (length(others) > 0) {
-      stop("the weights of reg use ", others[1], "(), which may depend on the other rows; give the ",
-           "test rows' weights, on the scale of the training weights, as `weights`", call. = FALSE)
-    }
-    weights <- eval(expression, dataset, environment(terms(reg)))
+    weights <- eval(expression, columns, environment(reg$terms))
   }
   if (!is.numeric(weights) || !length(weights) %in% c(1, nrow(dataset))) {
     stop("weights must be one number, or one for each row of dataset", call. = FALSE)
   }
-  rep_len(as.double(weights), nrow(dataset))
+  rep_len(as.double(from_integer64(weights)), nrow(dataset))
 }

@@ -6,22 +6,28 @@
   Time and memory grow linearly with the rows.
 }
 \usage{
-moose(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), weights = NULL)
+moose(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NULL)
 }
 \arguments{
   \item{reg}{A fit by \code{\link{lm}} with one outcome.}
   \item{dataset}{A data frame with the predictors. It needs no outcome.}
-  \item{estimator}{\code{"rohlfs"} is unbiased but noisy, and can be negative. \code{"shrunk"} is
-    always positive, and is not peer reviewed. \code{"classical"} assumes constant noise.}
+  \item{estimator}{\code{"shrunk"}, the default, is always positive, and is not peer reviewed.
+    \code{"rohlfs"} is unbiased but noisy, and warns if it is negative for any row.
+    \code{"classical"} assumes constant noise.}
   \item{weights}{The test rows' precisions, on the scale of the training weights: one number, or one
     for each row. By default, the \code{weights} expression of \code{reg} evaluated in
-    \code{dataset}, or 1 if \code{reg} is not weighted. An expression that may depend on the other
-    rows, such as \code{w / sum(w)}, is refused.}
+    \code{dataset}, or the mean training weight if none of its columns is there. An expression that
+    may depend on the other rows, such as \code{w / sum(w)}, is refused.}
 }
 \details{
   A row with a missing predictor or weight keeps its place, with \code{NA}, and does not count
   towards \code{mse}. A result that the data leave undefined is \code{NaN}, with a warning that says
   why. With an offset, \code{R2o} is that of the outcome less the offset.
+
+  Dates and durations are put in the training column's unit. A term that depends on the other rows,
+  such as \code{I(x - mean(x))}, is an error; \code{poly}, \code{scale}, \code{ns} and \code{bs}
+  store their settings, and work. To check a term, the \code{data} argument of \code{reg} may be
+  evaluated again.
 }
 \value{
   A list of
@@ -36,5 +42,5 @@ moose(reg, dataset, estimator = c("rohlfs", "shrunk", "classical"), weights = NU
 \examples{
 light <- mtcars$wt < 3.6
 reg <- lm(mpg ~ wt + hp, mtcars[light, ])
-moose(reg, mtcars[!light, ], estimator = "shrunk")$mse
+moose(reg, mtcars[!light, ])$mse
 }

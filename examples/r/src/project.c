@@ -6,15 +6,14 @@
 #include <R_ext/Rdynload.h>
 #include <Rinternals.h>
 #include <moose/moose.h>
-
-/* For Rf_onintr(). It needs Rinternals.h first. */
-#include <R_ext/GraphicsEngine.h>
+#include <setjmp.h>
 
 enum {
     MSE,
     R2,
     LEVERAGE,
     SQUARED_ERROR,
+    NEGATIVE_ROWS,
     DEPENDENT,
     NOTES
 };
@@ -27,6 +26,13 @@ struct arguments {
     moose_vector y, weights, test_weights;
     bool intercept;
     moose_estimator estimator;
+};
+
+/* An interrupt or a time limit makes R jump to its handler. The jump is held here while the library
+ * cancels, and goes on once the handles are freed. */
+struct held_jump {
+    SEXP continuation;
+    bool pending;
 };
 
 /* An R model matrix starts with its intercept's column, which the library does not take. */
@@ -48,22 +54,38 @@ static const moose_vector *if_given(const moose_vector *vector)
     return vector->data != NULL ? vector : NULL;
 }
 
-static void check_interrupt(void *unused)
+static SEXP check_interrupt(void *unused)
 {
     (void)unused;
     R_CheckUserInterrupt();
+    return R_NilValue;
+}
+
+static void stop_unwinding(void *target, Rboolean jumping)
+{
+    if (jumping) {
+        longjmp(*(jmp_buf *)target, 1);
+    }
 }
 
 static bool not_interrupted(void *context, double fraction)
 {
     (void)fraction;
-    return R_ToplevelExec(check_interrupt, context);
+    struct held_jump *jump = context;
+    jmp_buf target;
+    if (setjmp(target) != 0) {
+        jump->pending = true;
+    } else if (!jump->pending) {
+        R_UnwindProtect(check_interrupt, NULL, stop_unwinding, &target, jump->continuation);
+    }
+    return !jump->pending;
 }
 
 static void copy_results(const moose_model *model, const moose_projection *projection, SEXP result)
 {
     REAL(VECTOR_ELT(result, MSE))[0] = moose_projection_mse(projection);
     REAL(VECTOR_ELT(result, R2))[0] = moose_projection_r2(projection);
+    INTEGER(VECTOR_ELT(result, NEGATIVE_ROWS))[0] = (int)moose_projection_negative_rows(projection);
     double *leverage = REAL(VECTOR_ELT(result, LEVERAGE)),
            *errors = REAL(VECTOR_ELT(result, SQUARED_ERROR));
     for (size_t i = 0; i < moose_projection_rows(projection); i++) {
@@ -76,7 +98,8 @@ static void copy_results(const moose_model *model, const moose_projection *proje
     }
 }
 
-static moose_status fit_and_project(const struct arguments *given, SEXP result, uint32_t *flags)
+static moose_status fit_and_project(const struct arguments *given, struct held_jump *jump,
+                                    SEXP result, uint32_t *flags)
 {
     moose_options *options = NULL;
     moose_fit *fit = NULL;
@@ -84,7 +107,7 @@ static moose_status fit_and_project(const struct arguments *given, SEXP result, 
     moose_status status = moose_options_new(&options);
     if (status == MOOSE_OK) {
         (void)moose_options_set_intercept(options, given->intercept);
-        (void)moose_options_set_progress(options, not_interrupted, NULL);
+        (void)moose_options_set_progress(options, not_interrupted, jump);
         (void)moose_options_set_progress_interval(options, seconds_between_interrupt_checks);
         status = moose_fit_new(&given->x, &given->y, if_given(&given->weights), options, &fit);
     }
@@ -127,24 +150,26 @@ static SEXP project(SEXP x, SEXP y, SEXP weights, SEXP test, SEXP test_weights, 
                                     .intercept = has_intercept,
                                     .estimator = (moose_estimator)Rf_asInteger(estimator)};
 
-    const char *names[] = {"mse", "R2o", "hat", "error", "dependent", "notes", ""};
+    const char *names[] = {"mse", "R2o", "hat", "error", "negative", "dependent", "notes", ""};
     SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
     SET_VECTOR_ELT(result, MSE, Rf_allocVector(REALSXP, 1));
     SET_VECTOR_ELT(result, R2, Rf_allocVector(REALSXP, 1));
     SET_VECTOR_ELT(result, LEVERAGE, Rf_allocVector(REALSXP, Rf_nrows(test)));
     SET_VECTOR_ELT(result, SQUARED_ERROR, Rf_allocVector(REALSXP, Rf_nrows(test)));
+    SET_VECTOR_ELT(result, NEGATIVE_ROWS, Rf_allocVector(INTSXP, 1));
     SET_VECTOR_ELT(result, DEPENDENT, Rf_allocVector(LGLSXP, Rf_ncols(x)));
 
+    struct held_jump jump = {PROTECT(R_MakeUnwindCont()), false};
     uint32_t flags = 0;
-    const moose_status status = fit_and_project(&given, result, &flags);
-    if (status == MOOSE_ERROR_CANCELLED) {
-        Rf_onintr(); /* as an error, try() would catch it and a loop would go on */
+    const moose_status status = fit_and_project(&given, &jump, result, &flags);
+    if (jump.pending) {
+        R_ContinueUnwind(jump.continuation);
     }
     if (status != MOOSE_OK) {
         Rf_errorcall(R_NilValue, "%s", moose_last_error());
     }
     SET_VECTOR_ELT(result, NOTES, explain(flags));
-    UNPROTECT(1);
+    UNPROTECT(2);
     return result;
 }
 

@@ -1,18 +1,5 @@
 library(libmoose)
-
-test <- function(name, code) {
-  eval(substitute(code), new.env(parent = parent.frame()))
-  cat("ok:", name, "\n")
-}
-
-near <- function(actual, expected) {
-  stopifnot(all.equal(actual, expected, tolerance = 1e-9, check.attributes = FALSE))
-}
-
-says <- function(code, text) {
-  message <- tryCatch({ code; "no condition" }, condition = conditionMessage)
-  if (!grepl(text, message, fixed = TRUE)) stop("expected '", text, "', not '", message, "'")
-}
+source("support/helpers.R")
 
 # Rohlfs's estimator from the dense hat matrices, for a model with an intercept.
 dense <- function(reg, x, w = rep(1, nrow(x))) {
@@ -24,6 +11,7 @@ dense <- function(reg, x, w = rep(1, nrow(x))) {
   list(mse = weighted.mean(error, w), hat = w * drop(h^2 %*% (1 / v)), error = error)
 }
 
+rohlfs <- function(...) suppressWarnings(moose(..., estimator = "rohlfs"))
 agrees <- function(result, expected) near(result[names(expected)], expected)
 
 set.seed(1)
@@ -39,7 +27,7 @@ if (nzchar(cases <- Sys.getenv("MOOSE_CASES"))) {
     test(paste("it gives the exact values for", case), {
       read <- function(name) read.csv(file.path(cases, case, name))
       expected <- with(read("expected.csv"), split(value, quantity))
-      agrees(moose(lm(y ~ ., read("train.csv")), read("test.csv")),
+      agrees(rohlfs(lm(y ~ ., read("train.csv")), read("test.csv")),
              with(expected, list(mse = projected_mse, R2o = projected_r2, hat = test_leverage,
                                  error = noise + estimation)))
     })
@@ -48,36 +36,50 @@ if (nzchar(cases <- Sys.getenv("MOOSE_CASES"))) {
 
 test("one predictor, and none, work", {
   small <- data.frame(x = 0:4, y = c(1, 3, 2, 5, 4))
-  agrees(moose(lm(y ~ x, small), data.frame(x = 5)), list(mse = 5181 / 1750, hat = 1.1))
-  near(moose(lm(y ~ 1, small), data.frame(x = 5))$mse, 2.5 * 1.2)
+  agrees(rohlfs(lm(y ~ x, small), data.frame(x = 5)), list(mse = 5181 / 1750, hat = 1.1))
+  near(rohlfs(lm(y ~ 1, small), data.frame(x = 5))$mse, 2.5 * 1.2)
 })
 
 test("factors and interactions keep the training levels and contrasts", {
   reg <- lm(y ~ a * g, train, contrasts = list(g = "contr.sum"))
   some <- new[new$g != "p", ]
   x <- model.matrix(~ a * g, rows, contrasts.arg = list(g = "contr.sum"))[rownames(some), ]
-  agrees(moose(reg, some), dense(reg, x))
-  near(moose(lm(y ~ 0 + g + a:g, train), some)$mse, moose(reg, some)$mse)
+  agrees(rohlfs(reg, some), dense(reg, x))
+  near(rohlfs(lm(y ~ 0 + g + a:g, train), some)$mse, rohlfs(reg, some)$mse)
+})
+
+test("ordered factors, logicals and a level for NA predict as lm() does", {
+  rows <- transform(rows, o = cut(b, 3, ordered_result = TRUE), n = addNA(replace(g, 1:9 * 10, NA)))
+  reg <- lm(y ~ o + n + I(a > 0), rows[1:80, ])
+  new <- droplevels(rows[88:90, ])
+  near(moose(reg, new, "classical")$error, sigma(reg)^2 + predict(reg, new, se.fit = TRUE)$se.fit^2)
 })
 
 test("poly() keeps the training basis", {
   degree <- 2
-  agrees(moose(lm(y ~ poly(a, degree), train), new), dense(lm(y ~ a + I(a^2), train), outer(new$a, 0:2, "^")))
+  agrees(rohlfs(lm(y ~ poly(a, degree), train), new), dense(lm(y ~ a + I(a^2), train), outer(new$a, 0:2, "^")))
 })
 
 test("weights come from the same column, or from the argument", {
   reg <- lm(y ~ a, train, weights = w)
-  agrees(moose(reg, new), dense(reg, cbind(1, new$a), new$w))
-  agrees(moose(reg, new["a"], weights = 1), dense(reg, cbind(1, new$a)))
-  says(moose(reg, new["a"]), "reg is weighted")
+  agrees(rohlfs(reg, new), dense(reg, cbind(1, new$a), new$w))
+  agrees(rohlfs(reg, new["a"], weights = 1), dense(reg, cbind(1, new$a)))
+})
+
+test("rows without weights get the library's default, even beside a missing row", {
+  reg <- lm(y ~ a, train, weights = 1000 * w)
+  default <- .Call(libmoose:::C_project, cbind(1, train$a), train$y, 1000 * train$w, cbind(1, new$a),
+                   NULL, TRUE, libmoose:::estimators[["shrunk"]])
+  near(moose(reg, new["a"])$mse, default$mse)
+  near(moose(reg, data.frame(a = c(NA, new$a)))$error, c(NA, default$error))
 })
 
 test("weights that depend on the other rows are not worked out afresh", {
   reg <- lm(y ~ a, train, weights = w / sum(w))
-  says(moose(reg, new), "use sum()")
+  says(moose(reg, new), "w/sum(w), are not plain arithmetic")
   near(moose(reg, new, weights = new$w / sum(train$w)), moose(lm(y ~ a, train, weights = w), new))
   reg <- lm(y ~ a, train, weights = 1 / sqrt(w))
-  agrees(moose(reg, new), dense(reg, cbind(1, new$a), 1 / sqrt(new$w)))
+  agrees(rohlfs(reg, new), dense(reg, cbind(1, new$a), 1 / sqrt(new$w)))
 })
 
 test("a stray variable does not stand in for a missing column", {
@@ -92,7 +94,7 @@ test("a basis that the fit has stored needs its settings no longer", {
   reg <- lm(y ~ splines::ns(a, knots = knots), train)
   expected <- dense(reg, cbind(1, predict(reg$model[[2]], new$a)))
   rm(knots)
-  agrees(moose(reg, new), expected)
+  agrees(rohlfs(reg, new), expected)
 })
 
 test("an interrupt is not an error, which try() would catch", {
@@ -103,6 +105,15 @@ test("an interrupt is not an error, which try() would catch", {
           as.integer(tools::pskill(Sys.getpid(), tools::SIGINT))),
     interrupt = function(condition) TRUE)
   stopifnot(isTRUE(interrupted))
+})
+
+test("a time limit is an error that can be caught, and the next call works", {
+  x <- cbind(1, matrix(rnorm(4e5), 1e4))
+  y <- rnorm(1e4)
+  project <- function() .Call(libmoose:::C_project, x, y, NULL, x, NULL, TRUE, 2L)$mse
+  expected <- project()
+  says({ setTimeLimit(elapsed = 0.1, transient = TRUE); repeat project() }, "time limit")
+  near(project(), expected)
 })
 
 test("an offset is taken from the outcome", {
@@ -134,8 +145,16 @@ test("the other estimators are there", {
   new <- rows[81:90, ]
   near(moose(reg, new, "classical")$error, sigma(reg)^2 + predict(reg, new, se.fit = TRUE)$se.fit^2)
   reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, -1, 0, 0, 0)))
-  says(moose(reg, data.frame(x = 5)), "negative")
+  says(moose(reg, data.frame(x = 5), "rohlfs"), "negative")
   stopifnot(moose(reg, data.frame(x = 5), "shrunk")$mse > 0)
+})
+
+test("the default is the shrunk estimator, and Rohlfs's warns of negative rows", {
+  reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, -1, 0, 0, 0)))
+  new <- data.frame(x = c(0, 0, 5))
+  stopifnot(identical(moose(reg, new), moose(reg, new, "shrunk")), rohlfs(reg, new)$mse > 0)
+  says(moose(reg, new), "no condition")
+  says(moose(reg, new, "rohlfs"), "negative for 1 of 3 rows")
 })
 
 test("what cannot be projected is refused with its cause", {
