@@ -29,9 +29,10 @@ class StateError(Error, RuntimeError):
 
 
 class Matrix(ctypes.Structure):
-    """A moose_matrix. `array` keeps its elements alive."""
+    """A moose_matrix. `array` keeps its elements alive; `times` says which columns were times."""
 
     array: Any
+    times: dict[int, str]
     _fields_ = (
         ("data", ctypes.c_void_p),
         ("rows", ctypes.c_size_t),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, check_aligned, fill, optional_vector, vector
+from ._arrays import Floats, Times, check_aligned, column, fill, optional_vector, vector
 from ._handle import Handle, count, flags
 from ._native import check, choice, lib, whole
 from ._options import Control, run
@@ -21,6 +21,7 @@ class Polynomial(Handle):
     """A basis that is fixed by the training x and reusable on any other. Made by polynomial()."""
 
     _prefix = "moose_polynomial_"
+    _times: Times
 
     degree = count("The number of columns.")
     rank = count("How many coefficients the training x can determine, the intercept included.")
@@ -28,7 +29,7 @@ class Polynomial(Handle):
 
     def evaluate(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
         """The columns of degrees 1 and up. Fit them with an intercept."""
-        view = vector("x", x)
+        view, _ = column("x", x, self._times)
         columns = np.empty((view.size, self.degree))
         run(lib.moose_polynomial_evaluate, (self._pointer, view), options, fill(columns))
         return columns
@@ -54,8 +55,9 @@ def polynomial(
 ) -> Polynomial:
     """An "orthogonal" or a "scaled" basis for the training values `x`."""
     check_aligned(x, weights)
-    data = (vector("x", x), optional_vector("weights", weights))
-    inputs = (*data, whole("degree", degree), choice("polynomial_kind", kind))
     result = Polynomial._new()
+    view, result._times = column("x", x)
+    data = (view, optional_vector("weights", weights))
+    inputs = (*data, whole("degree", degree), choice("polynomial_kind", kind))
     run(lib.moose_polynomial_new, inputs, options, (result._out(),))
     return result

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, Interval, Names, fill, matrix, new_rows, predictor_names, vector
+from ._arrays import (
+    Floats,
+    Interval,
+    Names,
+    Times,
+    fill,
+    matrix,
+    new_rows,
+    one_row,
+    predictor_names,
+)
 from ._handle import Getter, Handle, Path, array, c_path, count, flags, number
 from ._native import check, choice, lib
 from ._options import Control, is_brief, run
@@ -35,14 +45,13 @@ class Scorer(Handle):
 
     _prefix = "moose_scorer_"
     _names: Names
+    _times: Times
     _estimator: str
 
     def score(self, row: Any, weight: float = 1) -> RowScore:
         """One row's prediction and projected squared error. A dict or a Series is read by name."""
-        if self._names is not None and hasattr(row, "keys"):
-            row = [row[name] for name in self._names]
         prediction, error = c_double(), c_double()
-        inputs = (self._pointer, vector("row", row), weight)
+        inputs = (self._pointer, one_row(row, self._names, self._times), weight)
         check(lib.moose_scorer_score(*inputs, byref(prediction), byref(error)))
         return RowScore(prediction.value, error.value)
 
@@ -56,6 +65,7 @@ class Model(Handle):
     _prefix = "moose_model_"
     names: Names = None
     """The training data frame's columns, by which later data frames are matched."""
+    _times: Times = None
 
     predictors = count("The number of columns of x.")
     has_intercept: Getter[bool] = Getter("Whether there is an intercept.")
@@ -91,7 +101,7 @@ class Model(Handle):
 
     def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
         """The prediction for each row, or NaN if it is not estimable."""
-        view = matrix("x", x, self.names)
+        view = matrix("x", x, self.names, self._times)
         predictions = np.empty(view.rows)
         brief = is_brief(view.rows, view.cols)
         run(lib.moose_model_predict, (self._pointer, view), options, fill(predictions), brief=brief)
@@ -106,7 +116,7 @@ class Model(Handle):
         **options: Unpack[Control],
     ) -> Projection:
         """The error to expect on these rows, by "shrunk", "rohlfs" or "classical"."""
-        view, precisions = new_rows(x, weights, self.names)
+        view, precisions = new_rows(x, weights, self.names, self._times)
         inputs = (self._pointer, view, precisions, choice("estimator", estimator))
         projection = Projection._new()
         brief = is_brief(view.rows, view.cols)
@@ -117,7 +127,7 @@ class Model(Handle):
         """The model, arranged to score one row at a time."""
         scorer = Scorer._new()
         check(lib.moose_scorer_new(self._pointer, choice("estimator", estimator), scorer._out()))
-        scorer._names, scorer._estimator = self.names, estimator
+        scorer._names, scorer._times, scorer._estimator = self.names, self._times, estimator
         return scorer
 
     def hat(
@@ -128,8 +138,8 @@ class Model(Handle):
         **options: Unpack[Control],
     ) -> Floats:
         """Element (j, i) is the weight of row i of `train` in the prediction for row j of `x`."""
-        view = matrix("x", x, self.names)
-        rows, precisions = new_rows(train, train_weights, self.names)
+        view = matrix("x", x, self.names, self._times)
+        rows, precisions = new_rows(train, train_weights, self.names, self._times)
         hat = np.empty((view.rows, rows.rows))
         run(lib.moose_model_hat, (self._pointer, view, rows, precisions), options, fill(hat))
         return hat
@@ -171,7 +181,7 @@ class Model(Handle):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_bytes, (self.to_bytes(), self.names)
+        return Model.from_bytes, (self.to_bytes(), self.names), {"_times": self._times}
 
     def __repr__(self) -> str:
         title = f"Model of rank {self.rank} from {self.observations} rows"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Interval, Names, column_names, fill, new_rows, sample
+from ._arrays import Floats, Interval, Names, Times, column_names, fill, new_rows, sample
 from ._handle import Handle, array, count, flags, number
 from ._native import Matrix, StateError, Vector, check, choice, lib
 from ._options import Control, Regression, is_brief, run
@@ -44,6 +44,7 @@ class Fit(Handle):
 
     _prefix = "moose_fit_"
     _names: Names = None
+    _times: Times = None
     _x: Matrix
     _weights: Vector | None = None
 
@@ -72,7 +73,7 @@ class Fit(Handle):
     def model(self) -> Model:
         """The fit without its rows: coefficients, tests, saving and scoring."""
         model = Model._new(lib.moose_fit_model(self._pointer), owner=self)
-        model.names = self._names
+        model.names, model._times = self._names, self._times
         return model
 
     @property
@@ -147,7 +148,7 @@ class Fit(Handle):
         **options: Unpack[Control],
     ) -> Interval:
         """A jackknife+ prediction interval for each row of `x`."""
-        view, precisions = new_rows(x, weights, self._names)
+        view, precisions = new_rows(x, weights, self._names, self._times)
         bounds = Interval(*np.empty((2, view.rows)))
         inputs = (*self._training(), view, precisions, level)
         run(lib.moose_fit_jackknife_plus, inputs, options, fill(*bounds))
@@ -182,6 +183,7 @@ def fit(
     result = Fit._new()
     result._names = column_names(x)
     result._x, _, result._weights = data = sample(x, y, weights)
+    result._times = result._x.times
     brief = is_brief(result._x.rows, result._x.cols)
     run(lib.moose_fit_new, data, options, (result._out(),), Regression, brief)
     return result

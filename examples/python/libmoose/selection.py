@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, check_aligned, column_names, fill, new_rows, sample, vector
+from ._arrays import (
+    Floats,
+    Names,
+    check_aligned,
+    column_names,
+    fill,
+    further_sample,
+    new_rows,
+    sample,
+    vector,
+)
 from ._handle import Handle, count, number
 from ._native import Matrix, Vector, check, choice, explain, lib, whole
 from ._options import Control, Design, run
@@ -100,7 +110,7 @@ class Candidates(Handle):
     ) -> Errors:
         """Each candidate's MSE on a validation set."""
         errors = Errors(*np.empty((2, self.count)))
-        inputs = (self._pointer, *sample(x, y, weights, self._names))
+        inputs = (self._pointer, *further_sample(x, y, weights, self._names, self._data[0].times))
         run(lib.moose_candidates_validate, inputs, options, fill(*errors))
         return errors
 
@@ -113,7 +123,10 @@ class Candidates(Handle):
         **options: Unpack[Control],
     ) -> Floats:
         """Each candidate's projected MSE on the rows of `x`."""
-        test = (*new_rows(x, weights, self._names), choice("estimator", estimator))
+        test = (
+            *new_rows(x, weights, self._names, self._data[0].times),
+            choice("estimator", estimator),
+        )
         mse = np.empty(self.count)
         run(lib.moose_candidates_project, (self._pointer, *self._data, *test), options, fill(mse))
         return mse
@@ -133,7 +146,7 @@ class Candidates(Handle):
         **options: Unpack[Control],
     ) -> ProjectedRows:
         """Arrays with a row for each candidate and a column for each row of `x`."""
-        view, precisions = new_rows(x, weights, self._names)
+        view, precisions = new_rows(x, weights, self._names, self._data[0].times)
         rows = ProjectedRows(*np.empty((3, self.count, view.rows)))
         inputs = (self._pointer, *self._data, view, precisions, choice("estimator", estimator))
         run(lib.moose_candidates_test_rows, inputs, options, fill(*rows))

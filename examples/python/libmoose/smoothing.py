@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, fill, matrix, new_rows, sample
+from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample
 from ._handle import Handle, array, count, flags, number
 from ._native import SIZE_MAX, choice, lib, whole
 from ._options import Control, Design, run
@@ -27,6 +27,7 @@ class Smoother(Handle):
     _prefix = "moose_smoother_"
     _kind: str
     _names: Names
+    _times: Times
     _predictors: int
 
     rows = count("The length of the per-row arrays.")
@@ -64,7 +65,7 @@ class Smoother(Handle):
 
     def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
         """The prediction for each row."""
-        view = matrix("x", x, self._names)
+        view = matrix("x", x, self._names, self._times)
         predictions = np.empty(view.rows)
         run(lib.moose_smoother_predict, (self._pointer, view), options, fill(predictions))
         return predictions
@@ -78,7 +79,7 @@ class Smoother(Handle):
         **options: Unpack[Control],
     ) -> Projection:
         """The error to expect on these rows, less smoothing bias, by "classical" or "rohlfs"."""
-        rows = new_rows(x, weights, self._names)
+        rows = new_rows(x, weights, self._names, self._times)
         inputs = (self._pointer, *rows, choice("estimator", estimator))
         projection = Projection._new()
         run(lib.moose_smoother_project, inputs, options, (projection._out(),))
@@ -111,6 +112,7 @@ def _smoother(
     result = Smoother._new()
     views = sample(*data)
     result._kind, result._names, result._predictors = kind, column_names(data[0]), views[0].cols
+    result._times = views[0].times
     run(result._function("new_" + kind), (*views, *choices), options, (result._out(),), allowed)
     return result
 

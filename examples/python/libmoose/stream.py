@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, fill, predictor_names, sample
+from ._arrays import Floats, Names, Times, column_names, fill, further_sample, predictor_names
 from ._handle import Getter, Handle, Path, c_path, count
 from ._native import check, lib, whole
 from ._options import Control, Regression, is_brief, run
@@ -31,6 +31,7 @@ class Stream(Handle):
     _prefix = "moose_stream_"
     names: Names = None
     """The columns of the first data frame fed, by which later ones are matched."""
+    _times: Times = None
 
     predictors = count("The number of columns of x.")
     passes = count("How many passes have ended.")
@@ -55,7 +56,7 @@ class Stream(Handle):
         if pointer is None:
             return None
         fit = Fit._new(pointer, owner=self)
-        fit._names = self.names
+        fit._names, fit._times = self.names, self._times
         return fit
 
     def feed(
@@ -67,11 +68,13 @@ class Stream(Handle):
     ) -> None:
         """Adds a chunk of rows to the current pass."""
         with self._lock:
-            data = sample(x, y, weights, self.names)
+            data = further_sample(x, y, weights, self.names, self._times)
             names = self.names or column_names(x)
             brief = is_brief(data[0].rows, data[0].cols)
             run(lib.moose_stream_feed, (self._pointer, *data), options, (), brief=brief)
             self.names = names
+            if self._times is None and data[0].rows:
+                self._times = data[0].times
 
     def end_pass(self) -> None:
         """Ends the pass, which must have been fed the rows of the first."""
@@ -99,7 +102,7 @@ class Stream(Handle):
         **options: Unpack[Control],
     ) -> TrainingRows:
         """The leverage and the residuals of a chunk of the training rows, which is not fed."""
-        data = sample(x, y, weights, self.names)
+        data = further_sample(x, y, weights, self.names, self._times)
         rows = TrainingRows(*np.empty((2, data[0].rows)))
         with self._lock:
             run(lib.moose_stream_residuals, (self._pointer, *data), options, fill(*rows))
@@ -114,8 +117,11 @@ class Stream(Handle):
                 stack.enter_context(lock)
             if self.names and other.names and self.names != other.names:
                 raise ValueError(f"the streams' columns differ: {self.names} and {other.names}")
+            if None not in (self._times, other._times) and self._times != other._times:
+                raise TypeError(f"the streams' times differ: {self._times} and {other._times}")
             check(lib.moose_stream_merge(self._pointer, other._pointer))
             self.names = self.names or other.names
+            self._times = other._times if self._times is None else self._times
 
     def to_bytes(self) -> bytes:
         """The C library's format, which holds no rows and no column names."""
@@ -145,7 +151,7 @@ class Stream(Handle):
             check(function(self._pointer, *arguments))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stream.from_bytes, (self.to_bytes(), self.names)
+        return Stream.from_bytes, (self.to_bytes(), self.names), {"_times": self._times}
 
     def __repr__(self) -> str:
         if self.fit is not None:
