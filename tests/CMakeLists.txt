@@ -15,9 +15,11 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# The library has no hooks for failures: this test takes over its calls at link time.
+# The library has no hooks for failures: these tests take over its calls at link time.
 target_link_options(test_failures PRIVATE
                     LINKER:--wrap=malloc,--wrap=free,--wrap=pthread_create)
+target_link_options(test_blocks PRIVATE LINKER:--wrap=pthread_create)
+target_link_options(test_files PRIVATE LINKER:--wrap=fsync)
 set_tests_properties(test_blocks test_threads PROPERTIES LABELS threads)
 
 add_test(NAME imports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports ${CMAKE_NM} ${PROJECT_SOURCE_DIR}/lib

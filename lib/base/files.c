@@ -1,15 +1,16 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    TEMPORARY_NAMES = 1000
+    TEMPORARY_NAMES = 1000,
+    MAX_LINKS = 40 /* as many as Linux follows */
 };
 
 static moose_status fail_on(const char *action, const char *path)
@@ -22,46 +23,127 @@ static moose_status refuse_special(const char *path)
     return FAIL(MOOSE_ERROR_FILE, "%.200s is not a regular file", path);
 }
 
-/* Beside the target, since a rename is atomic only within a file system. Not by mkstemp, whose
- * permissions ignore the umask. */
-static FILE *create_beside(const char *target, char *name, size_t capacity)
+/* With its last slash, so 0 for a bare name. */
+static size_t folder_length(const char *path)
 {
-    FILE *file = NULL;
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
+/* Keeps `kept` bytes of a path, and puts `rest` after them. */
+static bool extend(char path[PATH_MAX], size_t kept, const char *rest)
+{
+    const size_t size = strlen(rest) + 1;
+    if (kept + size > PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memcpy(path + kept, rest, size);
+    return true;
+}
+
+/* Not by realpath, which fails if the last link dangles. */
+static bool follow_links(const char *path, bool exists, char target[PATH_MAX])
+{
+    char link[PATH_MAX + 1];
+    bool fits = extend(target, 0, path);
+    for (int links = 0; fits && links <= MAX_LINKS; links++) {
+        const ssize_t length = readlink(target, link, PATH_MAX);
+        if (length < 0) {
+            return errno == EINVAL || (errno == ENOENT && !exists);
+        }
+        link[length] = '\0';
+        fits = extend(target, link[0] == '/' ? 0 : folder_length(target), link);
+    }
+    errno = fits ? ELOOP : ENAMETOOLONG;
+    return false;
+}
+
+/* Beside the target, since a rename is atomic only within a file system, but not named after it,
+ * since its name may be as long as any can be. Not by mkstemp, which ignores the umask. */
+static int create_beside(const char *target, mode_t mode, char temporary[PATH_MAX])
+{
+    const size_t kept = folder_length(target);
+    memcpy(temporary, target, kept);
+    int file = -1;
     errno = EEXIST;
-    for (int attempt = 0; file == NULL && errno == EEXIST && attempt < TEMPORARY_NAMES; attempt++) {
-        (void)snprintf(name, capacity, "%s.%ld-%d.tmp", target, (long)getpid(), attempt);
-        file = fopen(name, "wbxe");
+    for (int attempt = 0; file < 0 && errno == EEXIST && attempt < TEMPORARY_NAMES; attempt++) {
+        char name[64];
+        (void)snprintf(name, sizeof name, ".moose-%ld-%d.tmp", (long)getpid(), attempt);
+        if (extend(temporary, kept, name)) {
+            file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        }
     }
     return file;
 }
 
+/* Each as far as the system allows. The owner is last, since the others need the file to be ours.
+ */
+static void copy_access(int file, const struct stat *old)
+{
+    (void)!fchown(file, (uid_t)-1, old->st_gid);
+    (void)fchmod(file, old->st_mode & 0777);
+    (void)!fchown(file, old->st_uid, (gid_t)-1);
+}
+
+static bool write_to_disk(int file, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(file, bytes + done, size - done);
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return fsync(file) == 0;
+}
+
+/* Makes a rename outlast a crash. Spoils `target`. It is no error that a folder may not be read,
+ * or that its file system does not sync folders. */
+static moose_status sync_folder(char *target, const char *path)
+{
+    const size_t length = folder_length(target);
+    target[length] = '\0';
+    const int folder = open(length ? target : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        return errno == EACCES ? MOOSE_OK : fail_on("sync the folder of", path);
+    }
+    const bool synced = fsync(folder) == 0 || errno == EINVAL || errno == ENOTSUP;
+    const moose_status status = synced ? MOOSE_OK : fail_on("sync the folder of", path);
+    (void)close(folder);
+    return status;
+}
+
 static moose_status replace_file(const char *path, const void *bytes, size_t size)
 {
-    char resolved[PATH_MAX];
-    char temporary[PATH_MAX + 64];
-    const char *target = realpath(path, resolved) ? resolved : path;
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    /* The system follows the links first, so that those it forbids are refused. */
     struct stat old;
-    const bool exists = stat(target, &old) == 0;
+    const bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
         return refuse_special(path);
     }
-    FILE *file = create_beside(target, temporary, sizeof temporary);
-    if (file == NULL) {
+    if ((!exists && errno != ENOENT) || !follow_links(path, exists, target)) {
+        return fail_on("write", path);
+    }
+    const int file = create_beside(target, exists ? 0600 : 0666, temporary);
+    if (file < 0) {
         return fail_on("write", path);
     }
     if (exists) {
-        (void)fchmod(fileno(file), old.st_mode & 0777);
+        copy_access(file, &old);
     }
-    const bool written =
-        fwrite(bytes, 1, size, file) == size && fflush(file) == 0 && fsync(fileno(file)) == 0;
+    const bool written = write_to_disk(file, bytes, size);
     moose_status status = written ? MOOSE_OK : fail_on("write", path);
-    if (fclose(file) != 0 || (written && rename(temporary, target) != 0)) {
+    if (close(file) != 0 || (written && rename(temporary, target) != 0)) {
         status = fail_on("write", path);
     }
     if (status != MOOSE_OK) {
         (void)unlink(temporary);
+        return status;
     }
-    return status;
+    return sync_folder(target, path);
 }
 
 moose_status moose__save_file(enum archive_kind kind, transfer_function transfer,
@@ -103,6 +185,11 @@ moose_status moose__load_file(enum archive_kind kind, load_function load, const 
                               void *output)
 {
     REQUIRE(path);
+    /* Before it is opened, since opening a FIFO waits for a writer. */
+    struct stat facts;
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+        return refuse_special(path);
+    }
     FILE *file = fopen(path, "rbe");
     if (file == NULL) {
         return fail_on("read", path);

@@ -4,7 +4,8 @@
 
 #include "base/archive.h"
 
-/* Replaces the file atomically, through any symbolic link, and keeps its permissions. */
+/* Replaces the file atomically and durably, through any symbolic links. Keeps its permissions, and
+ * its owner and group where the system allows. */
 moose_status moose__save_file(enum archive_kind kind, transfer_function transfer,
                               const void *object, const char *path);
 
