@@ -27,8 +27,9 @@ MOOSE_API void moose_options_free(moose_options *options);
 MOOSE_API moose_status moose_options_set_intercept(moose_options *options, bool intercept);
 
 /** Sets the most threads that a call may use. The default, 0, means the CPUs of the affinity mask,
- * capped by `OMP_NUM_THREADS`. Results have the same bits for any count. Designs wide enough to go
- * through BLAS use the threads that the BLAS is set to. Cost: O(1). */
+ * capped by a cgroup's CPU quota (rounded up) and by `OMP_NUM_THREADS`. Results have the same bits
+ * for any count. Work that goes through BLAS uses the threads that the BLAS is set to.
+ * Cost: O(1). */
 MOOSE_API moose_status moose_options_set_threads(moose_options *options, size_t threads);
 
 /** Sets the ridge penalty: a fit minimises RSS + penalty * |b|^2 in the columns' own units, with

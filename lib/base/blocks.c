@@ -1,15 +1,14 @@
 /* Threads are started and joined in each call: a pool, like OpenMP's, would hang a forked child. */
 #include "base/blocks.h"
 
+#include "base/cpus.h"
 #include "base/sizes.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Starting and joining a thread takes 20 to 30 microseconds, so its share must be worth more. */
 static const double NANOSECONDS_PER_THREAD = 50e3;
@@ -45,24 +44,11 @@ struct worker {
     pthread_t thread;
 };
 
-static size_t available_cpus(void)
+static size_t automatic_threads(void)
 {
-    long count = 0;
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-        count = CPU_COUNT(&allowed);
-    }
-#endif
-    if (count < 1) {
-        count = sysconf(_SC_NPROCESSORS_ONLN);
-    }
     const char *setting = getenv("OMP_NUM_THREADS");
     const long cap = setting ? strtol(setting, NULL, 10) : 0;
-    if (cap >= 1 && cap < count) {
-        count = cap;
-    }
-    return count > 1 ? (size_t)count : 1;
+    return min_size(moose__available_cpus(), cap >= 1 ? (size_t)cap : SIZE_MAX);
 }
 
 static size_t thread_count(const moose_options *options, const struct task *task, size_t blocks)
@@ -75,7 +61,7 @@ static size_t thread_count(const moose_options *options, const struct task *task
     }
     const size_t useful = worthwhile < MAX_THREADS ? (size_t)worthwhile : MAX_THREADS;
     const size_t affordable = 2 + MAX_SUMS_BYTES / SLOTS_PER_THREAD / (task->sums_bytes + 1);
-    const size_t allowed = options->threads ? options->threads : available_cpus();
+    const size_t allowed = options->threads ? options->threads : automatic_threads();
     return min_size(min_size(useful, affordable), min_size(allowed, blocks));
 }
 
@@ -183,16 +169,21 @@ static void *thread_main(void *worker)
     return NULL;
 }
 
-/* Returns how many started. They block every signal, which stays the host's to handle. */
+/* Returns how many started. They leave signals to the host's threads, except those that a thread
+ * raises itself: if one of these is blocked, the process dies without the host's handler. */
 static size_t start_threads(struct worker *workers, size_t count)
 {
     if (count == 0) {
         return 0;
     }
-    sigset_t all;
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
     sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        sigdelset(&blocked, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     size_t started = 0;
     while (started < count &&
            pthread_create(&workers[started].thread, NULL, thread_main, &workers[started]) == 0) {
