@@ -180,7 +180,12 @@ static moose_projection *project_shards(struct world world, struct shards shards
 int main(int argc, char **argv)
 {
     struct world world;
-    MPI_Init(&argc, &argv);
+    /* The library starts threads, which never call MPI. If MPI allows none, it must start none. */
+    int granted = MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &granted);
+    if (granted < MPI_THREAD_FUNNELED && setenv("OMP_NUM_THREADS", "1", 1) != 0) {
+        die("out of memory");
+    }
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);
 
