@@ -24,9 +24,27 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes)
 
+# Our code needs NaN and exact rounding, so these undo what it may inherit. Contraction is turned
+# off first too, or Clang warns that it is overridden. SHELL keeps CMake from dropping repeats.
+set(MOOSE_EXACT_MATH -ffp-contract=off -fno-fast-math -ffp-contract=off)
+# Linking with fast math adds crtfastmath.o, which makes the whole process flush tiny numbers to
+# zero. Only a later -O cancels -Ofast there.
+set(MOOSE_EXACT_LINK -fno-fast-math -fno-unsafe-math-optimizations -O3)
+add_compile_options("SHELL:$<JOIN:${MOOSE_EXACT_MATH}, >")
+add_link_options("SHELL:$<JOIN:${MOOSE_EXACT_LINK}, >")
+
 find_package(Threads REQUIRED)
 find_package(GSL 2.7 REQUIRED)
+if(BLA_SIZEOF_INTEGER EQUAL 8)
+  message(FATAL_ERROR "libmoose needs BLAS and LAPACK with 32-bit integers, but "
+                      "BLA_SIZEOF_INTEGER=8 asks for 64-bit integers (ILP64)")
+endif()
 find_package(LAPACK REQUIRED)
+include(pkgconfig/moose-lapack.cmake)
+_moose_check_lapack(lapack_problem)
+if(lapack_problem)
+  message(FATAL_ERROR "${lapack_problem}")
+endif()
 
 if(MOOSE_BUILD_TESTS)
   enable_testing()

@@ -1,3 +1,12 @@
+# Nothing undoes all of -Ofast, which lets the compiler add data races, so here it becomes -O3.
+get_directory_property(variables VARIABLES)
+list(FILTER variables INCLUDE REGEX "^CMAKE_C_FLAGS")
+get_directory_property(inherited COMPILE_OPTIONS)
+foreach(variable ${variables} inherited)
+  string(REPLACE -Ofast -O3 ${variable} "${${variable}}")
+endforeach()
+set_property(DIRECTORY PROPERTY COMPILE_OPTIONS "${inherited}")
+
 # The objects are built once, for the library and for the tests, which also reach private symbols.
 add_library(moose_objects OBJECT)
 set_target_properties(moose_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -5,10 +14,18 @@ set_target_properties(moose_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 target_include_directories(moose_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
                                                 ${CMAKE_CURRENT_SOURCE_DIR} ${GSL_INCLUDE_DIRS})
 
-# No contraction, because twofold arithmetic needs every rounding where it is written. The other
-# flags let row loops vectorise and change no result; -fopenmp-simd links no OpenMP runtime.
-target_compile_options(moose_objects PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
-                                             -fopenmp-simd)
+# Unoptimised, the library is tens of times slower. This holds in this folder only, and comes first
+# so that a level that the parent does name wins.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(PREPEND CMAKE_C_FLAGS "-O3 ")
+endif()
+
+# The added flags let row loops vectorise and change no result; -fopenmp-simd links no runtime.
+set(options ${MOOSE_EXACT_MATH} -fno-math-errno -fno-trapping-math -fopenmp-simd)
+# Link-time optimisation would inline our code into a program's, under that program's flags.
+if(NOT BUILD_SHARED_LIBS)
+  list(APPEND options -fno-lto)
+endif()
 
 # The bare GSL library: the GSL::gsl target would put gslcblas ahead of the system's BLAS.
 set(MOOSE_DEPENDENCIES LAPACK::LAPACK ${GSL_LIBRARY} Threads::Threads m)
@@ -17,6 +34,8 @@ target_link_libraries(moose_objects PUBLIC ${MOOSE_DEPENDENCIES})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 target_sources(moose_objects PRIVATE ${sources})
+# A source's options come last, even after those of a parent's link_libraries().
+set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS ${options})
 set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS
                                                       MOOSE_VERSION="${PROJECT_VERSION}")
 
@@ -24,9 +43,9 @@ set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ stddef.h MOOSE_X86_64)
 if(MOOSE_X86_64)
-  set_source_files_properties(numeric/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(numeric/kernels_avx512.c
-                              PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512vl;-mfma")
+  set_property(SOURCE numeric/kernels_avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+  set_property(SOURCE numeric/kernels_avx512.c
+               APPEND PROPERTY COMPILE_OPTIONS -mavx512f -mavx512dq -mavx512vl -mfma)
 endif()
 
 add_library(moose $<TARGET_OBJECTS:moose_objects>)
@@ -35,6 +54,10 @@ target_include_directories(moose PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(moose PRIVATE ${MOOSE_DEPENDENCIES})
 set_target_properties(moose PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+if(BUILD_SHARED_LIBS)
+  # As libraries, these too come after a parent's link_libraries().
+  target_link_libraries(moose PRIVATE ${MOOSE_EXACT_LINK})
+endif()
 
 include(CheckLinkerFlag)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/moose.map)

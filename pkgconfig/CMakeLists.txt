@@ -13,8 +13,8 @@ else()
 endif()
 install(EXPORT moose NAMESPACE moose:: FILE moose-${kind}.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(moose-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES moose-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/moose-config-version.cmake
-        DESTINATION ${package_dir})
+install(FILES moose-config.cmake moose-lapack.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/moose-config-version.cmake DESTINATION ${package_dir})
 
 # moose.pc finds the prefix from its own place, which multiarch puts three levels down.
 file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
@@ -39,5 +39,15 @@ endforeach()
 list(REMOVE_DUPLICATES pc_private)
 list(JOIN pc_private " " pc_private)
 
-configure_file(moose.pc.in moose.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/moose.pc DESTINATION ${pc_dir})
+# pkg-config drops -L and -I for a system folder only if it is spelt plainly. Left in, they would
+# put that folder ahead of a program's own. The prefix is not final until the install runs.
+configure_file(moose.pc.in movable/moose.pc @ONLY)
+set(pc_prefix /usr)
+configure_file(moose.pc.in system/moose.pc @ONLY)
+install(CODE [[
+  set(moose_pc movable)
+  if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+    set(moose_pc system)
+  endif()
+]])
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/\${moose_pc}/moose.pc DESTINATION ${pc_dir})

@@ -4,6 +4,15 @@
 
 #include <math.h>
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) ||             \
+    defined(__RECIPROCAL_MATH__)
+#error "libmoose needs NaN and exact rounding: put -fno-fast-math after -ffast-math and its parts"
+#elif defined(__clang__) && __clang_major__ >= 12 && defined(__x86_64__)
+/* Clang has no macro for the other parts, but refuses this pragma under them. */
+#pragma float_control(except, on, push) /* libmoose needs exact rounding: add -fno-fast-math */
+#pragma float_control(pop)
+#endif
+
 struct twofold {
     double high, low;
 };

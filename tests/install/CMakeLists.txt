@@ -4,6 +4,8 @@ project(consumer LANGUAGES C CXX)
 
 if(MOOSE_SOURCE)
   add_subdirectory(${MOOSE_SOURCE} moose)
+  add_executable(exact exact.c)
+  target_link_libraries(exact PRIVATE moose::moose)
 else()
   find_package(moose 1.0 REQUIRED)
 endif()
