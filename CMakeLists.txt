@@ -24,9 +24,13 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes)
 
-# Our code needs NaN and exact rounding, so these undo what it may inherit. Contraction is turned
-# off first too, or Clang warns that it is overridden. SHELL keeps CMake from dropping repeats.
-set(MOOSE_EXACT_MATH -ffp-contract=off -fno-fast-math -ffp-contract=off)
+# Our code needs NaN and exact rounding, so these undo what it may inherit. Clang would warn of
+# that, under a name that varies. SHELL keeps CMake from dropping an option as a repeat.
+set(MOOSE_EXACT_MATH -fno-fast-math -ffp-contract=off)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND MOOSE_EXACT_MATH -Wno-unknown-warning-option -Wno-overriding-option
+                               -Wno-overriding-t-option)
+endif()
 # Linking with fast math adds crtfastmath.o, which makes the whole process flush tiny numbers to
 # zero. Only a later -O cancels -Ofast there.
 set(MOOSE_EXACT_LINK -fno-fast-math -fno-unsafe-math-optimizations -O3)
