@@ -24,9 +24,31 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes)
 
+# Our code needs NaN and exact rounding, so these undo what it may inherit. Clang would warn of
+# that, under a name that varies. SHELL keeps CMake from dropping an option as a repeat.
+set(MOOSE_EXACT_MATH -fno-fast-math -ffp-contract=off)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND MOOSE_EXACT_MATH -Wno-unknown-warning-option -Wno-overriding-option
+                               -Wno-overriding-t-option)
+endif()
+# Linking with fast math adds crtfastmath.o, which makes the whole process flush tiny numbers to
+# zero. Only a later -O cancels -Ofast there.
+set(MOOSE_EXACT_LINK -fno-fast-math -fno-unsafe-math-optimizations -O3)
+add_compile_options("SHELL:$<JOIN:${MOOSE_EXACT_MATH}, >")
+add_link_options("SHELL:$<JOIN:${MOOSE_EXACT_LINK}, >")
+
 find_package(Threads REQUIRED)
 find_package(GSL 2.7 REQUIRED)
+if(BLA_SIZEOF_INTEGER EQUAL 8)
+  message(FATAL_ERROR "libmoose needs BLAS and LAPACK with 32-bit integers, but "
+                      "BLA_SIZEOF_INTEGER=8 asks for 64-bit integers (ILP64)")
+endif()
 find_package(LAPACK REQUIRED)
+include(pkgconfig/moose-lapack.cmake)
+_moose_check_lapack(lapack_problem)
+if(lapack_problem)
+  message(FATAL_ERROR "${lapack_problem}")
+endif()
 
 if(MOOSE_BUILD_TESTS)
   enable_testing()
