@@ -313,6 +313,42 @@ TEST(bad_input_is_refused_by_name)
     problem_free(&data);
 }
 
+TEST(a_matrix_asymmetric_by_rounding_gives_the_fit_of_its_symmetric_part)
+{
+    struct problem data = problem_new(11, ROWS, COLS);
+    double *covariance = ar1_matrix(ROWS, 0.99);
+    moose_smoother *exact = NULL, *rounded = NULL;
+    moose_options *options = NULL;
+    const moose_matrix penalty = {covariance, ROWS, ROWS, ROWS, 1};
+    assert_ok(moose_options_new(&options));
+    assert_ok(try_gls(&data, covariance, NULL, &exact));
+    uint64_t seed = 12;
+    for (size_t i = 0; i < ROWS; i++) {
+        for (size_t j = 0; j < i; j++) {
+            const double error = 1e-7 * draw_normal(&seed);
+            covariance[i * ROWS + j] += error;
+            covariance[j * ROWS + i] -= error;
+        }
+    }
+    assert_ok(try_gls(&data, covariance, NULL, &rounded));
+    assert_all_close(moose_smoother_coefficients(rounded), moose_smoother_coefficients(exact), SIZE,
+                     1e-11);
+    assert_ok(moose_options_set_penalty_matrix(options, &penalty));
+    assert_close(options->penalty_matrix[1], 0.99, 1e-15);
+    assert_close(options->penalty_matrix[ROWS], 0.99, 1e-15);
+    moose_smoother_free(rounded);
+
+    covariance[1] -= 1e-4;
+    assert_fails(try_gls(&data, covariance, NULL, &rounded), MOOSE_ERROR_VALUE,
+                 "covariance[0][1] differs");
+    assert_fails(moose_options_set_penalty_matrix(options, &penalty), MOOSE_ERROR_VALUE,
+                 "penalty[1][0] differs");
+    moose_options_free(options);
+    moose_smoother_free(exact);
+    free(covariance);
+    problem_free(&data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +358,7 @@ int main(void)
         cmocka_unit_test(without_correlation_it_is_least_squares_at_any_width),
         cmocka_unit_test(a_chain_read_in_pieces_equals_its_dense_covariance),
         cmocka_unit_test(one_time_in_two_units_gives_the_fit_of_one_column),
+        cmocka_unit_test(a_matrix_asymmetric_by_rounding_gives_the_fit_of_its_symmetric_part),
         cmocka_unit_test(bad_input_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

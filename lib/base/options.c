@@ -1,12 +1,8 @@
 #include "base/options.h"
 
-#include "base/sizes.h"
 #include "base/views.h"
 
 #include <math.h>
-
-/* A product such as D'D is symmetric only to rounding, relative to its diagonal. */
-static const double SYMMETRY_TOLERANCE = 1e-10;
 
 static const moose_options DEFAULTS = {.intercept = true};
 
@@ -69,7 +65,8 @@ moose_status moose_options_set_standardise(moose_options *options, bool standard
     return MOOSE_OK;
 }
 
-static moose_status check_penalty_matrix(const moose_matrix *matrix)
+static moose_status copy_symmetric_part(const moose_matrix *matrix, struct arena *arena,
+                                        double **copy)
 {
     TRY(moose__check_matrix(matrix, "penalty"));
     if (matrix->rows != matrix->cols) {
@@ -77,15 +74,15 @@ static moose_status check_penalty_matrix(const moose_matrix *matrix)
                     matrix->rows, matrix->cols);
     }
     TRY(moose__check_finite_matrix(matrix, "penalty"));
-    for (size_t i = 0; i < matrix->rows; i++) {
-        for (size_t j = 0; j < i; j++) {
+    const size_t size = matrix->rows;
+    double *part = *copy = TAKE_UNSET(arena, double, (size * size));
+    TRY(moose__arena_status(arena));
+    for (size_t i = 0; i < size; i++) {
+        for (size_t j = 0; j <= i; j++) {
             const double scale =
                 sqrt(fabs(matrix_at(matrix, i, i))) * sqrt(fabs(matrix_at(matrix, j, j)));
-            const double gap = fabs(matrix_at(matrix, i, j) - matrix_at(matrix, j, i));
-            if (gap > SYMMETRY_TOLERANCE * scale) {
-                return FAIL(MOOSE_ERROR_VALUE, "penalty[%zu][%zu] differs from penalty[%zu][%zu]",
-                            i, j, j, i);
-            }
+            TRY(moose__symmetric_element(matrix, i, j, scale, "penalty", &part[i * size + j]));
+            part[j * size + i] = part[i * size + j];
         }
     }
     return MOOSE_OK;
@@ -96,22 +93,15 @@ moose_status moose_options_set_penalty_matrix(moose_options *options, const moos
     REQUIRE(options);
     struct arena arena = {0};
     double *copy = NULL;
-    size_t size = 0;
-    if (matrix != NULL) {
-        TRY(check_penalty_matrix(matrix));
-        size = matrix->rows;
-        copy = TAKE_UNSET(&arena, double, (size * size));
-        TRY(moose__arena_status(&arena));
-        for (size_t i = 0; i < size; i++) {
-            for (size_t j = 0; j < size; j++) {
-                copy[i * size + j] = matrix_at(matrix, max_size(i, j), min_size(i, j));
-            }
-        }
+    const moose_status status = matrix ? copy_symmetric_part(matrix, &arena, &copy) : MOOSE_OK;
+    if (status != MOOSE_OK) {
+        moose__arena_free(&arena);
+        return status;
     }
     moose__arena_free(&options->penalty_arena);
     options->penalty_arena = arena;
     options->penalty_matrix = copy;
-    options->penalty_size = size;
+    options->penalty_size = matrix ? matrix->rows : 0;
     return MOOSE_OK;
 }
 

@@ -10,6 +10,10 @@ static const uint64_t MAX_ROWS = UINT64_C(1) << 40;
 /* Quantile functions lose their accuracy in thinner tails than this leaves. */
 static const double MAX_LEVEL = 1 - 1e-9;
 
+/* A computed inverse is asymmetric by about 1e-16 times its condition number, and a product in
+ * single precision by 1e-7. A mistake, such as passing a triangle, is far above either. */
+static const double SYMMETRY_TOLERANCE = 1e-5;
+
 static moose_status check_extent(size_t count, ptrdiff_t stride, const char *name)
 {
     const size_t step = stride < 0 ? -(size_t)stride : (size_t)stride;
@@ -158,6 +162,23 @@ moose_status moose__check_finite_vector(const moose_vector *vector, const char *
             return refuse_element(vector, i, name);
         }
     }
+    return MOOSE_OK;
+}
+
+moose_status moose__symmetric_element(const moose_matrix *matrix, size_t i, size_t j, double scale,
+                                      const char *name, double *element)
+{
+    const double own = matrix_at(matrix, i, j);
+    const double mirrored = matrix_at(matrix, j, i);
+    if (!isfinite(own) || !isfinite(mirrored)) {
+        return FAIL(MOOSE_ERROR_VALUE, "%s[%zu][%zu] is not finite", name, isfinite(own) ? j : i,
+                    isfinite(own) ? i : j);
+    }
+    if (fabs(mirrored - own) > SYMMETRY_TOLERANCE * scale) {
+        return FAIL(MOOSE_ERROR_VALUE, "%s[%zu][%zu] differs from %s[%zu][%zu]", name, i, j, name,
+                    j, i);
+    }
+    *element = own + (mirrored - own) / 2;
     return MOOSE_OK;
 }
 

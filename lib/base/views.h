@@ -62,6 +62,11 @@ moose_status moose__check_values(const struct sample *sample, size_t first, size
 moose_status moose__check_finite_matrix(const moose_matrix *matrix, const char *name);
 moose_status moose__check_finite_vector(const moose_vector *vector, const char *name);
 
+/* Sets element (i, j) of a square matrix's symmetric part. Fails unless (i, j) and (j, i) are
+ * finite and agree to rounding, on the `scale` of the root of the product of their diagonals. */
+moose_status moose__symmetric_element(const moose_matrix *matrix, size_t i, size_t j, double scale,
+                                      const char *name, double *element);
+
 /* Checks an array that the caller wants filled, whose stated length is `count`. */
 moose_status moose__check_output(const void *array, size_t count, size_t needed, const char *name);
 

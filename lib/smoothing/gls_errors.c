@@ -4,9 +4,6 @@
 #include "numeric/cholesky.h"
 #include "numeric/vectorised.h"
 
-/* A product such as D'D is symmetric only to rounding, relative to its diagonal. */
-static const double ASYMMETRY = 1e-10;
-
 /* An error that the earlier ones predict to within this share of its variance leaves results with
  * under four digits. */
 static const double LEAST_FRESH_VARIANCE = 1e-12;
@@ -107,19 +104,10 @@ static moose_status copy_correlation(const moose_matrix *covariance, const size_
                         matrix_at(covariance, b, b));
         }
         for (size_t i = 0; i < j; i++) {
-            const size_t a = index[i];
-            const double above = matrix_at(covariance, a, b);
-            const double below = matrix_at(covariance, b, a);
-            if (!isfinite(above) || !isfinite(below)) {
-                return FAIL(MOOSE_ERROR_VALUE, "covariance[%zu][%zu] is not finite",
-                            isfinite(above) ? b : a, isfinite(above) ? a : b);
-            }
             const double scale = deviations[i] * deviations[j];
-            if (fabs(above - below) > ASYMMETRY * scale) {
-                return FAIL(MOOSE_ERROR_VALUE,
-                            "covariance[%zu][%zu] differs from covariance[%zu][%zu]", a, b, b, a);
-            }
-            column(upper, j)[i] = below / scale;
+            double element = 0;
+            TRY(moose__symmetric_element(covariance, index[i], b, scale, "covariance", &element));
+            column(upper, j)[i] = element / scale;
         }
         column(upper, j)[j] = 1;
     }
