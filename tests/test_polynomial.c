@@ -149,35 +149,74 @@ TEST(converted_coefficients_give_the_same_values_at_any_rank)
     }
 }
 
-TEST(orthogonal_columns_are_so_under_the_weights)
+static void assert_orthonormal(const struct problem *p, size_t degree, double tolerance)
 {
-    const size_t n = 5000;
-    const size_t degree = 11;
-    struct problem p = problem_new(1, n, 1);
-    p.ws[3] = 0;
-    p.xs[3] = NAN;
-    const moose_vector x = {p.xs, n, 1};
+    const size_t n = p->y.size;
+    const moose_vector x = {p->xs, n, 1};
     moose_polynomial *basis = NULL;
     double *columns = doubles(n * degree);
     assert_ok(
-        moose_polynomial_new(&x, &p.weights, degree, MOOSE_POLYNOMIAL_ORTHOGONAL, NULL, &basis));
+        moose_polynomial_new(&x, &p->weights, degree, MOOSE_POLYNOMIAL_ORTHOGONAL, NULL, &basis));
     assert_ok(moose_polynomial_evaluate(basis, &x, NULL, columns, n * degree));
-    assert_nan(columns[3 * degree]);
     for (size_t a = 0; a < degree; a++) {
         for (size_t b = 0; b <= degree; b++) {
             double sum = 0;
             double total = 0;
             for (size_t i = 0; i < n; i++) {
                 const double *row = columns + i * degree;
-                sum += i == 3 ? 0 : p.ws[i] * row[a] * (b < degree ? row[b] : 1);
-                total += p.ws[i];
+                assert_int_equal(!isnan(row[a]), !isnan(p->xs[i]));
+                sum += p->ws[i] > 0 ? p->ws[i] * row[a] * (b < degree ? row[b] : 1) : 0;
+                total += p->ws[i];
             }
-            assert_close(sum / total, a == b, 1e-12);
+            assert_close(sum / total, a == b, tolerance);
         }
     }
     moose_polynomial_free(basis);
     free(columns);
+}
+
+TEST(orthogonal_columns_are_so_under_the_weights)
+{
+    struct problem p = problem_new(1, 5000, 1);
+    p.ws[3] = 0;
+    p.xs[3] = NAN;
+    assert_orthonormal(&p, 11, 1e-12);
     problem_free(&p);
+}
+
+TEST(orthogonal_columns_are_so_on_skewed_x)
+{
+    const double remote[][3] = {{50, 0.5, 0.5}, {50, 50, -3000}, {1e9, 3, 0.5}};
+    uint64_t seed = 2;
+    struct problem p = problem_new(seed, 501, 1);
+    for (size_t c = 0; c <= COUNT(remote); c++) {
+        for (size_t i = 0; i < 501; i++) {
+            p.xs[i] = c == COUNT(remote) ? exp(2 * draw_normal(&seed))
+                      : i < 3            ? remote[c][i]
+                                         : draw_uniform(&seed);
+        }
+        for (size_t degree = 2; degree <= 26; degree += 4) {
+            assert_orthonormal(&p, degree, 1e-8);
+        }
+    }
+    problem_free(&p);
+}
+
+TEST(a_fit_on_skewed_x_recovers_a_polynomial_at_new_x)
+{
+    double x[501];
+    double y[501];
+    uint64_t seed = 3;
+    for (size_t i = 0; i < 501; i++) {
+        x[i] = i == 0 ? 50 : draw_uniform(&seed);
+        y[i] = pow(2 * x[i] - 1, 9) * (1 - x[i] / 50);
+    }
+    const struct curve curve = fit_curve(&(moose_vector){x, 501, 1}, &(moose_vector){y, 501, 1}, 10,
+                                         MOOSE_POLYNOMIAL_ORTHOGONAL);
+    assert_all_close(moose_fit_fitted(curve.fit), y, 501, 1e-10);
+    assert_close(predict(&curve, 1.25), pow(1.5, 9) * 0.975, 1e-9);
+    assert_close(curve.powers[10], -512.0 / 50, 1e-9);
+    curve_free(&curve);
 }
 
 TEST(bad_input_is_named)
@@ -213,6 +252,8 @@ int main(void)
         cmocka_unit_test(too_few_distinct_x_are_flagged_and_leave_other_x_inestimable),
         cmocka_unit_test(converted_coefficients_give_the_same_values_at_any_rank),
         cmocka_unit_test(orthogonal_columns_are_so_under_the_weights),
+        cmocka_unit_test(orthogonal_columns_are_so_on_skewed_x),
+        cmocka_unit_test(a_fit_on_skewed_x_recovers_a_polynomial_at_new_x),
         cmocka_unit_test(bad_input_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,11 +9,12 @@
 
 #include <moose/options.h>
 
-/** Kinds of basis. Both give the same fit. */
+/** Kinds of basis. Both span the same polynomials. */
 typedef enum {
-    /** Powers of x after mapping its training range to [-1, 1]. */
+    /** Powers of x after mapping its training range to [-1, 1]. On skewed x, a fit may find the
+     * high ones dependent. */
     MOOSE_POLYNOMIAL_SCALED = 1,
-    /** On the training x: uncorrelated, with weighted mean 0 and mean square 1. */
+    /** On the training x: uncorrelated, with weighted mean 0 and mean square 1, to 1e-8. */
     MOOSE_POLYNOMIAL_ORTHOGONAL = 2
 } moose_polynomial_kind;
 
@@ -23,7 +24,8 @@ typedef struct moose_polynomial moose_polynomial;
 /** Makes a basis from the n training values `x`. NULL `weights` mean all ones; a row of weight 0 is
  * not counted and may hold NaN. No input is kept; the caller frees `*polynomial`.
  *
- * Errors: MOOSE_ERROR_LIMIT above degree 100. Cost: O(n d) time, and O(n) memory if orthogonal. */
+ * Errors: MOOSE_ERROR_LIMIT above degree 100. Cost: O(n d) time, and O(n) memory if orthogonal.
+ * Both are d times as much for an orthogonal basis on x with isolated values. */
 MOOSE_API moose_status moose_polynomial_new(const moose_vector *x, const moose_vector *weights,
                                             size_t degree, moose_polynomial_kind kind,
                                             const moose_options *options,

@@ -1,46 +1,16 @@
-/* With t for x mapped to [-1, 1] and P_0 = 1, both kinds of basis obey one recurrence:
- *
- *     P_(j+1) = ((t - shift_j) P_j - lag_j P_(j-1)) / norm_j
- *
- * Powers have shift 0, lag 0 and norm 1; orthogonal polynomials get theirs by Stieltjes's
- * procedure. If the training x has only r distinct values, P_r is the product of t less each. */
-#include "base/blocks.h"
+/* Makes, evaluates and converts a polynomial basis. */
+#include "selection/polynomial.h"
+
 #include "base/sizes.h"
-#include "base/views.h"
 
 #include <float.h>
 #include <math.h>
-#include <moose/polynomial.h>
 #include <string.h>
 
 enum {
-    MAX_DEGREE = 100,
     BLOCK_ROWS = 4096,
     LANES = 32 /* rows evaluated together, since each step of one row waits for the last */
 };
-
-struct step {
-    double shift, lag, norm;
-};
-
-struct moose_polynomial {
-    struct arena arena;
-    size_t degree, rank;
-    double centre, radius;
-    double resolution; /* the rounding error of a training value of t */
-    struct step steps[MAX_DEGREE];
-    double nodes[MAX_DEGREE + 1]; /* `rank` distinct training values of t */
-};
-
-static inline double mapped(const moose_polynomial *polynomial, double x)
-{
-    return (x - polynomial->centre) / polynomial->radius;
-}
-
-static inline double advance(const struct step *step, double t, double current, double previous)
-{
-    return ((t - step->shift) * current - step->lag * previous) / step->norm;
-}
 
 static moose_status find_range(moose_polynomial *polynomial, const moose_vector *x,
                                const moose_vector *weights)
@@ -155,7 +125,7 @@ static moose_status orthogonalise(moose_polynomial *polynomial, const moose_vect
                                       .work = round_block,
                                       .merge = merge_round}));
         if (!(round.square >= DBL_MIN && isfinite(round.square))) {
-            return FAIL(MOOSE_ERROR_RANGE, "the weights put degree %zu beyond a double", j + 1);
+            return FAIL_DEGREE(j + 1);
         }
         polynomial->steps[j] = (struct step){round.step.shift, round.step.lag, sqrt(round.square)};
     }
@@ -174,9 +144,15 @@ static moose_status build(moose_polynomial *polynomial, const moose_vector *x,
         return moose__report(job, 1);
     }
     struct arena arena = {0};
-    const moose_status status = orthogonalise(polynomial, x, weights, job, &arena);
+    moose_status status =
+        orthogonalise(polynomial, x, weights, moose__job_part(job, 0, 0.5), &arena);
+    if (status == MOOSE_OK &&
+        moose__polynomial_is_unstable(polynomial->steps, polynomial->rank - 1)) {
+        status = moose__polynomial_stabilise(polynomial, x, weights, moose__job_part(job, 0.5, 1),
+                                             &arena);
+    }
     moose__arena_free(&arena);
-    return status;
+    return status == MOOSE_OK ? moose__report(job, 1) : status;
 }
 
 moose_status moose_polynomial_new(const moose_vector *x, const moose_vector *weights, size_t degree,
@@ -274,7 +250,10 @@ static moose_status evaluate_lanes(const struct evaluation *evaluation, size_t f
         }
     }
     for (size_t i = 0; i < count; i++) {
-        if (!isfinite(current[i]) && !isnan(t[i])) {
+        if (polynomial->stored > 0) {
+            moose__polynomial_recall(polynomial, t[i], rows + i * degree);
+        }
+        if (!isfinite(rows[(i + 1) * degree - 1]) && !isnan(t[i])) {
             return FAIL(MOOSE_ERROR_RANGE, "x[%zu] is so remote that a column is beyond a double",
                         first + i);
         }
