@@ -3,7 +3,7 @@
 #ifndef MOOSE_PENALTY_H
 #define MOOSE_PENALTY_H
 
-/** Ways to choose a penalty. */
+/** Ways to choose a penalty. moose_smoother_new_spline() says how a spline guards the scores. */
 typedef enum {
     MOOSE_PENALTY_GIVEN = 1, /**< The value is the penalty: finite and not negative. */
     MOOSE_PENALTY_GCV = 2,   /**< The least GCV. The value is ignored. */

@@ -23,12 +23,14 @@ typedef struct moose_smoother moose_smoother;
  * units. `x` has one column, in any order and with any ties. Beyond the data f is a straight line.
  * `rule` and `value` choose the penalty.
  *
- * At most `knots` of the distinct x are knots, evenly spaced in rank; SIZE_MAX means all of them.
- * 0 means all of them up to 2,000, and beyond that as many as keep tr H under a quarter of the
- * count.
+ * `knots` of the distinct x are knots, evenly spaced in rank, and so are the ends of any gap 1e8
+ * times as wide as a usual piece. SIZE_MAX means all of them, and 0 as many as the fit needs.
+ *
+ * Both scores count copied rows once. GCV yields to PRESS where that is over 1.25 times as large.
  *
  * Errors: MOOSE_ERROR_SHAPE without two distinct x; MOOSE_ERROR_ARGUMENT for one knot, or for a
- * target tr H that no penalty reaches. Cost: O(n) time and memory. */
+ * target tr H that no penalty reaches; MOOSE_ERROR_RANGE if the range of x is over 1e30 times that
+ * of its middle half. Cost: O(n) time and memory. */
 MOOSE_API moose_status moose_smoother_new_spline(const moose_matrix *x, const moose_vector *y,
                                                  const moose_vector *weights, size_t knots,
                                                  moose_penalty_rule rule, double value,
@@ -63,9 +65,9 @@ MOOSE_API moose_status moose_smoother_new_matrix(const moose_matrix *hat, const 
  * C below is the errors' correlation matrix. The options' intercept applies, and dependent columns
  * are treated as by moose_fit_new().
  *
- * Errors: MOOSE_ERROR_VALUE unless `covariance` is symmetric and positive definite;
- * MOOSE_ERROR_ARGUMENT if the options hold a ridge penalty; MOOSE_ERROR_LIMIT above 20,000 rows.
- * Cost: O(n^3 + n^2 k) time and O(n^2) memory. */
+ * Errors: MOOSE_ERROR_VALUE unless `covariance` is positive definite and symmetric to 1e-5 of a
+ * correlation; MOOSE_ERROR_ARGUMENT if the options hold a ridge penalty; MOOSE_ERROR_LIMIT above
+ * 20,000 rows. Cost: O(n^3 + n^2 k) time and O(n^2) memory. */
 MOOSE_API moose_status moose_smoother_new_gls(const moose_matrix *x, const moose_vector *y,
                                               const moose_vector *weights,
                                               const moose_matrix *covariance,

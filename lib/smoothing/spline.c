@@ -37,56 +37,97 @@ static bool is_unpenalised(const struct spline *spline)
     return spline->penalty < VISIBLE_PENALTY * pow(spline->widest, 3);
 }
 
-static moose_status fit_on_knots(moose_smoother *smoother, struct settings settings, struct job job,
-                                 struct arena *scratch, double *trace)
+/* A given penalty is in the spline's own units here. */
+static moose_status solve_in(struct spline *spline, struct settings settings, struct job job,
+                             struct arena *scratch)
 {
-    struct spline *spline = smoother->state;
-    TRY(moose__spline_knots(spline, settings.knots, &smoother->arena));
-    spline->pieces = TAKE_UNSET(&smoother->arena, struct real_piece, spline->knots);
-    TRY(moose__arena_status(&smoother->arena));
     struct real_system system;
     TRY(moose__real_reduce(spline, spline->y, NULL, 0, moose__job_part(job, 0, 0.2), scratch,
                            &system));
-    const bool given = settings.rule == MOOSE_PENALTY_GIVEN;
-    TRY(moose__spline_penalty(spline, &system, settings.rule,
-                              given ? convert_penalty(smoother, settings.value, -1)
-                                    : settings.value,
-                              moose__job_part(job, 0.2, 1)));
+    TRY(moose__spline_solve(spline, &system, settings.rule, settings.value,
+                            moose__job_part(job, 0.2, 1)));
     if (spline->uneven && spline->penalty < 2 * spline->least_penalty) {
         return FAIL(MOOSE_ERROR_RANGE, "the weights, or the gaps in x, span a factor above 1e22, "
                                        "which is too uneven for so small a penalty");
     }
-    *trace = moose__real_solve(spline, &system, spline->penalty, spline->pieces).trace;
     const size_t size = spline->knots + 2;
-    if (size < spline->distinct && !(*trace <= (double)size * (1 + TRACE_SLACK))) {
+    if (size < spline->distinct && !(spline->trace <= (double)size * (1 + TRACE_SLACK))) {
         return FAIL(MOOSE_ERROR_RANGE, "x is too uneven for so small a penalty on so few knots");
     }
-    smoother->knots = spline->knots;
-    smoother->penalty = given ? settings.value : convert_penalty(smoother, spline->penalty, 1);
-    return given || isnormal(smoother->penalty) ? MOOSE_OK : FAIL_SCALE("the chosen penalty");
+    return MOOSE_OK;
 }
 
-static moose_status fit_on_enough_knots(moose_smoother *smoother, struct settings settings,
-                                        struct job job)
+static bool is_scored(moose_penalty_rule rule)
 {
-    const struct spline *spline = smoother->state;
+    return rule == MOOSE_PENALTY_GCV || rule == MOOSE_PENALTY_PRESS;
+}
+
+static moose_status fit_on_enough_knots(struct spline *spline, struct settings settings,
+                                        struct job job, struct arena *arena)
+{
     const bool automatic = settings.knots == 0;
-    double trace = settings.rule == MOOSE_PENALTY_DF ? settings.value : 0;
-    if (automatic) {
-        const double wanted = fmax(ceil(KNOTS_PER_DF * trace) + 1, DEFAULT_KNOTS);
-        settings.knots = (size_t)fmin(wanted, (double)spline->distinct);
-    }
-    do {
+    const double trace = settings.rule == MOOSE_PENALTY_DF ? settings.value : spline->trace;
+    const double wanted = fmax(ceil(KNOTS_PER_DF * trace) + 1, DEFAULT_KNOTS);
+    size_t knots = automatic ? (size_t)fmin(wanted, (double)spline->distinct) : settings.knots;
+    for (;; job = moose__job_part(job, 0.7, 1)) {
+        TRY(moose__spline_knots(spline, knots, automatic, arena));
         struct arena scratch = {0};
         const moose_status status =
-            fit_on_knots(smoother, settings, moose__job_part(job, 0, 0.7), &scratch, &trace);
+            solve_in(spline, settings, moose__job_part(job, 0, 0.65), &scratch);
+        moose__arena_free(&scratch);
+        if (status != MOOSE_OK || !spline->provisional) {
+            return status;
+        }
+        if (KNOTS_PER_DF * spline->trace > (double)knots) {
+            knots *= KNOTS_PER_DF;
+            continue;
+        }
+        bool misses = false;
+        if (is_scored(settings.rule)) {
+            TRY(moose__spline_misses_signal(spline, moose__job_part(job, 0.65, 0.7), &misses));
+        }
+        if (!misses) {
+            return MOOSE_OK;
+        }
+        knots = spline->distinct;
+    }
+}
+
+/* If there are copied rows, chooses the penalty without them and makes it the given one. */
+static moose_status choose_without_copies(struct spline *spline, struct settings *settings,
+                                          struct job job, struct arena *scratch)
+{
+    struct spline originals;
+    TRY(moose__spline_without_copies(spline, scratch, &originals));
+    spline->has_copies = originals.points < spline->points;
+    if (spline->has_copies) {
+        TRY(fit_on_enough_knots(&originals, *settings, job, scratch));
+        spline->trace = originals.trace;
+        settings->rule = MOOSE_PENALTY_GIVEN;
+        settings->value = originals.penalty;
+    }
+    return MOOSE_OK;
+}
+
+static moose_status fit_pieces(moose_smoother *smoother, struct settings settings, struct job job)
+{
+    struct spline *spline = smoother->state;
+    const bool given = settings.rule == MOOSE_PENALTY_GIVEN;
+    smoother->penalty = settings.value;
+    if (given) {
+        settings.value = convert_penalty(smoother, settings.value, -1);
+    } else if (is_scored(settings.rule)) {
+        struct arena scratch = {0};
+        const moose_status status =
+            choose_without_copies(spline, &settings, moose__job_part(job, 0, 0.8), &scratch);
         moose__arena_free(&scratch);
         TRY(status);
-        job = moose__job_part(job, 0.7, 1);
-        settings.knots = spline->knots * KNOTS_PER_DF;
-    } while (automatic && spline->knots < spline->distinct &&
-             KNOTS_PER_DF * trace > (double)spline->knots);
-    return MOOSE_OK;
+    }
+    TRY(fit_on_enough_knots(spline, settings, moose__job_part(job, spline->has_copies ? 0.8 : 0, 1),
+                            &smoother->arena));
+    smoother->knots = spline->knots;
+    smoother->penalty = given ? smoother->penalty : convert_penalty(smoother, spline->penalty, 1);
+    return given || isnormal(smoother->penalty) ? MOOSE_OK : FAIL_SCALE("the chosen penalty");
 }
 
 /* The total weight of the points tied with point p, the first of them. Sets *end past the last. */
@@ -134,8 +175,7 @@ static moose_status fit_spline(moose_smoother *smoother, const struct sample *sa
     struct spline *spline = smoother->state = TAKE(&smoother->arena, struct spline, 1);
     TRY(moose__arena_status(&smoother->arena));
     TRY(moose__spline_points(spline, smoother, sample->x, moose__job_part(job, 0, 0.2)));
-    TRY(fit_on_enough_knots(smoother, *(const struct settings *)settings,
-                            moose__job_part(job, 0.2, 0.9)));
+    TRY(fit_pieces(smoother, *(const struct settings *)settings, moose__job_part(job, 0.2, 0.9)));
     /* Without a penalty, tied points are read together and so share one block. */
     const struct task task = {.count = spline->points,
                               .block_size =

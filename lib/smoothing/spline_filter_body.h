@@ -134,15 +134,16 @@ moose_status SHARED(reduce)(const struct spline *spline, const double *y, const 
     return moose__run(job, &task);
 }
 
-static inline double piece_width(const struct spline *spline, size_t j)
-{
-    return j > 0 ? (spline->knot_x[j] - spline->knot_x[j - 1]) / spline->range : 0;
-}
-
 /* Rewrites an equation on the state at a piece's left knot as one on the piece. */
 static inline equation carried(SCALAR weight, SCALAR curvature, SCALAR level, SCALAR slope,
-                               SCALAR outcome, double width)
+                               SCALAR outcome, double width, bool gap)
 {
+    if (gap) {
+        const SCALAR pull = (6 * curvature / width - 3 * slope) / width;
+        return (equation){weight,
+                          {level + pull, slope * (width / 2) - 2 * curvature, -pull,
+                           pull * width + slope, outcome}};
+    }
     const SCALAR bend = level * (width * width / 6);
     const SCALAR turn = bend - slope * (width / 2);
     return (equation){weight,
@@ -160,6 +161,11 @@ static void filter(const struct spline *spline, const struct NAMED(system) * sys
                                     {EMPTY + penalty * (width / 4), {0}},
                                     {EMPTY, {0}},
                                     {EMPTY, {0}}};
+        const bool gap = is_gap(spline, j, width, creal(penalty));
+        if (gap) {
+            triangle[0] = (equation){EMPTY + penalty * (12 / (width * width * width)),
+                                     {1, -width * width / 4, -1, width}};
+        }
         const equation *data = system->equations + spline->first_equation[j];
         if (system->count[j] == 1) { /* it is at the knot, and needs no rotation */
             triangle[2].weight += data->weight;
@@ -172,9 +178,9 @@ static void filter(const struct spline *spline, const struct NAMED(system) * sys
         }
         equation earlier[3] = {
             carried(known[1].weight, 1, known[1].terms[2], known[1].terms[3],
-                    known[1].terms[OUTCOME], width),
-            carried(known[2].weight, 0, 1, known[2].terms[3], known[2].terms[OUTCOME], width),
-            carried(known[3].weight, 0, 0, 1, known[3].terms[OUTCOME], width)};
+                    known[1].terms[OUTCOME], width, gap),
+            carried(known[2].weight, 0, 1, known[2].terms[3], known[2].terms[OUTCOME], width, gap),
+            carried(known[3].weight, 0, 0, 1, known[3].terms[OUTCOME], width, gap)};
         UNROLLED
             for (size_t e = 0; e < 3; e++) {
                 absorb(triangle, &earlier[e], 0, PIECE, PIECE + 1);
@@ -191,10 +197,16 @@ static void filter(const struct spline *spline, const struct NAMED(system) * sys
 
 /* Completes a vector on the state at a piece's right knot, and gives it at the left knot. */
 static inline equation moved_back(const piece *right, SCALAR weight, SCALAR own, SCALAR curvature,
-                                  SCALAR level, SCALAR slope, double width)
+                                  SCALAR level, SCALAR slope, double width, bool gap)
 {
     const SCALAR before =
         own - (right->gain[0] * curvature + right->gain[1] * level + right->gain[2] * slope);
+    if (gap) {
+        const SCALAR rise = (level - before) / width;
+        return (equation){weight,
+                          {6 * (slope - rise) / width - 2 * curvature, before,
+                           3 * rise - 2 * slope + (width / 2) * curvature}};
+    }
     const SCALAR fall = width * slope - (width * width / 6) * (before + 2 * curvature);
     return (equation){weight, {before, level - fall, slope - (width / 2) * (before + curvature)}};
 }
@@ -260,15 +272,18 @@ struct NAMED(totals) SHARED(solve)(const struct spline *spline, const struct NAM
     for (size_t j = spline->knots; j-- > 0;) {
         piece *right = &pieces[j];
         const double width = piece_width(spline, j);
+        const bool gap = is_gap(spline, j, width, creal(penalty));
         const equation mean = moved_back(right, 0, right->mean[0], right->mean[1], right->mean[2],
-                                         right->mean[3], width);
-        right->mean[0] = mean.terms[0];
+                                         right->mean[3], width, gap);
+        right->mean[0] = gap ? mean.terms[1] : mean.terms[0];
         if (j > 0) {
             equation vectors[PIECE] = {
-                {right->slack, {1, width * width / 6, -width / 2}},
-                moved_back(right, right->scale[2], 0, 0, 0, 1, width),
-                moved_back(right, right->scale[1], 0, 0, 1, right->upper[2], width),
-                moved_back(right, right->scale[0], 0, 1, right->upper[0], right->upper[1], width)};
+                {gap ? right->slack * pow(6 / (width * width), 2) : right->slack,
+                 {1, width * width / 6, -width / 2}},
+                moved_back(right, right->scale[2], 0, 0, 0, 1, width, gap),
+                moved_back(right, right->scale[1], 0, 0, 1, right->upper[2], width, gap),
+                moved_back(right, right->scale[0], 0, 1, right->upper[0], right->upper[1], width,
+                           gap)};
             set_state(right - 1, mean.terms, vectors, PIECE);
         }
         add_piece(right, system->equations + spline->first_equation[j], system->count[j], &totals);

@@ -1,14 +1,9 @@
-/* A spline's points and knots. */
+/* A spline's points, sorted and scaled. */
 #include "smoothing/spline.h"
 
-#include "base/sizes.h"
 #include "numeric/sort.h"
 
 #include <float.h>
-
-/* A penalty this far below the data's hold on the narrowest piece changes only the last digits, and
- * so stands for 0, at which the equations can be singular. */
-static const double NEGLIGIBLE_PENALTY = 1e-15;
 
 struct ordering {
     const struct spline *spline;
@@ -62,25 +57,31 @@ static moose_status order_points(struct spline *spline, const moose_smoother *sm
 static moose_status scale_points(struct spline *spline, double total_weight)
 {
     size_t heaviest = 0;
+    double lightest = total_weight;
     for (size_t p = 0; p < spline->points; p++) {
         heaviest = spline->weights[p] > spline->weights[heaviest] ? p : heaviest;
+        lightest = spline->weights[p] < lightest ? spline->weights[p] : lightest;
     }
+    spline->lightest = lightest / total_weight;
     spline->range = spline->x[spline->points - 1] - spline->x[0];
+    spline->inverse_range = 1 / spline->range;
     double shift = 0; /* from one of the y, so that a constant y is centred exactly */
     double spread = 0;
     for (size_t p = 0; p < spline->points; p++) {
         const double weight = spline->weights[p] / total_weight;
-        const double gap = (spline->x[p] - spline->x[heaviest]) / spline->range;
+        const double gap = (spline->x[p] - spline->x[heaviest]) * spline->inverse_range;
         spline->weights[p] = weight > DBL_MIN ? weight : DBL_MIN;
         shift += weight * (spline->y[p] - spline->y[heaviest]);
         spread += weight * gap * gap;
     }
     spline->y_centre = spline->y[heaviest] + shift;
-    double largest = DBL_MIN;
+    double low = 0, high = 0;
     for (size_t p = 0; p < spline->points; p++) {
-        const double size = fabs(spline->y[p] - spline->y_centre);
-        largest = size > largest ? size : largest;
+        const double gap = spline->y[p] - spline->y_centre;
+        low = gap < low ? gap : low;
+        high = gap > high ? gap : high;
     }
+    const double largest = fmax(fmax(-low, high), DBL_MIN);
     if (!isnormal(spline->range) || !isfinite(spline->y_centre + largest)) {
         return FAIL_SCALE("the range of x or y");
     }
@@ -89,6 +90,7 @@ static moose_status scale_points(struct spline *spline, double total_weight)
     }
     spline->y_scale = ldexp(1, ilogb(largest));
     const double inverse = 1 / spline->y_scale;
+    spline->y_range = high * inverse - low * inverse;
     for (size_t p = 0; p < spline->points; p++) {
         spline->y[p] = (spline->y[p] - spline->y_centre) * inverse;
     }
@@ -112,41 +114,4 @@ moose_status moose__spline_points(struct spline *spline, moose_smoother *smoothe
         return FAIL(MOOSE_ERROR_SHAPE, "a spline needs two distinct values of x, but there is one");
     }
     return scale_points(spline, smoother->total_weight);
-}
-
-moose_status moose__spline_knots(struct spline *spline, size_t count, struct arena *arena)
-{
-    const size_t knots = min_size(count, spline->distinct);
-    spline->knots = knots;
-    spline->knot_x = TAKE_UNSET(arena, double, knots);
-    spline->first_point = TAKE(arena, size_t, knots + 1);
-    spline->first_equation = TAKE(arena, size_t, knots + 1);
-    TRY(moose__arena_status(arena));
-
-    /* Ranks count from 1 and are rounded as R rounds them, so that its knots are the same. */
-    const double spacing = (double)(spline->distinct - 1) / (double)(knots - 1);
-    double narrowest = spline->range;
-    double widest = 0;
-    double lightest = 1;
-    size_t p = 0;
-    size_t rank = 0;
-    for (size_t j = 0; j < knots; j++) {
-        const size_t wanted = j + 1 < knots ? (size_t)(1 + (double)j * spacing) : spline->distinct;
-        spline->first_equation[j + 1] = spline->first_equation[j] + min_size(wanted - rank, PIECE);
-        for (; rank < wanted; p++) {
-            lightest = spline->weights[p] < lightest ? spline->weights[p] : lightest;
-            rank += p + 1 == spline->points || spline->x[p + 1] != spline->x[p];
-        }
-        spline->first_point[j + 1] = p;
-        spline->knot_x[j] = spline->x[p - 1];
-        const double width = j > 0 ? spline->knot_x[j] - spline->knot_x[j - 1] : 0;
-        widest = width > widest ? width : widest;
-        narrowest = j > 0 && width < narrowest ? width : narrowest;
-    }
-    narrowest /= spline->range;
-    spline->widest = widest / spline->range;
-    spline->uneven = lightest < LEAST_HOLD || narrowest < LEAST_HOLD;
-    spline->least_penalty =
-        spline->uneven ? LEAST_HOLD : NEGLIGIBLE_PENALTY * lightest * pow(narrowest, 3);
-    return MOOSE_OK;
 }

@@ -59,7 +59,7 @@ static moose_status evaluate_block(void *context, const struct block *block)
         const double x = matrix_at(evaluation->query->rows->x, i, 0);
         const size_t j = spline_piece_of(evaluation->spline, x);
         double basis[PIECE];
-        spline_basis(evaluation->spline, j, x, basis);
+        spline_basis_anywhere(evaluation->spline, j, x, basis);
         const double sum =
             evaluation->real
                 ? real_value(&evaluation->real[j], basis)
