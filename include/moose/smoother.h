@@ -26,7 +26,7 @@ typedef struct moose_smoother moose_smoother;
  * `knots` of the distinct x are knots, evenly spaced in rank, and so are the ends of any gap 1e8
  * times as wide as a usual piece. SIZE_MAX means all of them, and 0 as many as the fit needs.
  *
- * Both scores count copied rows once. GCV yields to PRESS where that is over 1.25 times as large.
+ * Both scores count copied rows once. GCV counts for at least 0.8 of the leave-one-out error.
  *
  * Errors: MOOSE_ERROR_SHAPE without two distinct x; MOOSE_ERROR_ARGUMENT for one knot, or for a
  * target tr H that no penalty reaches; MOOSE_ERROR_RANGE if the range of x is over 1e30 times that

@@ -26,7 +26,7 @@ static const double SCORE_TOLERANCE = 1e-3;
 static const double DF_TOLERANCE = 1e-12;
 
 /* GCV takes every row to have the mean leverage. On skewed x it can therefore overlook a tail that
- * is being interpolated. It yields to PRESS where that is this many times as large. */
+ * is being interpolated. So it counts for at least PRESS over this. */
 static const double GCV_REFUTED = 1.25;
 /* Pieces with a lower mean leverage cannot be the cause. */
 static const double SLIGHT_LEVERAGE = 0.002;
@@ -49,6 +49,7 @@ struct search {
     const struct real_system *system;
     moose_penalty_rule rule;
     double target;
+    bool guards_gcv;   /* PRESS only bounds GCV from below */
     size_t first, end; /* of the points that PRESS counts */
     struct job job;
     struct real_piece *pieces[BATCH];
@@ -142,6 +143,7 @@ static moose_status try_penalty(void *context, const struct block *block)
         for (size_t j = 0; j < spline->knots; j++) {
             score += left_out_excess(search, pieces, j);
         }
+        score = search->guards_gcv ? fmax(score / GCV_REFUTED, gcv_of(spline, totals)) : score;
     } else if (search->rule == MOOSE_PENALTY_DF) {
         score = log(totals.trace / search->target);
     }
@@ -256,6 +258,7 @@ static moose_status run_search(struct spline *spline, struct search *search, str
     const struct real_totals totals = settle(spline, search->system, exp(log_penalty));
     if (search->rule == MOOSE_PENALTY_GCV && press_refutes_gcv(search, totals)) {
         search->rule = MOOSE_PENALTY_PRESS;
+        search->guards_gcv = true;
         TRY(minimise_score(search, &log_penalty));
         settle(spline, search->system, exp(log_penalty));
     }
