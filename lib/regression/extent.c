@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* A row stands apart if it has a fifth of the say in its own fit, and four times the usual. */
+/* A row stands apart if it has a fifth of the say in its own fit, four times the usual, and
+ * more than normal predictors would give. */
 static const double APART_LEVERAGE = 0.2;
 static const double APART_MULTIPLE = 4;
 /* Among fewer rows, a gap as wide as the rest of the range is no surprise. */
@@ -13,17 +14,22 @@ static const double LEAST_ROWS_TO_TRIM = 10;
  * often a little beyond the training rows in one. */
 static const double MARGIN = 0.25;
 
-double moose__apart_leverage(const struct training *training)
+/* By Laurent and Massart's bound, about one chi-squared draw in n, or fewer, is as large. */
+static double normal_limit(double df, double rows)
 {
-    return fmax(APART_LEVERAGE, APART_MULTIPLE * training->variance_df / training->count);
+    const double tail = log(rows);
+    return (df + 2 * sqrt(df * tail) + 2 * tail) / rows;
 }
 
-/* By Laurent and Massart's bound, about one chi-squared draw in n, or fewer, is as large. */
+double moose__apart_leverage(double variance_df, double rows)
+{
+    return fmax(fmax(APART_LEVERAGE, APART_MULTIPLE * variance_df / rows),
+                normal_limit(variance_df, rows));
+}
+
 bool moose__has_long_tail(const struct training *training)
 {
-    const double df = training->variance_df;
-    const double tail = log(training->count);
-    return training->max_leverage * training->count > df + 2 * sqrt(df * tail) + 2 * tail;
+    return training->max_leverage > normal_limit(training->variance_df, training->count);
 }
 
 void moose__start_extremes(struct extremes *extremes, size_t count)

@@ -13,7 +13,7 @@
 /* Here leverage is always taken at the mean weight, so that it depends on position alone. */
 
 /* The leverage above which a training row stands apart. */
-double moose__apart_leverage(const struct training *training);
+double moose__apart_leverage(double variance_df, double rows);
 
 /* Whether the greatest leverage is more than normal predictors would give. If not, it hides little,
  * and a fit need not look for bounds. */

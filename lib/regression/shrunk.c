@@ -119,7 +119,8 @@ VECTORISED(pass_over_apart, const struct terms *, terms)
 {
     const struct training *training = &terms->model->training;
     const size_t rows = padded(terms->reader->values.rows);
-    const double apart = moose__apart_leverage(training) / mean_weight(training);
+    const double apart =
+        moose__apart_leverage(training->variance_df, training->count) / mean_weight(training);
     const double penalised = is_penalised(&terms->model->basis);
     const double *weight = terms->reader->weight;
     const double *leverage = terms->rows.leverage;
@@ -342,12 +343,13 @@ void moose__set_growth(moose_model *model)
             offset * offset,
         trend_squares / training->total_weight - shrunk->trend_mean * shrunk->trend_mean};
     const double per_row = deviation_dispersion(model) / training->count;
+    const double pull = 1 + PRIOR * per_row;
     double t_squared = 0;
     for (size_t c = 0; c < FEATURES; c++) {
-        t_squared += 4 * shrunk->slope[c] * shrunk->slope[c] * fmax(variances[c], 0) / per_row;
+        const double b = 2 * shrunk->slope[c] * pull;
+        t_squared += b * b * fmax(variances[c], 0) / per_row;
     }
-    shrunk->growth =
-        t_squared > ESTABLISHED ? (1 - ESTABLISHED / t_squared) * (1 + PRIOR * per_row) : 0;
+    shrunk->growth = t_squared > ESTABLISHED ? (1 - ESTABLISHED / t_squared) * pull : 0;
 }
 
 static void finish_extent(moose_model *model, const struct spread_sums *sums)

@@ -319,6 +319,9 @@ static void set_rows(const struct work *work, const struct stretch *stretch, voi
     const double unit = outcome_unit(work->model);
     struct correlated *totals = sums;
     double rss = 0;
+    const struct training *training = &work->model->training;
+    const double apart = moose__apart_leverage(
+        training->count - gls_of(work)->correlated.residual_df, training->count);
     double greatest = totals->max_leverage;
     for (size_t p = stretch->from; p < stretch->to; p++) {
         const size_t i = work->index[stretch->first + p];
@@ -333,7 +336,8 @@ static void set_rows(const struct work *work, const struct stretch *stretch, voi
             left > LEAST_SHARE * precision ? column(&stretch->v, size)[p] / left * own_units : NAN;
         smoother->borrowed[i] = row_squares[p] - leverage[p] * leverage[p];
         rss += whitened * whitened;
-        greatest = at_least(greatest, variance[p]);
+        const double position = variance[p] / smoother->weights[i] * mean_weight(training);
+        greatest = at_least(greatest, position <= apart ? position : 0);
     }
     totals->rss += rss;
     totals->max_leverage = greatest;

@@ -42,7 +42,7 @@ struct smoother_kind {
 struct correlated {
     double rss;          /* e' C^-1 e */
     double residual_df;  /* tr((I-H) C (I-H)') */
-    double max_leverage; /* the greatest variance of a fitted value, in scaled coordinates */
+    double max_leverage; /* as in struct training */
     size_t rank, size;
     double *coefficients, *standard_errors;
     moose_fit *ordinary; /* least squares on the same rows; freed with the smoother */

@@ -68,7 +68,7 @@ static void add_noise(const moose_smoother *smoother, double *shares, struct tra
 {
     const double typical = training->variance > 0 ? training->variance : 1;
     double relative_squares = 0;
-    const double apart = moose__apart_leverage(training);
+    const double apart = moose__apart_leverage(training->variance_df, training->count);
     for (size_t i = 0; i < smoother->rows; i++) {
         if (smoother->weights[i] == 0) {
             continue;
