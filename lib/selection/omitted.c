@@ -108,7 +108,8 @@ static void store_rows(const struct step *step, size_t model)
                                            reader->root[i] * outcome_unit(pass->chain->model);
         }
         if (out->leverage != NULL) {
-            out->leverage[at + i] = defined * column(&reader->spare, LEVERAGE)[i];
+            const bool counted = weight_at(out->test->weights, reader->first + i) > 0;
+            out->leverage[at + i] = counted ? defined * column(&reader->spare, LEVERAGE)[i] : 0;
         }
         if (out->errors != NULL) {
             out->errors[at + i] = defined * out->fullest->arrays.noise[reader->first + i] +
@@ -153,6 +154,37 @@ static void merge_block(void *context, const void *sums)
     moose__add_array(sums, sum_doubles(pass->chain), (double *)pass->sums);
 }
 
+/* A chain's rows are weighted, so a row of weight 0 borrows a weight to get its prediction. */
+static void lend_weights(const struct omitted *omitted, double *weights)
+{
+    const struct sample *test = omitted->test;
+    for (size_t i = 0; i < test->count; i++) {
+        weights[i] = weight_at(test->weights, i);
+        bool lent = weights[i] == 0 && isfinite(omitted->fullest->arrays.estimation[i]);
+        for (size_t j = 0; lent && j < test->x->cols; j++) {
+            lent = isfinite(matrix_at(test->x, i, j));
+        }
+        weights[i] = lent ? mean_weight(&omitted->fullest->training) : weights[i];
+    }
+}
+
+static moose_status fill_rows(struct visit *visit, struct pass *pass, struct sweep sweep)
+{
+    struct sample test = *pass->omitted->test;
+    moose_vector lent = {NULL, test.count, 1};
+    if (pass->omitted->fullest->totals->uncounted > 0) {
+        double *weights = TAKE_UNSET(&visit->arena, double, test.count);
+        TRY(moose__arena_status(&visit->arena));
+        lend_weights(pass->omitted, weights);
+        lent.data = weights;
+        test.weights = &lent;
+    }
+    pass->summed = true;
+    sweep.sample = &test;
+    sweep.merge = NULL;
+    return moose__sweep(moose__job_part(visit->job, 0.5, 1), &sweep);
+}
+
 moose_status moose__count_omitted(struct visit *visit, void *context)
 {
     const struct omitted *omitted = context;
@@ -180,7 +212,5 @@ moose_status moose__count_omitted(struct visit *visit, void *context)
                 sums->missing > 0 ? NAN : sum / fullest->total_weight;
         }
     }
-    pass.summed = true;
-    sweep.merge = NULL;
-    return omitted->mse ? MOOSE_OK : moose__sweep(moose__job_part(visit->job, 0.5, 1), &sweep);
+    return omitted->mse ? MOOSE_OK : fill_rows(visit, &pass, sweep);
 }
