@@ -219,8 +219,8 @@ static struct range log_interval(const moose_projection *projection, double z)
 
     /* Variances on the log scale. */
     const double level = dispersion / training->residual_df;
-    const double slope =
-        log1p(dispersion * (centre * training->total_weight - 1) / training->count);
+    const double offset = fmax(0, centre * training->total_weight - 1) / training->count;
+    const double slope = log1p(dispersion * offset);
     const double drift = pow(fmin(DRIFT * log_departure(projection, centre), MAX_DRIFT), 2);
     const double relative = sum * (training->tss > 0 ? training->count / training->tss : 1);
     const double outcomes = dispersion * totals->squares / relative / relative;

@@ -3,6 +3,8 @@
  * error, so no training row is needed. */
 #include "regression/projection.h"
 
+#include <string.h>
+
 #include "regression/test_rows.h"
 
 enum {
@@ -43,6 +45,8 @@ VECTORISED(fill_rows, const struct filling *, filling)
     double *noise = arrays->noise + reader->first;
     double *estimation = arrays->estimation + reader->first;
     const double inverse_mean = 1 / mean_weight(&filling->pass->model->training);
+    const double noisy =
+        !(filling->pass->model->flags & (MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF));
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
@@ -52,7 +56,7 @@ VECTORISED(fill_rows, const struct filling *, filling)
         noise[i] = row_noise(&e, z_y[i], form[i], w > 0 ? w : NAN);
         estimation[i] = row_estimation(&e, quadratic[i]);
         /* The regression is for rows of the mean weight, whose noise is not this row's. */
-        const double own_noise = e.error_unit > 0 ? noise[i] * (1 - w * inverse_mean) : 0;
+        const double own_noise = noisy != 0 ? noise[i] * (1 - w * inverse_mean) : 0;
         total[i] = e.rohlfs != 0 ? total[i] * e.unit * e.unit + own_noise : 0;
     }
 }
@@ -151,6 +155,10 @@ static void merge_block(void *context, const void *sums)
 /* Z'Z is the identity on the kept columns, or, under a penalty, U + U' for its quadratic form U. */
 static void set_z_image(const struct basis *basis, const moose_projection *projection)
 {
+    /* The remainder of a column that is ignored may be of any size, even infinite. */
+    for (size_t j = 0; j < projection->size; j++) {
+        projection->z_sum[j] = basis->in_design[j] != 0 ? projection->z_sum[j] : 0;
+    }
     if (is_penalised(basis)) {
         const struct panel form = {basis->overlap.data, projection->size, projection->size,
                                    basis->overlap.stride, NULL};
@@ -158,9 +166,7 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
         moose__kernels()->add_dots(&form, projection->z_sum, projection->z_image);
         return;
     }
-    for (size_t j = 0; j < projection->size; j++) {
-        projection->z_image[j] = basis->in_design[j] * projection->z_sum[j];
-    }
+    memcpy(projection->z_image, projection->z_sum, projection->size * sizeof(double));
 }
 
 static moose_status project(struct job job, const moose_model *model, const struct sample *sample,

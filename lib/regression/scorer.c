@@ -264,8 +264,9 @@ static inline __attribute__((always_inline)) moose_status score(const moose_scor
         TRY(whiten_and_evaluate(scorer, row, weight, wanted, values, &estimable));
     }
     const double predicted = values[MOOSE_ROW_PREDICTION];
-    if (!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
-        !(isfinite(predicted) && isnan(scorer->estimating.error_unit))) {
+    if ((!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
+         !(isfinite(predicted) && isnan(scorer->estimating.error_unit))) ||
+        (wanted && !isfinite(values[MOOSE_ROW_LEVERAGE]))) {
         TRY(moose__check_finite_vector(row, "row"));
         return FAIL(MOOSE_ERROR_RANGE, "the row is so remote that its error is beyond a double");
     }

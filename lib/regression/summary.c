@@ -115,6 +115,7 @@ static moose_status set_errors(moose_model *model, const struct residual_totals 
     const double defined = model->flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : 1;
     TRY(unframe_square(model, totals->rss, &training->rss));
     TRY(unframe_square(model, defined * totals->press, &training->press));
+    TRY(check_squares(training->press, totals->free_weight, false));
     training->partial_loo_mse = training->press / totals->free_weight;
     training->press = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : training->press;
     TRY(unframe_square(model, defined * totals->noise, &training->noise));

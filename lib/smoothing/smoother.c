@@ -80,7 +80,7 @@ static moose_status add_up(moose_smoother *smoother)
         return FAIL_SCALE("the residual sum of squares");
     }
     TRY(check_squares(smoother->rss, smoother->total_weight, !exact));
-    TRY(check_squares(smoother->press, smoother->total_weight, !exact_without));
+    TRY(check_squares(smoother->press, partial_weight, !exact_without));
     smoother->partial_loo_mse = smoother->press / partial_weight;
     if (smoother->partial_rows < (double)smoother->observations) {
         smoother->press = NAN;
