@@ -62,8 +62,34 @@ TEST(null_handles_are_refused_or_give_nothing)
                          moose_fit_fixed_design_mse(NULL), moose_projection_r2(NULL),
                          moose_projection_part(NULL, MOOSE_PART_TRAINING)),
                   0, NAN, NAN, NAN, NAN, NAN, NAN);
+    assert_null(moose_projection_extrapolated(NULL));
     assert_null(moose_model_coefficients(moose_fit_model(moose_stream_fit(NULL))));
     assert_int_equal(moose_projection_flags(NULL) + moose_stream_predictors(NULL), 0);
+}
+
+TEST(partial_figures_and_row_values_take_null)
+{
+    size_t rows[] = {1, 1, 1};
+    assert_values(VALUES(moose_fit_partial_loo_mse(NULL, &rows[0]),
+                         moose_smoother_partial_loo_mse(NULL, &rows[1]),
+                         moose_cv_partial_mse(NULL, &rows[2]), moose_projection_test_r2(NULL)),
+                  0, NAN, NAN, NAN, NAN);
+    assert_int_equal(rows[0] + rows[1] + rows[2], 0);
+    assert_values(VALUES(moose_fit_partial_loo_mse(NULL, NULL),
+                         moose_smoother_partial_loo_mse(NULL, NULL),
+                         moose_cv_partial_mse(NULL, NULL)),
+                  0, NAN, NAN, NAN);
+
+    moose_projection *partial = (moose_projection *)rows;
+    assert_fails(moose_projection_partial(NULL, &partial), MOOSE_ERROR_ARGUMENT,
+                 "projection is NULL");
+    assert_null(partial);
+    assert_fails(moose_projection_partial(NULL, NULL), MOOSE_ERROR_ARGUMENT, "is NULL");
+    assert_fails(moose_scorer_values(NULL, VECTOR(1), NULL, &(double){0}, 1), MOOSE_ERROR_ARGUMENT,
+                 "scorer is NULL");
+    assert_fails(
+        moose_candidates_compared_rows(NULL, MATRIX(1, 0), NULL, NULL, NULL, NULL, &(bool){0}, 1),
+        MOOSE_ERROR_ARGUMENT, "candidates is NULL");
 }
 
 int main(void)
@@ -72,6 +98,7 @@ int main(void)
         cmocka_unit_test(every_status_and_flag_has_its_own_message),
         cmocka_unit_test(a_fit_reports_rising_progress_as_often_as_it_is_allowed),
         cmocka_unit_test(null_handles_are_refused_or_give_nothing),
+        cmocka_unit_test(partial_figures_and_row_values_take_null),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,8 @@
 /* Every criterion of every candidate, against a fit of its own. */
-#include "support/check.h"
+#include "base/views.h"
 #include "support/refits.h"
 #include "support/settings.h"
+#include "support/shorthand.h"
 
 #include <moose/candidates.h>
 
@@ -66,63 +67,188 @@ static void check_criteria(const struct trial *t, size_t c, const moose_fit *fit
     free(all);
 }
 
+/* Sets the weight of each row over which errors are taken, and 0 for the others: a row counts if
+ * every candidate that predicts half of the rows predicts it. `errors` has a row a candidate. */
+static void find_compared(const struct trial *t, const struct problem *p, const double *errors,
+                          double *weights)
+{
+    const size_t n = p->x.rows;
+    size_t counted = 0, left = 0;
+    for (size_t i = 0; i < n; i++) {
+        weights[i] = weight_at(weights_of(t, p), i);
+        counted += weights[i] > 0;
+    }
+    for (size_t c = 0; c < t->count; c++) {
+        size_t predicted = 0;
+        for (size_t i = 0; i < n; i++) {
+            predicted += weight_at(weights_of(t, p), i) > 0 && !isnan(errors[c * n + i]);
+        }
+        for (size_t i = 0; i < n && 2 * predicted >= counted; i++) {
+            weights[i] = isnan(errors[c * n + i]) ? 0 : weights[i];
+        }
+    }
+    for (size_t i = 0; i < n; i++) {
+        left += weights[i] > 0;
+    }
+    for (size_t i = 0; i < n && left == 0; i++) {
+        weights[i] = weight_at(weights_of(t, p), i);
+    }
+}
+
+/* As find_compared, and checks that the library names the same rows. The caller frees them. */
+static double *compared_weights(const struct trial *t, const struct problem *p,
+                                const size_t *labels, const double *errors)
+{
+    const size_t n = p->x.rows;
+    double *weights = doubles(n);
+    bool *compared = (bool *)doubles(n);
+    find_compared(t, p, errors, weights);
+    assert_ok(moose_candidates_compared_rows(t->candidates, &p->x, p == &t->train ? &p->y : NULL,
+                                             weights_of(t, p), labels, t->options, compared, n));
+    for (size_t i = 0; i < n; i++) {
+        assert_int_equal(compared[i], weights[i] > 0);
+    }
+    free(compared);
+    return weights;
+}
+
 static void check_training_rows(const struct trial *t, const struct alone *alone)
 {
     const size_t n = t->train.x.rows;
     double *press = doubles(t->count);
-    double *leverage = doubles(t->count * n);
-    double *residuals = doubles(t->count * n);
+    double *leverage = doubles(3 * t->count * n);
+    double *residuals = leverage + t->count * n, *held_out = residuals + t->count * n;
     assert_ok(moose_candidates_press(TRAINING(t), t->options, press, t->count));
     assert_ok(
         moose_candidates_training_rows(TRAINING(t), t->options, leverage, residuals, t->count * n));
     for (size_t c = 0; c < t->count; c++) {
-        assert_close(press[c], moose_fit_press(alone[c].fit), TOLERANCE);
+        memcpy(held_out + c * n, moose_fit_loo_residuals(alone[c].fit), n * sizeof(double));
+    }
+    double *weights = compared_weights(t, &t->train, NULL, held_out);
+    for (size_t c = 0; c < t->count; c++) {
+        assert_close(press[c], pool_errors(held_out + c * n, weights, NULL, n).sum, TOLERANCE);
         assert_all_close(leverage + c * n, moose_fit_leverage(alone[c].fit), n, TOLERANCE);
         if (!(moose_fit_flags(alone[c].fit) & MOOSE_FLAG_NO_RESIDUAL_DF)) {
             assert_all_close(residuals + c * n, moose_fit_residuals(alone[c].fit), n, TOLERANCE);
         }
     }
+    free(weights);
     free(press);
     free(leverage);
-    free(residuals);
+}
+
+/* `predictions` has a row a candidate, and becomes the errors. NULL `labels` mean a test sample. */
+static void check_held_out(const struct trial *t, const size_t *labels, double *predictions,
+                           const double *mse, const double *standard_errors)
+{
+    const struct problem *p = labels ? &t->train : &t->test;
+    const size_t n = p->x.rows;
+    for (size_t e = 0; e < t->count * n; e++) {
+        predictions[e] -= p->ys[e % n];
+    }
+    double *weights = compared_weights(t, p, labels, predictions);
+    for (size_t c = 0; c < t->count; c++) {
+        const struct pooled expected = pool_errors(predictions + c * n, weights, labels, n);
+        assert_close(mse[c], expected.mse, TOLERANCE);
+        assert_close(standard_errors[c], expected.standard_error,
+                     labels ? 10 * TOLERANCE : TOLERANCE);
+    }
+    free(weights);
 }
 
 static void check_cv(const struct trial *t, const struct alone *alone, size_t folds)
 {
-    size_t *labels = shuffled_folds(folds, t->train.x.rows);
+    const size_t n = t->train.x.rows;
+    size_t *labels = shuffled_folds(folds, n);
     double *mse = doubles(2 * t->count);
-    assert_ok(moose_candidates_cv(TRAINING(t), labels, t->train.x.rows, t->options, mse,
-                                  mse + t->count, t->count));
+    double *predictions = doubles(t->count * n);
+    assert_ok(
+        moose_candidates_cv(TRAINING(t), labels, n, t->options, mse, mse + t->count, t->count));
     for (size_t c = 0; c < t->count; c++) {
         const struct problem *p = &alone[c].train;
-        const struct refitted expected =
-            refit_folds(&p->x, &p->y, weights_of(t, p), labels, t->options);
-        assert_close(mse[c], expected.mse, TOLERANCE);
-        assert_close(mse[t->count + c], expected.standard_error, 10 * TOLERANCE);
-        free(expected.predictions);
+        const struct refitted own = refit_folds(&p->x, &p->y, weights_of(t, p), labels, t->options);
+        memcpy(predictions + c * n, own.predictions, n * sizeof(double));
+        free(own.predictions);
     }
+    check_held_out(t, labels, predictions, mse, mse + t->count);
+    free(predictions);
     free(mse);
     free(labels);
 }
 
-static void check_validation(const struct trial *t, const double *predictions, double mse,
-                             double standard_error)
+static struct alone fit_alone(const struct trial *t, const size_t *columns, size_t size)
 {
-    const size_t m = t->test.x.rows;
-    double total = 0;
-    double sum = 0;
-    double squares = 0;
-    double counted = 0;
-    for (size_t i = 0; i < m; i++) {
-        const double weight = t->weighted ? t->test.ws[i] : 1;
-        const double error = weight > 0 ? pow(t->test.ys[i] - predictions[i], 2) : 0;
-        total += weight;
-        sum += weight * error;
-        squares += weight * pow(error - mse, 2);
-        counted += weight > 0;
+    struct alone own = {pick_columns(&t->train, columns, size),
+                        pick_columns(&t->test, columns, size), NULL};
+    own.fit = fit_of(&own.train.x, &own.train.y, weights_of(t, &own.train), t->options);
+    return own;
+}
+
+static void free_alone(struct alone *own)
+{
+    problem_free(&own->train);
+    problem_free(&own->test);
+    moose_fit_free(own->fit);
+}
+
+/* The independent columns of x; or, if those leave under a fifth of the rows spare, of as many of
+ * the first candidates as leave half. Sets how many candidates it judges. */
+static struct alone fit_fullest(const struct trial *t, size_t *judged)
+{
+    const size_t n = t->train.x.rows;
+    moose_fit *all = fit_of(&t->train.x, &t->train.y, weights_of(t, &t->train), t->options);
+    const size_t first = moose_model_has_intercept(moose_fit_model(all));
+    const bool wide = 5 * (n - rank_of(all)) < n;
+    moose_fit_free(all);
+    unsigned members = wide ? 0 : (1U << t->train.x.cols) - 1;
+    for (*judged = 0; *judged < t->count; ++*judged) {
+        unsigned more = members;
+        for (size_t j = 0; j < moose_candidates_size(t->candidates, *judged); j++) {
+            more |= 1U << moose_candidates_columns(t->candidates, *judged)[j];
+        }
+        if (wide && 2 * ((size_t)__builtin_popcount(more) + first) > n) {
+            break;
+        }
+        members = more;
     }
-    assert_close(mse, sum / total, TOLERANCE);
-    assert_close(standard_error, sqrt(squares / total / (counted - 1)), TOLERANCE);
+    size_t columns[32], size = 0;
+    for (size_t j = 0; j < t->train.x.cols; j++) {
+        columns[size] = j;
+        struct alone longer = fit_alone(t, columns, size + 1);
+        size += (members >> j & 1) && rank_of(longer.fit) == first + size + 1;
+        free_alone(&longer);
+    }
+    return fit_alone(t, columns, size);
+}
+
+/* Fills each row's projected error, by the formula of selection/omitted.h, and returns their mean.
+ * Without a `fullest` model, they are the candidate's own. */
+static double judge(const moose_projection *own, const moose_projection *fullest,
+                    const double *weights, double *errors)
+{
+    const moose_projection *base = fullest ? fullest : own;
+    const size_t m = moose_projection_rows(own);
+    double *gaps = doubles(m);
+    double gap_sum = 0, saved = 0, sum = 0, total = 0;
+    for (size_t i = 0; i < m; i++) {
+        const double most = moose_projection_estimation(base)[i];
+        const double leverage = moose_projection_leverage(base)[i];
+        const double share = leverage > 0 ? moose_projection_leverage(own)[i] / leverage : 0;
+        errors[i] = moose_projection_noise(base)[i] + share * most;
+        gaps[i] =
+            pow(moose_projection_predictions(own)[i] - moose_projection_predictions(base)[i], 2);
+        if (weights[i] > 0 && !isnan(gaps[i])) {
+            gap_sum += weights[i] * gaps[i];
+            saved += weights[i] * (1 - share) * most;
+        }
+    }
+    for (size_t i = 0; i < m; i++) {
+        errors[i] += gaps[i] * (gap_sum > saved ? 1 - fmax(saved, 0) / gap_sum : 0);
+        sum += weights[i] > 0 ? weights[i] * errors[i] : 0;
+        total += weights[i];
+    }
+    free(gaps);
+    return sum < 0 ? NAN : sum / total;
 }
 
 static void check_test_sample(const struct trial *t, const struct alone *alone,
@@ -131,25 +257,39 @@ static void check_test_sample(const struct trial *t, const struct alone *alone,
     const size_t m = t->test.x.rows;
     const size_t count = t->count;
     double *mse = doubles(3 * count);
-    double *rows = doubles(3 * count * m);
+    double *rows = doubles(3 * count * m + 2 * m);
+    double *every = rows + 3 * count * m, *expected = every + m;
     assert_ok(moose_candidates_project(TRAINING(t), TESTING(t), estimator, t->options, mse, count));
     assert_ok(moose_candidates_validate(t->candidates, &t->test.x, &t->test.y,
                                         weights_of(t, &t->test), t->options, mse + count,
                                         mse + 2 * count, count));
     assert_ok(moose_candidates_test_rows(TRAINING(t), TESTING(t), estimator, t->options, rows,
                                          rows + count * m, rows + 2 * count * m, count * m));
+    for (size_t i = 0; i < m; i++) {
+        every[i] = weight_at(weights_of(t, &t->test), i);
+    }
+    double *weights = compared_weights(t, &t->test, NULL, rows);
+    size_t judged = 0;
+    struct alone fullest = fit_fullest(t, &judged);
+    moose_projection *full =
+        projection_of(fullest.fit, &fullest.test.x, weights_of(t, &t->test), estimator);
     for (size_t c = 0; c < count; c++) {
-        moose_projection *p = NULL;
-        assert_ok(moose_projection_new(moose_fit_model(alone[c].fit), &alone[c].test.x,
-                                       weights_of(t, &t->test), estimator, NULL, &p));
-        assert_close(mse[c], moose_projection_mse(p), TOLERANCE);
+        const moose_projection *judging =
+            c < judged && estimator != MOOSE_ESTIMATOR_ROHLFS ? full : NULL;
+        moose_projection *p =
+            projection_of(alone[c].fit, &alone[c].test.x, weights_of(t, &t->test), estimator);
         assert_all_close(rows + c * m, moose_projection_predictions(p), m, TOLERANCE);
         assert_all_close(rows + (count + c) * m, moose_projection_leverage(p), m, TOLERANCE);
-        assert_close(rows[(2 * count + c) * m + 1],
-                     moose_projection_noise(p)[1] + moose_projection_estimation(p)[1], TOLERANCE);
-        check_validation(t, moose_projection_predictions(p), mse[count + c], mse[2 * count + c]);
+        assert_close(mse[c], judge(p, judging, weights, expected), TOLERANCE);
+        (void)judge(p, judging, every, expected);
+        assert_all_close(rows + (2 * count + c) * m, expected, m, TOLERANCE);
+        memcpy(rows + c * m, moose_projection_predictions(p), m * sizeof(double));
         moose_projection_free(p);
     }
+    check_held_out(t, NULL, rows, mse + count, mse + 2 * count);
+    moose_projection_free(full);
+    free_alone(&fullest);
+    free(weights);
     free(mse);
     free(rows);
 }
@@ -167,14 +307,9 @@ static void check_strategy(struct trial *t, moose_strategy strategy)
     t->count = moose_candidates_count(t->candidates);
     struct alone *alone = calloc(t->count, sizeof *alone);
     for (size_t c = 0; c < t->count; c++) {
-        const size_t *columns = moose_candidates_columns(t->candidates, c);
-        const size_t size = moose_candidates_size(t->candidates, c);
-        struct alone *own = &alone[c];
-        own->train = pick_columns(&t->train, columns, size);
-        own->test = pick_columns(&t->test, columns, size);
-        assert_ok(moose_fit_new(&own->train.x, &own->train.y, weights_of(t, &own->train),
-                                t->options, &own->fit));
-        check_criteria(t, c, own->fit);
+        alone[c] = fit_alone(t, moose_candidates_columns(t->candidates, c),
+                             moose_candidates_size(t->candidates, c));
+        check_criteria(t, c, alone[c].fit);
     }
     const size_t n = t->train.x.rows;
     check_training_rows(t, alone);
@@ -184,9 +319,7 @@ static void check_strategy(struct trial *t, moose_strategy strategy)
         check_test_sample(t, alone, e);
     }
     for (size_t c = 0; c < t->count; c++) {
-        problem_free(&alone[c].train);
-        problem_free(&alone[c].test);
-        moose_fit_free(alone[c].fit);
+        free_alone(&alone[c]);
     }
     free(alone);
     moose_candidates_free(t->candidates);
@@ -251,6 +384,22 @@ TEST(a_category_seen_once_and_a_constant_column_equal_refitting)
     for (size_t i = 0; i < 30; i++) {
         t.train.xs[5 * i + 1] = t.test.xs[5 * (i % 21) + 1] = 3;
         t.train.xs[5 * i + 2] = i == 4;
+    }
+    check_trial(&t);
+}
+
+TEST(categories_that_are_rare_or_only_in_the_test_rows_equal_refitting)
+{
+    struct trial t = trial_new(30, 5);
+    for (size_t i = 0; i < 30; i++) {
+        t.train.xs[5 * i] = i == 7 || i == 8;
+        t.train.xs[5 * i + 2] = 0;
+        t.train.xs[5 * i + 4] = i == 4;
+    }
+    for (size_t i = 0; i < 21; i++) {
+        t.test.xs[5 * i] = i == 1;
+        t.test.xs[5 * i + 2] = i == 3 || i == 9;
+        t.test.xs[5 * i + 4] = i == 6;
     }
     check_trial(&t);
 }
@@ -444,6 +593,7 @@ int main(void)
         cmocka_unit_test(many_rows_equal_refitting),
         cmocka_unit_test(dependent_columns_equal_refitting),
         cmocka_unit_test(a_category_seen_once_and_a_constant_column_equal_refitting),
+        cmocka_unit_test(categories_that_are_rare_or_only_in_the_test_rows_equal_refitting),
         cmocka_unit_test(a_wild_outlier_equals_refitting),
         cmocka_unit_test(more_columns_than_rows_equal_refitting),
         cmocka_unit_test(a_remote_row_costs_press_no_digits),

@@ -1,3 +1,4 @@
+#include "base/views.h"
 #include "support/cases.h"
 #include "support/check.h"
 #include "support/refits.h"
@@ -27,6 +28,17 @@ static size_t check_labels(const struct problem *p, const moose_vector *weights,
     }
     assert_close(moose_cv_mse(cv), expected.mse, 1e-9);
     assert_close(moose_cv_standard_error(cv), expected.standard_error, 1e-8);
+    size_t rows = 0, predicted = 0;
+    double sum = 0, total = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (!isnan(expected.predictions[i])) {
+            sum += weight_at(weights, i) * pow(p->ys[i] - expected.predictions[i], 2);
+            total += weight_at(weights, i);
+            predicted++;
+        }
+    }
+    assert_close(moose_cv_partial_mse(cv, &rows), sum / total, 1e-9);
+    assert_int_equal(rows, predicted);
     const size_t inestimable = moose_cv_inestimable_rows(cv);
     assert_int_equal(!!(moose_cv_flags(cv) & MOOSE_FLAG_NOT_ESTIMABLE), inestimable > 0);
     moose_cv_free(cv);
@@ -158,8 +170,7 @@ TEST(a_fold_with_a_categorys_only_rows_is_flagged)
         members += labels[i] == 2 && i % 2;
     }
     assert_int_equal(check_labels(&p, &p.weights, labels, NULL), members);
-    assert_int_equal(check_labels(&p, NULL, labels, WITH(.ridge = 1, .standardise = true)),
-                     members);
+    assert_int_equal(check_labels(&p, NULL, labels, WITH(.ridge = 1, .standardise = true)), 0);
     assert_int_equal(check_labels(&p, NULL, labels, WITH(.ridge = 1)), 0);
     free(labels);
     problem_free(&p);

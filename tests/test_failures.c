@@ -106,7 +106,8 @@ static size_t fail_each(struct countdown *countdown, moose_status (*run)(struct 
     return failing - 1;
 }
 
-/* The second round has dependent and ill-conditioned columns, the third a penalty matrix. */
+/* The second round has dependent and ill-conditioned columns, and the third a category seen once
+ * and another only in a test row. The fourth adds a penalty matrix. */
 static void fail_operations(struct countdown *countdown, size_t rows, int rounds,
                             moose_status expected)
 {
@@ -120,7 +121,12 @@ static void fail_operations(struct countdown *countdown, size_t rows, int rounds
             train.xs[4 * i + 2] = train.xs[4 * i] + 1e-7 * train.xs[4 * i + 2];
             train.xs[4 * i + 3] = train.xs[4 * i + 1];
         }
-        if (round == 2) {
+        for (size_t i = 0; round == 2 && i < rows; i++) {
+            train.xs[4 * i + 2] = test.xs[4 * (i % 3) + 2] = 0;
+            train.xs[4 * i + 3] = i == 5;
+            test.xs[2] = 1;
+        }
+        if (round == 3) {
             options = (moose_options){
                 .ridge = 1, .penalty_matrix = penalty, .penalty_size = 4, .progress = report};
         }
@@ -136,12 +142,12 @@ static void fail_operations(struct countdown *countdown, size_t rows, int rounds
 
 TEST(any_failed_allocation_is_an_error_that_leaks_nothing)
 {
-    fail_operations(&allocations, 24, 3, MOOSE_ERROR_MEMORY);
+    fail_operations(&allocations, 24, 4, MOOSE_ERROR_MEMORY);
 }
 
 TEST(cancelling_at_any_report_is_an_error_that_leaks_nothing)
 {
-    fail_operations(&reports, 24, 3, MOOSE_ERROR_CANCELLED);
+    fail_operations(&reports, 24, 4, MOOSE_ERROR_CANCELLED);
 }
 
 TEST(a_thread_that_cannot_start_changes_no_result)
@@ -228,6 +234,7 @@ TEST(scoring_allocates_nothing_and_a_stream_nothing_that_grows)
                                &scorer));
     allocations.calls = 0;
     assert_ok(moose_scorer_score(scorer, VECTOR(1, 2), 1, out, out + 1));
+    assert_ok(moose_scorer_values(scorer, VECTOR(1, 2), NULL, out, 2));
     assert_int_equal(allocations.calls, 0);
     moose_scorer_free(scorer);
     moose_stream_free(stream);

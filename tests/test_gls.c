@@ -103,7 +103,11 @@ static void assert_gls_matches(const moose_smoother *gls, const struct problem *
         moose_smoother_project(gls, &data->x, NULL, MOOSE_ESTIMATOR_CLASSICAL, NULL, &projection));
     assert_all_close(moose_projection_predictions(projection), moose_smoother_fitted(gls), ROWS,
                      1e-9);
-    assert_all_close(moose_projection_leverage(projection), spread, ROWS, 1e-9);
+    double leverage[ROWS] = {0}; /* at the mean weight */
+    for (size_t pair = 0; pair < (size_t)ROWS * ROWS; pair++) {
+        leverage[pair / ROWS] += spread[pair / ROWS] * ref.weights[pair % ROWS] / ROWS;
+    }
+    assert_all_close(moose_projection_leverage(projection), leverage, ROWS, 1e-9);
     assert_close(moose_projection_estimation(projection)[3], variance * spread[3], 1e-9);
     double parts = 0;
     for (moose_part part = MOOSE_PART_TRAINING; part <= MOOSE_PART_NOISE_SHIFT; part++) {

@@ -102,7 +102,7 @@ TEST(the_jackknife_and_jackknife_plus_equal_refitting)
     problem_free(&p);
 }
 
-TEST(a_row_of_leverage_one_makes_the_jackknife_nan)
+TEST(a_row_of_leverage_one_makes_the_jackknife_nan_but_not_its_intervals)
 {
     const moose_matrix *x = MATRIX(1, 0, 0, 0, 1);
     moose_fit *fit = fit_of(x, VECTOR(1, 2, 3, 10), NULL, NULL);
@@ -114,7 +114,8 @@ TEST(a_row_of_leverage_one_makes_the_jackknife_nan)
     assert_int_equal(moose_jackknife_flags(jackknife), MOOSE_FLAG_LEVERAGE_ONE);
     assert_ok(
         moose_fit_jackknife_plus(fit, x, NULL, MATRIX(1, 0), NULL, 0.5, NULL, ends, ends + 1, 1));
-    assert_values(ends, 0, NAN, NAN);
+    /* The other three predict 2.5, 2 and 1.5, and miss by 1.5, 0 and 1.5. */
+    assert_values(ends, 1e-15, 1, 3);
     moose_jackknife_free(jackknife);
     moose_fit_free(fit);
 }
@@ -152,7 +153,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_jackknife_and_jackknife_plus_equal_refitting),
-        cmocka_unit_test(a_row_of_leverage_one_makes_the_jackknife_nan),
+        cmocka_unit_test(a_row_of_leverage_one_makes_the_jackknife_nan_but_not_its_intervals),
         cmocka_unit_test(jackknife_plus_is_infinite_with_too_few_rows_and_nan_where_undefined),
         cmocka_unit_test(other_data_than_the_fits_is_refused),
     };

@@ -29,6 +29,12 @@ TEST(a_small_line_has_its_exact_projection)
     projection = projection_of(fit, MATRIX(1, 5), NULL, MOOSE_ESTIMATOR_CLASSICAL);
     assert_close(moose_projection_mse(projection), 1.2 * 2.1, 1e-15);
     assert_close(moose_projection_r2(projection), 1 - 2.52 / (1.2 + 2.4 * 2.4 - 1.32), 1e-14);
+    assert_nan(moose_projection_test_r2(projection));
+    moose_projection_free(projection);
+
+    /* Two rows, each 1 from their mean: half the noise, and the slope squared less its variance. */
+    projection = projection_of(fit, MATRIX(1, 8, 10), NULL, MOOSE_ESTIMATOR_CLASSICAL);
+    assert_close(moose_projection_test_r2(projection), 1 - 7.44 / (0.6 + 0.64 - 0.12), 1e-13);
     moose_projection_free(projection);
 
     projection = projection_of(fit, LINE_X, NULL, MOOSE_ESTIMATOR_ROHLFS);
@@ -40,7 +46,7 @@ TEST(a_small_line_has_its_exact_projection)
     moose_fit_free(fit);
 
     fit = fit_of(LINE_X, LINE_Y, VECTOR(1, 1, 1, 1, 10), NULL);
-    projection = projection_of(fit, MATRIX(1, 5), NULL, MOOSE_ESTIMATOR_ROHLFS);
+    projection = projection_of(fit, MATRIX(1, 5), VECTOR(1), MOOSE_ESTIMATOR_ROHLFS);
     assert_close(moose_projection_noise(projection)[0], 1.649915, 1e-6);
     assert_close(moose_projection_estimation(projection)[0], 0.257476, 2e-6);
     moose_projection_free(projection);
@@ -213,18 +219,19 @@ static void check_shrunk(const struct stored *stored, const char *name, const mo
     moose_fit *fit = fit_of(x, y, NULL, NULL);
     for (moose_estimator e = MOOSE_ESTIMATOR_CLASSICAL; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
         moose_projection *projection = projection_of(fit, test, NULL, e);
-        if (e == MOOSE_ESTIMATOR_SHRUNK) {
-            assert_all_close(moose_projection_noise(projection), find(stored, name, "noise", NULL),
-                             test->rows, 1e-11);
-            assert_all_close(moose_projection_estimation(projection),
-                             find(stored, name, "estimation", NULL), test->rows, 1e-11);
+        /* Row by row, so that a noisy row does not excuse a quiet one. */
+        for (size_t j = 0; e == MOOSE_ESTIMATOR_SHRUNK && j < test->rows; j++) {
+            assert_close(moose_projection_noise(projection)[j],
+                         find(stored, name, "noise", NULL)[j], 1e-11);
+            assert_close(moose_projection_estimation(projection)[j],
+                         find(stored, name, "estimation", NULL)[j], 1e-11);
         }
-        const double error = find(stored, name, "log_errors", NULL)[e - MOOSE_ESTIMATOR_CLASSICAL];
-        const double factor = exp(1.959963984540054 * error);
+        const double *expected =
+            find(stored, name, "intervals", NULL) + (e == MOOSE_ESTIMATOR_SHRUNK ? 2 : 0);
         double ends[2];
         assert_ok(moose_projection_mse_interval(projection, 0.95, &ends[0], &ends[1]));
-        assert_values(ends, 1e-11, moose_projection_mse(projection) / factor,
-                      moose_projection_mse(projection) * factor);
+        assert_close(ends[0], expected[0], 1e-11);
+        assert_close(ends[1], expected[1], 1e-11);
         moose_projection_free(projection);
     }
     moose_fit_free(fit);
@@ -234,7 +241,7 @@ TEST(the_shrunk_estimator_and_the_interval_match_the_reference)
 {
     struct stored stored;
     assert_true(stored_read(TEST_DATA "/projection/shrunk.csv", &stored));
-    const char *const names[] = {"diabetes", "macrodata", "first", "second"};
+    const char *const names[] = {"diabetes", "macrodata", "first", "second", "fan"};
     FOR_EACH_KERNEL
     {
         for (size_t c = 0; c < COUNT(names); c++) {
@@ -339,7 +346,8 @@ TEST(a_lone_constant_column_gives_the_shrunk_estimator_no_feature)
     }
     moose_fit *fit =
         fit_of(&(moose_matrix){VALUES(3), 200, 1, 0, 0}, &p.y, &p.weights, WITHOUT_INTERCEPT);
-    moose_projection *projection = projection_of(fit, MATRIX(1, 7), NULL, MOOSE_ESTIMATOR_SHRUNK);
+    moose_projection *projection =
+        projection_of(fit, MATRIX(1, 7), VECTOR(1), MOOSE_ESTIMATOR_SHRUNK);
     assert_close(moose_projection_noise(projection)[0], moose_model_variance(moose_fit_model(fit)),
                  1e-15);
     moose_projection_free(projection);
@@ -347,7 +355,7 @@ TEST(a_lone_constant_column_gives_the_shrunk_estimator_no_feature)
     problem_free(&p);
 }
 
-static void describe(const moose_projection *projection, double facts[8])
+static void describe(const moose_projection *projection, double facts[9])
 {
     facts[0] = moose_projection_mse(projection);
     facts[1] = moose_projection_r2(projection);
@@ -356,6 +364,7 @@ static void describe(const moose_projection *projection, double facts[8])
     facts[4] = (double)moose_projection_negative_rows(projection);
     facts[5] = (double)moose_projection_extrapolated_rows(projection);
     assert_ok(moose_projection_mse_interval(projection, 0.95, &facts[6], &facts[7]));
+    facts[8] = moose_projection_test_r2(projection);
 }
 
 TEST(saved_and_merged_shards_equal_the_whole_sample)
@@ -371,13 +380,13 @@ TEST(saved_and_merged_shards_equal_the_whole_sample)
                                     projection_of(fit, &shards[1], NULL, estimator)};
         char buffer[1024];
         size_t size = 0;
-        double facts[2][8];
+        double facts[2][9];
         assert_ok(moose_projection_save(all[2], buffer, sizeof buffer, &size));
         assert_ok(moose_projection_load(buffer, size, &all[3]));
         assert_ok(moose_projection_merge(all[1], all[3], &all[4]));
         describe(all[0], facts[0]);
         describe(all[4], facts[1]);
-        assert_all_close(facts[1], facts[0], 8, 1e-15);
+        assert_all_close(facts[1], facts[0], 9, 1e-15);
         assert_int_equal(moose_projection_estimator(all[4]), estimator);
         assert_int_equal(moose_projection_rows(all[4]), 0);
         assert_null(moose_projection_noise(all[4]));

@@ -14,8 +14,9 @@ enum {
     ROWS = 40
 };
 
-/* The files in tests/data/saved are never rewritten: every release must open them. They come from
- * these rows, in which the third column is nearly the first, and the fourth repeats the second. */
+/* The files in tests/data/saved are never rewritten: every release must open them. Those below come
+ * from these rows, in which the third column is nearly the first, and the fourth repeats the
+ * second. */
 static struct problem saved_problem(void)
 {
     struct problem p = problem_new(1, ROWS, 4);
@@ -91,6 +92,10 @@ static void assert_same_model(const moose_model *a, const moose_model *b, const 
                          tolerance);
         assert_all_close(moose_projection_estimation(pair[0]), moose_projection_estimation(pair[1]),
                          ROWS, tolerance);
+        if (tolerance == 0) {
+            assert_memory_equal(moose_projection_extrapolated(pair[0]),
+                                moose_projection_extrapolated(pair[1]), p->x.rows);
+        }
         moose_projection_free(pair[0]);
         moose_projection_free(pair[1]);
     }
@@ -98,10 +103,10 @@ static void assert_same_model(const moose_model *a, const moose_model *b, const 
 
 TEST(a_loaded_model_projects_the_same_bits)
 {
-    struct problem p = saved_problem();
     const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT, &RIDGE};
-    for (size_t s = 0; s < COUNT(settings); s++) {
-        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, settings[s]);
+    for (size_t s = 0; s < 2 * COUNT(settings); s++) {
+        struct problem p = s % 2 ? fan_problem(s, 1000) : saved_problem();
+        moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, settings[s / 2]);
         uint8_t bytes[CAPACITY];
         size_t size = 0;
         moose_model *loaded = NULL;
@@ -110,10 +115,11 @@ TEST(a_loaded_model_projects_the_same_bits)
         assert_ok(moose_model_save(moose_fit_model(fit), bytes + 1, size, &size));
         assert_ok(moose_model_load(bytes + 1, size, &loaded));
         assert_same_model(loaded, moose_fit_model(fit), &p, 0);
+        assert_ok(load_and_use(SAVED_MODEL, bytes + 1, size));
         moose_model_free(loaded);
         moose_fit_free(fit);
+        problem_free(&p);
     }
-    problem_free(&p);
 }
 
 static void resume(moose_stream *stream, const struct problem *p)
@@ -149,11 +155,11 @@ TEST(every_file_of_version_1_opens_whole)
         } else {
             uint8_t bytes[CAPACITY];
             moose_projection *loaded = NULL;
-            moose_projection *fresh = projection_of(fit, &p.x, &p.weights, MOOSE_ESTIMATOR_SHRUNK);
             assert_ok(moose_projection_load(bytes, read_bytes(path_of(file), bytes), &loaded));
-            assert_close(moose_projection_mse(loaded), moose_projection_mse(fresh), 1e-9);
-            assert_close(moose_projection_r2(loaded), moose_projection_r2(fresh), 1e-9);
-            moose_projection_free(fresh);
+            /* A projection keeps the figures that release 1.0.0 gave it. */
+            assert_close(moose_projection_mse(loaded), 8.944265057534171, 1e-12);
+            assert_close(moose_projection_r2(loaded), 0.40407836746080217, 1e-12);
+            assert_nan(moose_projection_test_r2(loaded));
             moose_projection_free(loaded);
         }
         moose_fit_free(fit);
@@ -207,9 +213,9 @@ TEST(newer_and_other_files_get_a_clear_error)
     moose_model *model = NULL;
     assert_fails(load_and_use(SAVED_STREAM, bytes, size), MOOSE_ERROR_FORMAT,
                  "a saved model, not a stream");
-    put_word(bytes, 1, 2);
+    put_word(bytes, 1, 3);
     reseal(bytes, size);
-    assert_fails(load_and_use(SAVED_MODEL, bytes, size), MOOSE_ERROR_FORMAT, "version 2");
+    assert_fails(load_and_use(SAVED_MODEL, bytes, size), MOOSE_ERROR_FORMAT, "version 3");
     assert_fails(moose_model_load_file(TEST_DATA "/inference.csv", &model), MOOSE_ERROR_FORMAT,
                  "not a saved libmoose model");
     assert_fails(moose_model_load_file(TEST_DATA "/absent", &model), MOOSE_ERROR_FILE,

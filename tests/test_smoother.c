@@ -104,13 +104,30 @@ static void assert_same_projection(const moose_projection *actual, const moose_p
                      1e-10);
     assert_all_close(moose_projection_estimation(actual), moose_projection_estimation(expected),
                      NEW_ROWS, 1e-10);
-    assert_close(moose_projection_r2(actual), moose_projection_r2(expected), 1e-10);
     assert_int_equal(moose_projection_extrapolated_rows(actual),
                      moose_projection_extrapolated_rows(expected));
     for (moose_part part = MOOSE_PART_TRAINING; part <= MOOSE_PART_NOISE_SHIFT; part++) {
         assert_close(moose_projection_part(actual, part), moose_projection_part(expected, part),
                      1e-9);
     }
+}
+
+/* A smoother has no regression of (y - mean y)^2, so under any estimator its R2 is this. */
+static double modelled_r2(const moose_projection *projection, const struct problem *data,
+                          const struct problem *test)
+{
+    double sum = 0, weight = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        sum += data->ws[i] * data->ys[i];
+        weight += data->ws[i];
+    }
+    double noise = 0, estimation = 0, signal = 0;
+    for (size_t j = 0; j < NEW_ROWS; j++) {
+        noise += test->ws[j] * moose_projection_noise(projection)[j];
+        estimation += test->ws[j] * moose_projection_estimation(projection)[j];
+        signal += test->ws[j] * pow(moose_projection_predictions(projection)[j] - sum / weight, 2);
+    }
+    return 1 - (noise + estimation) / (noise + fmax(0, signal - estimation));
 }
 
 TEST(a_regressions_hat_matrix_projects_as_the_regression_does)
@@ -136,6 +153,7 @@ TEST(a_regressions_hat_matrix_projects_as_the_regression_does)
             moose_smoother_project(smoother, &views[1], &test.weights, estimator, NULL, &actual));
         assert_ok(moose_projection_new(model, &test.x, &test.weights, estimator, NULL, &expected));
         assert_same_projection(actual, expected);
+        assert_close(moose_projection_r2(actual), modelled_r2(expected, &data, &test), 1e-10);
         moose_projection_free(actual);
         moose_projection_free(expected);
         moose_smoother_free(smoother);

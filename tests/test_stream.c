@@ -131,6 +131,42 @@ static void assert_pass_refused(moose_stream *stream, const moose_matrix *x, con
     assert_ok(moose_stream_restart_pass(stream));
 }
 
+TEST(merged_shards_find_the_marks_and_quiet_regions_of_the_fit_in_memory)
+{
+    const size_t m = 400;
+    const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT, WITH(.ridge = 3)};
+    struct problem p = fan_problem(1, 3000), test = fan_problem(2, m);
+    p.xs[4 * 2000 + 3] = 1000;
+    for (size_t j = 0; j < m; j++) {
+        test.xs[4 * j + 1] *= 3;
+        test.xs[4 * j + 3] *= 3;
+    }
+    test.xs[4] = 0.1;
+    for (size_t s = 0; s < COUNT(settings); s++) {
+        moose_stream *stream = sharded(&p.x, &p.y, &p.weights, settings[s], s);
+        moose_fit *whole = fit_of(&p.x, &p.y, &p.weights, settings[s]);
+        moose_projection *actual =
+            projection_of(moose_stream_fit(stream), &test.x, NULL, MOOSE_ESTIMATOR_SHRUNK);
+        moose_projection *expected = projection_of(whole, &test.x, NULL, MOOSE_ESTIMATOR_SHRUNK);
+        assert_in_range(moose_projection_extrapolated_rows(expected), m / 20, m / 2);
+        assert_memory_equal(moose_projection_extrapolated(actual),
+                            moose_projection_extrapolated(expected), m);
+        assert_true(moose_projection_noise(expected)[1] < 1); /* the floor is about 4 */
+        for (size_t j = 0; j < m; j++) {
+            assert_close(moose_projection_noise(actual)[j], moose_projection_noise(expected)[j],
+                         1e-9);
+            assert_close(moose_projection_estimation(actual)[j],
+                         moose_projection_estimation(expected)[j], 1e-9);
+        }
+        moose_projection_free(expected);
+        moose_projection_free(actual);
+        moose_fit_free(whole);
+        moose_stream_free(stream);
+    }
+    problem_free(&test);
+    problem_free(&p);
+}
+
 TEST(other_data_is_detected_and_refused_chunks_leave_no_trace)
 {
     /* The repeated column brings in the refining pass. */
@@ -202,6 +238,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_chunking_and_merging_is_within_a_digit_of_the_promise),
         cmocka_unit_test(a_stream_gives_the_fit_in_memory_under_every_option),
+        cmocka_unit_test(merged_shards_find_the_marks_and_quiet_regions_of_the_fit_in_memory),
         cmocka_unit_test(other_data_is_detected_and_refused_chunks_leave_no_trace),
         cmocka_unit_test(only_streams_that_belong_together_merge),
     };

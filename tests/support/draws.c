@@ -58,6 +58,18 @@ struct problem problem_new(uint64_t seed, size_t rows, size_t cols)
     return problem;
 }
 
+struct problem fan_problem(uint64_t seed, size_t rows)
+{
+    struct problem problem = problem_new(seed, rows, 4);
+    for (size_t i = 0; i < rows; i++) {
+        double *row = problem.xs + 4 * i;
+        row[0] = 10 * draw_uniform(&seed);
+        row[2] = i == 0;
+        problem.ys[i] = row[0] + row[1] + row[0] * draw_normal(&seed) / sqrt(problem.ws[i]);
+    }
+    return problem;
+}
+
 void problem_free(struct problem *problem)
 {
     free(problem->xs);

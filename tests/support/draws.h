@@ -19,6 +19,9 @@ struct problem {
 };
 
 struct problem problem_new(uint64_t seed, size_t rows, size_t cols);
+/* Four columns. The first is on [0, 10], and is the noise's deviation at weight 1; the third is a
+ * category of the first row alone. */
+struct problem fan_problem(uint64_t seed, size_t rows);
 void problem_free(struct problem *problem);
 
 /* Zeroed doubles, for the test to free. */

@@ -63,7 +63,8 @@ static void note_projection(struct trial *t, moose_status status,
     const double r2 = moose_projection_r2(projection);
     NOTE(r2 < -1e9 && isfinite(r2) ? -1e9 : r2, PURE, flags);
     NOTE(moose_projection_part(projection, MOOSE_PART_FORBIDDEN_KNOWLEDGE), SQUARE, flags);
-    if (moose_projection_mse(projection) < 0 || moose_projection_r2(projection) > 1) {
+    if (moose_projection_mse(projection) < 0 || r2 > 1 ||
+        moose_projection_test_r2(projection) > r2) {
         t->unexplained = "an impossible projection";
     }
 }
@@ -74,19 +75,27 @@ static moose_status use_model(struct trial *t, const moose_model *model)
     for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
         moose_projection *projection = NULL;
         moose_projection *merged = NULL;
+        moose_projection *partial = NULL;
         moose_scorer *scorer = NULL;
-        double out[2] = {0};
+        const moose_vector row = {t->test->xs, t->test->x.cols, 1};
+        double out[MOOSE_ROW_EXTRAPOLATED + 1] = {0};
         MAKE(projection, moose_projection_new(model, TEST_ROWS, e, t->options, &projection));
         MAKE(merged, moose_projection_merge(projection, projection, &merged));
         note_projection(t, status, merged);
+        MAKE(partial, moose_projection_partial(projection, &partial));
+        NOTE(moose_projection_mse(partial), SQUARE, moose_projection_flags(partial));
+        NOTE(moose_projection_extrapolated(projection)[0], PURE, 0);
         THEN(moose_projection_mse_interval(projection, 0.9, out, out + 1));
         NOTE(out[0], SQUARE, moose_projection_flags(projection));
         MAKE(scorer, moose_scorer_new(model, e, &scorer));
-        THEN(moose_scorer_score(scorer, &(moose_vector){t->test->xs, t->test->x.cols, 1},
-                                t->test->ws[0], out, out + 1));
+        THEN(moose_scorer_score(scorer, &row, t->test->ws[0], out, out + 1));
         NOTE(out[0], OUTCOME, moose_model_flags(model));
         NOTE(out[1], SQUARE, moose_model_flags(model));
+        THEN(moose_scorer_values(scorer, &row, NULL, out, MOOSE_ROW_EXTRAPOLATED + 1));
+        NOTE(out[MOOSE_ROW_NOISE], SQUARE, moose_model_flags(model));
+        NOTE(out[MOOSE_ROW_LEVERAGE], PURE, moose_model_flags(model));
         moose_scorer_free(scorer);
+        moose_projection_free(partial);
         moose_projection_free(merged);
         moose_projection_free(projection);
     }
@@ -99,6 +108,7 @@ static moose_status use_fit(struct trial *t, const moose_fit *fit)
     const uint32_t flags = moose_fit_flags(fit);
     NOTE(moose_fit_rss(fit), SUM, 0);
     NOTE(moose_fit_press(fit), SUM, flags);
+    NOTE(moose_fit_partial_loo_mse(fit, NULL), SQUARE, flags);
     NOTE(moose_fit_adjusted_r2(fit), PURE, flags);
     NOTE(moose_fit_fixed_design_mse(fit), SQUARE, flags);
     NOTE(moose_fit_gcv(fit), SQUARE, flags);
@@ -198,6 +208,7 @@ static moose_status cross_validate(struct trial *t)
         moose_cv *cv = NULL;
         MAKE(cv, moose_cv_new(TRAIN, labels, n, t->options, &cv));
         NOTE(moose_cv_mse(cv), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_partial_mse(cv, NULL), SQUARE, moose_cv_flags(cv));
         NOTE(moose_cv_standard_error(cv), SQUARE, moose_cv_flags(cv));
         NOTE(moose_cv_r2(cv), PURE, moose_cv_flags(cv));
         moose_cv_free(cv);
@@ -246,6 +257,13 @@ static moose_status use_candidates(struct trial *t, const moose_candidates *c,
     THEN(moose_candidates_validate(c, TRAIN, options, out, out + count, count));
     THEN(
         moose_candidates_project(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_ROHLFS, options, out, count));
+    THEN(
+        moose_candidates_project(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_SHRUNK, options, out, count));
+    NOTE(out[last], SQUARE, 1);
+    THEN(moose_candidates_compared_rows(c, TRAIN, NULL, options, (bool *)out, n));
+    THEN(moose_candidates_compared_rows(c, TRAIN, labels, options, (bool *)out, n));
+    THEN(moose_candidates_compared_rows(c, &t->test->x, NULL, &t->test->weights, NULL, options,
+                                        (bool *)out, t->test->x.rows));
     THEN(moose_candidates_training_rows(c, TRAIN, options, out, out + count * n, count * n));
     THEN(moose_candidates_test_rows(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_SHRUNK, options, NULL,
                                     NULL, out, count * t->test->x.rows));
@@ -326,6 +344,7 @@ static moose_status use_smoother(struct trial *t, moose_status status, moose_smo
     double *out = workspace(t);
     NOTE(moose_smoother_rss(smoother), SUM, 0);
     NOTE(moose_smoother_press(smoother), SUM, flags);
+    NOTE(moose_smoother_partial_loo_mse(smoother, NULL), SQUARE, flags);
     THEN(moose_smoother_df(smoother, MOOSE_DF_SATTERTHWAITE, t->options, out));
     NOTE(out[0], PURE, flags);
     THEN(moose_smoother_variance(smoother, t->options, out));

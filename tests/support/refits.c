@@ -57,43 +57,47 @@ static void predict_fold(const moose_matrix *x, const moose_vector *y, const moo
     free(others);
 }
 
+struct pooled pool_errors(const double *errors, const double *weights, const size_t *labels,
+                          size_t count)
+{
+    double *fold_weight = doubles(2 * count), *fold_sse = fold_weight + count;
+    double sum = 0, total = 0, squares = 0, folds = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double squared = weights[i] > 0 ? weights[i] * errors[i] * errors[i] : 0;
+        fold_weight[labels ? labels[i] : i] += weights[i];
+        fold_sse[labels ? labels[i] : i] += squared;
+        sum += squared;
+        total += weights[i];
+    }
+    for (size_t f = 0; f < count; f++) {
+        if (fold_weight[f] > 0) {
+            squares += fold_weight[f] * pow(fold_sse[f] / fold_weight[f] - sum / total, 2);
+            folds++;
+        }
+    }
+    free(fold_weight);
+    return (struct pooled){sum, sum / total, sqrt(squares / total / (folds - 1))};
+}
+
 struct refitted refit_folds(const moose_matrix *x, const moose_vector *y,
                             const moose_vector *weights, const size_t *labels,
                             const moose_options *options)
 {
     const size_t n = x->rows;
-    struct refitted result = {doubles(n), 0, 0};
-    double *fold_weight = doubles(n);
-    double *fold_sse = doubles(n);
-    double total = 0;
-    double folds = 0;
+    double *predictions = doubles(n);
+    double *errors = doubles(3 * n), *own = errors + n, *fitted = own + n;
     for (size_t i = 0; i < n; i++) {
-        const double weight = weight_at(weights, i);
-        if (weight == 0) {
-            result.predictions[i] = NAN;
-            continue;
+        own[i] = weight_at(weights, i);
+        if (own[i] == 0) {
+            predictions[i] = NAN;
+        } else if (fitted[labels[i]]++ == 0) {
+            predict_fold(x, y, weights, labels, labels[i], options, predictions);
         }
-        if (fold_weight[labels[i]] == 0) {
-            predict_fold(x, y, weights, labels, labels[i], options, result.predictions);
-            folds++;
-        }
-        const double squared = weight * pow(vector_at(y, i) - result.predictions[i], 2);
-        fold_weight[labels[i]] += weight;
-        fold_sse[labels[i]] += squared;
-        result.mse += squared;
-        total += weight;
+        errors[i] = vector_at(y, i) - predictions[i];
     }
-    result.mse /= total;
-    double squares = 0;
-    for (size_t f = 0; f < n; f++) {
-        if (fold_weight[f] > 0) {
-            squares += fold_weight[f] * pow(fold_sse[f] / fold_weight[f] - result.mse, 2);
-        }
-    }
-    result.standard_error = sqrt(squares / total / (folds - 1));
-    free(fold_weight);
-    free(fold_sse);
-    return result;
+    const struct pooled pooled = pool_errors(errors, own, labels, n);
+    free(errors);
+    return (struct refitted){predictions, pooled.mse, pooled.standard_error};
 }
 
 bool count_down(void *countdown, double fraction)

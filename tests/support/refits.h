@@ -16,6 +16,15 @@ void combine_columns(const struct problem *problem, size_t to, double a, size_t 
 /* Labels for a test to free. */
 size_t *shuffled_folds(size_t folds, size_t count);
 
+struct pooled {
+    double sum, mse, standard_error;
+};
+
+/* The squared errors of the rows of positive weight, with their standard error over the folds.
+ * Labels must be below `count`; NULL makes each row a fold. */
+struct pooled pool_errors(const double *errors, const double *weights, const size_t *labels,
+                          size_t count);
+
 struct refitted {
     double *predictions; /* NaN for weight 0; the test frees them */
     double mse, standard_error;

@@ -40,6 +40,7 @@ static void use_projection(const moose_projection *projection)
     (void)moose_projection_flags(merged);
     (void)moose_projection_observations(merged);
     (void)moose_projection_negative_rows(merged);
+    (void)moose_projection_test_r2(merged);
     moose_projection_free(merged);
 }
 
@@ -66,6 +67,8 @@ static void use_model(const moose_model *model)
         use_projection(projection);
         (void)moose_scorer_new(model, e, &scorer);
         (void)moose_scorer_score(scorer, &(moose_vector){NUMBERS, x.cols, 1}, 1, out, out + 1);
+        (void)moose_scorer_values(scorer, &(moose_vector){NUMBERS, x.cols, 1}, NULL, out,
+                                  MOOSE_ROW_EXTRAPOLATED + 1);
         moose_scorer_free(scorer);
         moose_projection_free(projection);
     }
@@ -85,35 +88,70 @@ static void use_stream(moose_stream *stream, size_t predictors)
         (void)moose_stream_residuals(stream, &x, &y, NULL, NULL, out, out + ROWS, x.rows);
     }
     (void)moose_fit_f_p_value(moose_stream_fit(stream));
+    (void)moose_fit_partial_loo_mse(moose_stream_fit(stream), &(size_t){0});
     use_model(moose_fit_model(moose_stream_fit(stream)));
+}
+
+struct loaded {
+    moose_model *model;
+    moose_stream *stream;
+    moose_projection *projection;
+};
+
+static moose_status load(enum saved_kind kind, const uint8_t *bytes, size_t size, struct loaded *to)
+{
+    return kind == SAVED_MODEL    ? moose_model_load(bytes, size, &to->model)
+           : kind == SAVED_STREAM ? moose_stream_load(bytes, size, &to->stream)
+                                  : moose_projection_load(bytes, size, &to->projection);
+}
+
+static moose_status save(const struct loaded *from, uint8_t *bytes, size_t *size)
+{
+    return from->model    ? moose_model_save(from->model, bytes, *size, size)
+           : from->stream ? moose_stream_save(from->stream, bytes, *size, size)
+                          : moose_projection_save(from->projection, bytes, *size, size);
+}
+
+static void unload(const struct loaded *loaded)
+{
+    moose_model_free(loaded->model);
+    moose_stream_free(loaded->stream);
+    moose_projection_free(loaded->projection);
+}
+
+static bool saves_stably(enum saved_kind kind, const struct loaded *loaded, const uint8_t *bytes,
+                         size_t size)
+{
+    size_t sizes[2] = {0};
+    (void)save(loaded, NULL, &sizes[0]);
+    sizes[1] = sizes[0];
+    uint8_t *first = malloc(2 * sizes[0] + 1);
+    struct loaded again = {0};
+    const size_t version = 8; /* its lowest byte */
+    const bool stable =
+        first != NULL && save(loaded, first, &sizes[0]) == MOOSE_OK &&
+        load(kind, first, sizes[0], &again) == MOOSE_OK &&
+        save(&again, first + sizes[0], &sizes[1]) == MOOSE_OK && sizes[1] == sizes[0] &&
+        memcmp(first, first + sizes[0], sizes[0]) == 0 &&
+        (first[version] != bytes[version] || (sizes[0] == size && memcmp(first, bytes, size) == 0));
+    unload(&again);
+    free(first);
+    return stable;
 }
 
 moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t size)
 {
-    moose_model *model = NULL;
-    moose_stream *stream = NULL;
-    moose_projection *projection = NULL;
-    const moose_status status = kind == SAVED_MODEL ? moose_model_load(bytes, size, &model)
-                                : kind == SAVED_STREAM
-                                    ? moose_stream_load(bytes, size, &stream)
-                                    : moose_projection_load(bytes, size, &projection);
+    struct loaded loaded = {0};
+    const moose_status status = load(kind, bytes, size, &loaded);
     if (status != MOOSE_OK) {
         return status;
     }
-    uint8_t *again = malloc(size);
-    size_t written = 0;
-    const moose_status saved = model    ? moose_model_save(model, again, size, &written)
-                               : stream ? moose_stream_save(stream, again, size, &written)
-                                        : moose_projection_save(projection, again, size, &written);
-    if (again == NULL || saved != MOOSE_OK || written != size || memcmp(again, bytes, size) != 0) {
+    if (!saves_stably(kind, &loaded, bytes, size)) {
         abort();
     }
-    free(again);
-    use_model(model);
-    use_stream(stream, bytes[24] + 256U * bytes[25]);
-    use_projection(projection);
-    moose_model_free(model);
-    moose_stream_free(stream);
-    moose_projection_free(projection);
+    use_model(loaded.model);
+    use_stream(loaded.stream, bytes[24] + 256U * bytes[25]);
+    use_projection(loaded.projection);
+    unload(&loaded);
     return MOOSE_OK;
 }

@@ -11,7 +11,8 @@ enum saved_kind {
     SAVED_KINDS
 };
 
-/* Returns the loader's status. Aborts if what loaded does not save to the same bytes. */
+/* Returns the loader's status. Aborts unless what loaded saves to bytes that load and save to
+ * themselves; in the current version, those are the bytes given. */
 moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t size);
 
 void put_word(uint8_t *bytes, size_t index, uint64_t word);
