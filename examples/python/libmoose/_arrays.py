@@ -218,6 +218,6 @@ def encode(name: str, labels: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
     return codes.astype(np.uintp), distinct
 
 
-def fill(*arrays: Floats) -> tuple[int, ...]:
+def fill(*arrays: NDArray[Any]) -> tuple[int, ...]:
     """The last arguments of a function that fills arrays: their addresses, and the count."""
     return (*(array.ctypes.data for array in arrays), arrays[0].size)

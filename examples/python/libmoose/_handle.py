@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -111,6 +111,21 @@ class Getter(Generic[T]):
         raise AttributeError("results are read-only")
 
 
+class Partial(NamedTuple):
+    """An MSE over the rows that can be predicted, and their number."""
+
+    mse: float
+    rows: int
+
+
+class PartialGetter(Getter[Partial]):
+    def __get__(self, handle: Handle | None, owner: type[Handle]) -> Partial:
+        if handle is None:
+            return self  # type: ignore[return-value]
+        rows = ctypes.c_size_t()
+        return Partial(getattr(lib, self._name)(handle._pointer, ctypes.byref(rows)), rows.value)
+
+
 def number(doc: str) -> Getter[float]:
     return Getter(doc)
 
@@ -122,6 +137,10 @@ def count(doc: str) -> Getter[int]:
 def array(doc: str, *shape: str) -> Getter[Floats]:
     """`shape` names the properties that give the array's dimensions."""
     return Getter(doc, lambda self, at: self._borrow(at, *(getattr(self, n) for n in shape)))
+
+
+def marks(doc: str, size: str) -> Getter[NDArray[np.bool_]]:
+    return Getter(doc, lambda self, at: self._borrow(at, getattr(self, size), dtype=bool))
 
 
 def flags() -> Getter[dict[str, str]]:

@@ -91,7 +91,8 @@ class _Library:
             raise AttributeError(name)
         kinds = FUNCTIONS[name].split()
         # Getters and setters keep the GIL, since taking it back can cost far more than they do.
-        slow = kinds[0] == "status" and not name.startswith(("moose_options", "moose_scorer_score"))
+        quick = name.startswith(("moose_options", "moose_scorer_score", "moose_scorer_values"))
+        slow = kinds[0] == "status" and not quick
         prototype: Any = ctypes.CFUNCTYPE if slow else ctypes.PYFUNCTYPE
         function = prototype(*(_TYPES[kind] for kind in kinds))((name, self._shared_object))
         setattr(self, name, function)

@@ -1,5 +1,6 @@
 """The text that results print as."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -32,6 +33,13 @@ def summary(
     body = [*lines, *(f"{name:{width}}  {_cell(value)}" for name, value in values.items())]
     body += [f"note: {meaning}" for meaning in flags.values()]
     return "\n  ".join([title, *body])
+
+
+def with_partial(name: str, strict: float, partial: tuple[float, int]) -> dict[str, float]:
+    """A figure, and where a few rows make it NaN, that over the others."""
+    mse, rows = partial
+    others = {f"  over the {rows} predictable rows": mse} if math.isnan(strict) and rows else {}
+    return {name: strict, **others}
 
 
 def terms(names: Names, predictors: int, intercept: bool) -> list[Any]:

@@ -7,7 +7,7 @@ from ctypes import byref, c_double
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ._arrays import (
     Floats,
@@ -20,7 +20,7 @@ from ._arrays import (
     one_row,
     predictor_names,
 )
-from ._handle import Getter, Handle, Path, array, c_path, count, flags, number
+from ._handle import Getter, Handle, Path, array, c_path, count, flags, marks, number
 from ._native import check, choice, lib
 from ._options import Control, is_brief, run
 from ._summary import summary, table, terms
@@ -40,6 +40,18 @@ class RowScore(NamedTuple):
     error: float
 
 
+class RowValues(NamedTuple):
+    prediction: float
+    error: float
+    noise: float
+    estimation: float
+    leverage: float
+    extrapolated: bool
+
+
+_Values = c_double * len(RowValues._fields)
+
+
 class Scorer(Handle):
     """Made by Model.scorer()."""
 
@@ -48,12 +60,25 @@ class Scorer(Handle):
     _times: Times
     _estimator: str
 
-    def score(self, row: Any, weight: float = 1) -> RowScore:
-        """One row's prediction and projected squared error. A dict or a Series is read by name."""
+    def score(self, row: Any, weight: float | None = None) -> RowScore:
+        """One row's prediction and projected squared error. A dict or a Series is read by name.
+        The default weight is the mean training weight."""
+        view = one_row(row, self._names, self._times)
+        if weight is None:
+            values = _Values()
+            check(lib.moose_scorer_values(self._pointer, view, None, values, 2))
+            return RowScore(values[0], values[1])
         prediction, error = c_double(), c_double()
-        inputs = (self._pointer, one_row(row, self._names, self._times), weight)
-        check(lib.moose_scorer_score(*inputs, byref(prediction), byref(error)))
+        check(lib.moose_scorer_score(self._pointer, view, weight, byref(prediction), byref(error)))
         return RowScore(prediction.value, error.value)
+
+    def values(self, row: Any, weight: float | None = None) -> RowValues:
+        """As score(), with the error's two parts, the leverage and the mark of extrapolation."""
+        values = _Values()
+        view = one_row(row, self._names, self._times)
+        given = None if weight is None else byref(c_double(weight))
+        check(lib.moose_scorer_values(self._pointer, view, given, values, len(values)))
+        return RowValues._make([*values[:-1], values[-1] != 0])
 
     def __repr__(self) -> str:
         return f"Scorer with the {self._estimator} estimator"
@@ -76,10 +101,7 @@ class Model(Handle):
         "The coefficients, the intercept first. A dependent column's is 0.", "size"
     )
     standard_errors = array("The classical standard errors.", "size")
-    dependent: Getter[NDArray[np.bool_]] = Getter(
-        "True for each coefficient whose column depends on those to its left.",
-        lambda self, at: self._borrow(at, self.size, dtype=bool),
-    )
+    dependent = marks("True for each coefficient whose column depends on those before it.", "size")
     variance = number("The estimated noise variance of a row of weight 1.")
     flags = flags()
 

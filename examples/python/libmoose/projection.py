@@ -5,10 +5,10 @@ from ctypes import byref, c_double
 import numpy as np
 
 from ._arrays import Floats, Interval, fill
-from ._handle import Getter, Handle, array, count, flags, number
+from ._handle import Getter, Handle, array, count, flags, marks, number
 from ._native import check, choice, lib
 from ._prototypes import ENUMS
-from ._summary import summary
+from ._summary import summary, with_partial
 
 _ESTIMATORS = {value: name for name, value in ENUMS["estimator"].items()}
 
@@ -21,16 +21,25 @@ class Projection(Handle):
     estimator: Getter[str] = Getter("The estimator's name.", lambda _, value: _ESTIMATORS[value])
     mse = number("The projected mean squared error.")
     r2 = number("The projected R2, about the training mean.")
+    test_r2 = number("The projected R2 about the test rows' own mean: the usual one.")
     rows = count("The length of the per-row arrays: 0 once merged or loaded.")
     observations = count("The number of rows with a positive weight.")
     negative_rows = count("How many rows have a negative projected error.")
     inestimable_rows = count("How many rows lie outside the span of dependent columns.")
-    extrapolated_rows = count("How many rows have more leverage than every training row.")
+    extrapolated_rows = count("How many rows are marked in `extrapolated`.")
     predictions = array("The predictions.", "rows")
     leverage = array("Each row's leverage.", "rows")
     noise = array("The projected variance of each outcome.", "rows")
     estimation = array("The projected variance of each prediction.", "rows")
+    extrapolated = marks("True for each row that lies beyond the training rows.", "rows")
     flags = flags()
+
+    @property
+    def partial(self) -> "Projection":
+        """The projection of the rows that can be predicted, without per-row arrays."""
+        partial = Projection._new()
+        check(lib.moose_projection_partial(self._pointer, partial._out()))
+        return partial
 
     @property
     def errors(self) -> Floats:
@@ -75,11 +84,15 @@ class Projection(Handle):
         return projection
 
     def __repr__(self) -> str:
+        partial = self.partial
+        others = partial.observations if self.inestimable_rows else 0
+        whose = f", {others} rows" if others else ""
         values = {
-            "MSE": self.mse,
-            **{f"  {name.replace('_', ' ')}": part for name, part in self.parts.items()},
-            "95% interval": "{:.6g} to {:.6g}".format(*self.mse_interval()),
-            "R2": self.r2,
+            **with_partial("MSE", self.mse, (partial.mse, others)),
+            **{f"  {name.replace('_', ' ')}": part for name, part in partial.parts.items()},
+            f"95% interval{whose}": "{:.6g} to {:.6g}".format(*partial.mse_interval()),
+            f"R2 about the training mean{whose}": partial.r2,
+            f"R2 about the test mean{whose}": partial.test_r2,
             "extrapolated rows": self.extrapolated_rows,
         }
         title = f"Projection on {self.observations} rows, by the {self.estimator} estimator"

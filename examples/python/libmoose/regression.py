@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Floats, Interval, Names, Times, column_names, fill, new_rows, sample
-from ._handle import Handle, array, count, flags, number
+from ._handle import Handle, PartialGetter, array, count, flags, number
 from ._native import Matrix, StateError, Vector, check, choice, lib
 from ._options import Control, Regression, is_brief, run
-from ._summary import summary, table, terms
+from ._summary import summary, table, terms, with_partial
 from .model import Model
 from .projection import Projection
 
@@ -60,6 +60,7 @@ class Fit(Handle):
     adjusted_r2 = number("R2 with each sum of squares divided by its degrees of freedom.")
     predicted_r2 = number("1 - PRESS / TSS.")
     press = number("The sum, not the mean, of the squared leave-one-out residuals.")
+    partial_loo_mse = PartialGetter("The leave-one-out MSE of the predictable rows, and how many.")
     fixed_design_mse = number("The MSE to expect on new outcomes at the training rows.")
     gcv = number("Generalised cross-validation's error.")
     f_statistic = number("The F statistic for the hypothesis that every slope is 0.")
@@ -170,7 +171,9 @@ class Fit(Handle):
             "R2": self.r2,
             "predicted R2": self.predicted_r2,
             "training MSE": self.rss / self.total_weight,
-            "leave-one-out MSE": self.press / self.total_weight,
+            **with_partial(
+                "leave-one-out MSE", self.press / self.total_weight, self.partial_loo_mse
+            ),
         }
         title = f"Fit of rank {model.rank} to {model.observations} rows"
         return summary(title, values, self.flags, model._table())

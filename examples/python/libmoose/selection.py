@@ -8,7 +8,7 @@ from ctypes import byref, c_size_t
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import (
     Floats,
@@ -122,7 +122,8 @@ class Candidates(Handle):
         estimator: str = "shrunk",
         **options: Unpack[Control],
     ) -> Floats:
-        """Each candidate's projected MSE on the rows of `x`."""
+        """Each candidate's projected MSE on the rows of `x`, with the bias from what it omits.
+        Rohlfs's estimator leaves that out."""
         test = (
             *new_rows(x, weights, self._names, self._data[0].times),
             choice("estimator", estimator),
@@ -130,6 +131,36 @@ class Candidates(Handle):
         mse = np.empty(self.count)
         run(lib.moose_candidates_project, (self._pointer, *self._data, *test), options, fill(mse))
         return mse
+
+    def compared_rows(
+        self,
+        x: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        *,
+        folds: ArrayLike | None = None,
+        **options: Unpack[Control],
+    ) -> NDArray[np.bool_]:
+        """True for each row that all the candidates can predict, over which errors are taken: of
+        `x` for project() and validate(), and otherwise of the training rows, for press() or,
+        given `folds`, for cross_validate()."""
+        data: tuple[Matrix, Vector | None, Vector | None] = self._data
+        codes = None
+        if x is not None:
+            if folds is not None:
+                raise TypeError("folds are of the training rows, so give them without x")
+            view, precisions = new_rows(x, weights, self._names, self._data[0].times)
+            data = (view, None, precisions)
+        elif weights is not None:
+            raise TypeError("weights are those of x, which is not given")
+        elif folds is not None:
+            check_aligned(folds, index=self._index)
+            codes, _ = fold_codes(folds, data[0].rows)
+            if codes.size != data[0].rows:
+                raise ValueError(f"folds has {codes.size} labels for {data[0].rows} rows")
+        compared = np.empty(data[0].rows, bool)
+        inputs = (self._pointer, *data, None if codes is None else codes.ctypes.data)
+        run(lib.moose_candidates_compared_rows, inputs, options, fill(compared))
+        return compared
 
     def training_rows(self, **options: Unpack[Control]) -> TrainingRows:
         """Arrays with a row for each candidate and a column for each training row."""

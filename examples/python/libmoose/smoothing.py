@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample
-from ._handle import Handle, array, count, flags, number
+from ._handle import Handle, PartialGetter, array, count, flags, number
 from ._native import SIZE_MAX, choice, lib, whole
 from ._options import Control, Design, run
-from ._summary import summary, table, terms
+from ._summary import summary, table, terms, with_partial
 from .projection import Projection
 from .ridge import penalty_rule
 
@@ -39,6 +39,7 @@ class Smoother(Handle):
     total_weight = number("The sum of the weights: n without weights.")
     rss = number("The residual sum of squares.")
     press = number("The sum, not the mean, of the squared leave-one-out residuals.")
+    partial_loo_mse = PartialGetter("The leave-one-out MSE of the predictable rows, and how many.")
     gcv = number("Generalised cross-validation's error.")
     penalty = number("A spline's penalty, given or chosen.")
     knots = count("The number of a spline's knots.")
@@ -89,7 +90,9 @@ class Smoother(Handle):
         values = {
             "df (trace)": self.df(),
             "training MSE": self.rss / self.total_weight,
-            "leave-one-out MSE": self.press / self.total_weight,
+            **with_partial(
+                "leave-one-out MSE", self.press / self.total_weight, self.partial_loo_mse
+            ),
             "GCV": self.gcv,
             **({"penalty": self.penalty, "knots": self.knots} if self.knots else {}),
         }

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Indices, check_aligned, encode, optional_vector, sample, vector
-from ._handle import Getter, Handle, array, count, flags, number
+from ._handle import Getter, Handle, PartialGetter, array, count, flags, number
 from ._native import check, choice, lib, whole
 from ._options import Control, Regression, run
 from ._prototypes import ENUMS
-from ._summary import summary
+from ._summary import summary, with_partial
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -114,7 +114,8 @@ class CrossValidation(Handle):
         return codes if self._labels is None else self._labels.take(codes.astype(np.intp))
 
     mse = number("The mean squared error, pooled over rows.")
-    standard_error = number("The standard error of that MSE.")
+    partial_mse = PartialGetter("The same over the predictable rows, and how many they are.")
+    standard_error = number("The standard error of the MSE.")
     r2 = number("1 - SSE / TSS, pooled over rows.")
     rows = count("The length of the per-row arrays.")
     inestimable_rows = count("How many rows the other folds cannot predict.")
@@ -127,7 +128,11 @@ class CrossValidation(Handle):
     flags = flags()
 
     def __repr__(self) -> str:
-        values = {"MSE": self.mse, "standard error": self.standard_error, "R2": self.r2}
+        values = {
+            **with_partial("MSE", self.mse, self.partial_mse),
+            "standard error": self.standard_error,
+            "R2": self.r2,
+        }
         title = f"Cross-validation of {self.rows} rows in {self.folds} folds"
         return summary(title, values, self.flags)
 

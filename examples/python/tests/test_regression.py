@@ -1,6 +1,7 @@
 import csv
 import doctest
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,8 @@ def test_projection_matches_exact_values(case, close):
     close(projection.estimation, expected["estimation"])
     close(sum(projection.parts.values()), projection.mse)
     assert projection.negative_rows == sum(projection.errors < 0)
-    assert projection.extrapolated_rows == sum(projection.leverage > fit.leverage.max())
+    assert projection.extrapolated_rows == sum(projection.extrapolated)
+    assert projection.extrapolated[projection.leverage > fit.leverage.max()].all()
 
 
 def test_fit_and_inference_match_statsmodels(data, close):
@@ -85,6 +87,34 @@ def test_the_default_estimator_is_the_shrunk_one(data, close):
     lower, upper = projection.mse_interval()
     assert lower < projection.mse < upper
     close(fit.model.scorer().score(data.test[2]), [fit.predict(data.test)[2], projection.errors[2]])
+
+
+def test_the_scale_of_the_weights_changes_no_projection_or_score(close):
+    fit = libmoose.fit(range(5), [1, 3, 2, 5, 4], [1000] * 5)
+    projection, scorer = fit.project([8, 10], estimator="classical"), fit.model.scorer("classical")
+    close([projection.mse, projection.test_r2], [7.44, 1 - 7.44 / (0.6 + 0.64 - 0.12)])
+    close([scorer.score([8]), scorer.score([8], 500)], [[7.8, 5.76], [7.8, 6.96]])
+    close(scorer.values([8]), [7.8, 5.76, 1.2, 4.56, 3.8, True])
+    close(scorer.values([2], 500), [3, 2.64, 2.4, 0.24, 0.1, False])
+    assert scorer.values([8]).extrapolated is True
+    assert fit.project([4, 5]).extrapolated.tolist() == [False, True]
+    assert re.search(r"training mean +0.724.*\n.*test mean +-5.64", repr(projection))
+
+
+def test_a_few_unpredictable_rows_leave_the_figure_for_the_others(close):
+    x, y = [[0, 0], [0, 0], [0, 0], [1, 0]], [1, 2, 3, 10]
+    fit, smoother = libmoose.fit(x, y), libmoose.ar1(x, y, correlation=0)
+    folds = libmoose.cross_validate(x, y, folds=4)
+    assert np.isnan([fit.press, smoother.press, folds.mse]).all()
+    close([fit.partial_loo_mse, smoother.partial_loo_mse, folds.partial_mse], [[1.5, 3]] * 3)
+    for result in fit, smoother, folds:
+        assert re.search(r"MSE +nan\n +over the 3 predictable rows +1.5\n", repr(result))
+    assert "predictable" not in repr(libmoose.fit([0, 0, 1, 1], y))
+
+    projection = fit.project([[0, 0], [0, 1], [1, 0]], estimator="classical")
+    close([projection.partial.mse, projection.partial.observations], [5 / 3, 2])
+    assert re.search(r"MSE +nan\n +over the 2 predictable rows +1.66667\n", repr(projection))
+    assert projection.partial.extrapolated.size == 0
 
 
 def test_options_reach_the_library(data, close):

@@ -59,14 +59,40 @@ def test_a_listed_candidate_equals_its_own_fit(data, close):
     found = libmoose.candidates(frame, data.y, data.w, strategy=[["a"], ["d", "b"]], variance=2)
     x, test = data.x[:, [1, 3]], data.test[:, [1, 3]]
     fit = libmoose.fit(x, data.y, data.w)
-    projection = fit.project(test)
+    projection = fit.project(test, estimator="rohlfs")
     assert found.columns(1) == ["b", "d"] and found.flags(1) == {} and "b d" in repr(found)
     close(found.coefficients(1)[[0, 2, 4]], fit.coefficients)
     close([found.values("cp")[1], found.press()[1]], [fit.cp(2), fit.press])
-    close(found.project(data.test)[1], projection.mse)
-    close(found.test_rows(data.test).errors[1], projection.errors)
+    close(found.project(data.test, estimator="rohlfs")[1], projection.mse)
+    close(found.test_rows(data.test, estimator="rohlfs").errors[1], projection.errors)
     close(found.training_rows().residuals[1], fit.residuals)
     close(found.validate(data.test, np.zeros(7)).mse[1], np.mean(projection.predictions**2))
+
+
+def test_a_candidate_projected_on_the_training_rows_is_judged_as_by_cp(data, close):
+    found = libmoose.candidates(data.x, data.y, strategy=[[0], [0, 1, 2, 3]])
+    projected = found.project(data.x, estimator="classical")
+    close(projected, found.values("cp_prediction_error") / 60)
+    close(found.test_rows(data.x, estimator="classical").errors.mean(1), projected)
+
+
+def test_candidates_name_the_rows_that_all_can_predict(data):
+    x, test = (
+        np.c_[data.x, np.arange(60) < 2, np.arange(60) == 5],
+        np.c_[data.test, np.zeros((7, 2))],
+    )
+    x[:, 0], test[1:, 0] = 0, 0
+    found = libmoose.candidates(x, data.y, strategy="nested")
+    assert np.flatnonzero(~found.compared_rows()).tolist() == [5]
+    assert np.flatnonzero(~found.compared_rows(folds=np.arange(60) // 6)).tolist() == [0, 1, 5]
+    assert np.flatnonzero(~found.compared_rows(test, [1, 1, 0, 1, 1, 1, 1])).tolist() == [0, 2]
+    assert np.isfinite([found.press(), found.cross_validate().mse, found.project(test)]).all()
+    with pytest.raises(ValueError, match="3 labels for 60 rows"):
+        found.compared_rows(folds=[0, 1, 2])
+    with pytest.raises(TypeError, match="without x"):
+        found.compared_rows(test, folds=3)
+    with pytest.raises(TypeError, match="not given"):
+        found.compared_rows(weights=data.w)
 
 
 def test_columns_can_be_forced_and_capped(data):
