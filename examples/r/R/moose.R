@@ -11,7 +11,8 @@ moose <- function(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), 
     stop("dataset must be a data frame, not of class ", class(dataset)[1])
   }
   train <- training_rows(reg)
-  test <- test_matrix(reg, train$frame, dataset)
+  rows <- test_rows(reg, train$frame, dataset)
+  test <- rows$x
   weights <- test_weights(reg, dataset, weights)
   labels <- rownames(test)
   complete <- if (anyNA(test) || anyNA(weights)) complete.cases(test, weights) else TRUE
@@ -25,28 +26,60 @@ moose <- function(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), 
   }
 
   intercept <- attr(reg$terms, "intercept") == 1
-  project <- function(x, test) {
+  project <- function(x, test, unpredictable) {
+    # A column that is 0 in training makes the rows where it is not inestimable.
+    if (any(unpredictable)) {
+      x <- cbind(x, 0)
+      test <- cbind(test, unpredictable)
+    }
     .Call(C_project, x, train$y, train$weights, test, weights, intercept, estimator)
   }
-  result <- project(train$x, test)
+  unseen <- lapply(rows$unseen, `[`, complete)
+  new <- Reduce(`|`, lapply(unseen, Negate(is.na)), FALSE)
+  result <- project(train$x, test, new)
   # lm() also drops columns that are only nearly dependent, and its model is the one to judge.
   kept <- !is.na(reg$coefficients)
-  if (!all(kept | result$dependent)) {
-    # A column that is 0 in training makes the rows where it is not inestimable.
-    result <- project(cbind(train$x[, kept, drop = FALSE], 0),
-                      cbind(test[, kept, drop = FALSE], breaks_alias(train, test, kept)))
+  if (!all(kept | result$dependent[seq_along(kept)])) {
+    result <- project(train$x[, kept, drop = FALSE], test[, kept, drop = FALSE],
+                      new | breaks_alias(train, test, kept))
   }
 
-  warn_of(result)
+  warn_of(result, unseen)
   by_row <- function(values) {
-    if (!all(complete)) values <- replace(rep(NA_real_, length(labels)), complete, values)
+    if (!all(complete)) values <- replace(rep(NA, length(labels)), complete, values)
     setNames(values, labels)
   }
-  list(mse = result$mse, R2o = result$R2o, hat = by_row(result$hat), error = by_row(result$error))
+  figures <- function(values) list(mse = values[1], R2o = values[2], test_r2 = values[3])
+  whole <- figures(result$whole)
+  result <- list(mse = whole$mse, R2o = whole$R2o, hat = by_row(result$hat),
+                 error = by_row(result$error), test_r2 = whole$test_r2,
+                 extrapolated = by_row(result$extrapolated),
+                 partial = c(figures(result$partial), rows = result$partial[4]))
+  class(result) <- c("moose_projection", "list")
+  result
 }
 
-warn_of <- function(result) {
-  notes <- if (is.nan(result$mse) || is.nan(result$R2o)) result$notes
+print.moose_projection <- function(x, digits = getOption("digits"), ...) {
+  figures <- cbind("all rows" = unlist(x[c("mse", "R2o", "test_r2")]))
+  rownames(figures) <- c("MSE", "R2 about the training mean", "R2 about the test mean")
+  if (is.nan(x$mse) && !is.nan(x$partial$mse)) {
+    figures <- cbind(figures, unlist(x$partial[c("mse", "R2o", "test_r2")]))
+    colnames(figures)[2] <- sprintf("the %.0f predictable rows", x$partial$rows)
+  }
+  cat("Projection on", sum(!is.na(x$extrapolated)), "rows, of which",
+      sum(x$extrapolated, na.rm = TRUE), "are extrapolated\n")
+  print(figures, digits = digits)
+  invisible(x)
+}
+
+warn_of <- function(result, unseen) {
+  notes <- if (anyNA(result$whole[1:2])) result$notes
+  others <- result$partial[4]
+  if (others < result$whole[4]) {
+    levels <- Filter(Negate(is.na), lapply(unseen, function(level) level[!is.na(level)][1]))
+    notes <- c(sprintf("factor %s has the new level %s", names(levels), unlist(levels)), notes,
+               if (others > 0) sprintf("`partial` has the figures for the other %.0f rows", others))
+  }
   if (result$negative > 0) {
     notes <- c(notes, sprintf(paste("Rohlfs's estimator is negative for %d of %d rows, so mse may be",
                                     "far too low; the shrunk estimator is always positive"),

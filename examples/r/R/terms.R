@@ -15,7 +15,8 @@ term_rounding <- 1e-10
 # Enough made-up rows to move a mean or a quantile, and to make a few test rows look like outliers.
 made_up_rows <- 100
 
-test_matrix <- function(reg, frame, dataset) {
+# `unseen` has, for each factor with new levels, that of each row or NA.
+test_rows <- function(reg, frame, dataset) {
   predictors <- reg$terms
   used <- used_variables(predictors)
   check_no_integer64(.subset(frame, c(1, used, match(c("(weights)", "(offset)"), names(frame), 0))))
@@ -34,8 +35,10 @@ test_matrix <- function(reg, frame, dataset) {
     if (NROW(value) != .row_names_info(dataset, 2)) {
       stop(labels[i], " does not have a value for each row of dataset", call. = FALSE)
     }
-    with_levels(value, reg$xlevels[[labels[i]]], is.ordered(trained), labels[i])
+    with_levels(value, reg$xlevels[[labels[i]]], is.ordered(trained))
   })
+
+  unseen <- Filter(Negate(is.null), setNames(lapply(test, attr, "unseen"), labels))
 
   attr(predictors, "variables") <- written
   attr(predictors, "response") <- 0L
@@ -46,7 +49,8 @@ test_matrix <- function(reg, frame, dataset) {
                            class = "data.frame", terms = predictors)
   .checkMFClasses(attr(predictors, "dataClasses"), test)
   contrasts <- reg$contrasts[names(reg$contrasts) %in% labels]
-  model.matrix(predictors, test, contrasts.arg = if (length(contrasts) > 0) contrasts)
+  x <- model.matrix(predictors, test, contrasts.arg = if (length(contrasts) > 0) contrasts)
+  list(x = x, unseen = unseen)
 }
 
 test_term <- function(term, written, label, trained, dataset, reg, frame) {
@@ -61,13 +65,14 @@ test_term <- function(term, written, label, trained, dataset, reg, frame) {
   eval(term, columns, environment(reg$terms))
 }
 
-with_levels <- function(value, levels, ordered, label) {
+with_levels <- function(value, levels, ordered) {
   if (is.null(levels) || !is.factor(value) && !is.character(value)) return(value)
   codes <- if (is.factor(value)) match(levels(value), levels)[value] else match(value, levels)
-  new <- value[is.na(codes) & !is.na(value)]
-  if (length(new) > 0) stop("factor ", label, " has the new level ", new[1], call. = FALSE)
+  new <- is.na(codes) & !is.na(value)
+  codes[new] <- 1L # any level will do, since the row will not be predicted
   if (anyNA(levels)) codes[is.na(value)] <- match(NA, levels)
-  structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"))
+  structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"),
+            unseen = if (any(new)) replace(as.character(value), !new, NA))
 }
 
 # Positions in the model frame. It also holds the outcome, and the id of y ~ . - id.

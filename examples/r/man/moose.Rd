@@ -1,5 +1,6 @@
 \name{moose}
 \alias{moose}
+\alias{print.moose_projection}
 \title{Project a Regression's Error on a Test Sample}
 \description{
   Estimates the error that a linear model will make on new rows, from their predictors alone.
@@ -22,7 +23,9 @@ moose(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NU
 \details{
   A row with a missing predictor or weight keeps its place, with \code{NA}, and does not count
   towards \code{mse}. A result that the data leave undefined is \code{NaN}, with a warning that says
-  why. With an offset, \code{R2o} is that of the outcome less the offset.
+  why. A row that cannot be predicted, as one with a new factor level, is \code{NaN} and makes
+  \code{mse} so; \code{partial} then has the figures for the other rows. With an offset, each
+  R-squared is that of the outcome less the offset.
 
   Dates and durations are put in the training column's unit. A term that depends on the other rows,
   such as \code{I(x - mean(x))}, is an error; \code{poly}, \code{scale}, \code{ns} and \code{bs}
@@ -30,11 +33,16 @@ moose(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NU
   evaluated again.
 }
 \value{
-  A list of
+  A list, which prints as a summary, of
   \item{mse}{The projected mean squared error.}
-  \item{R2o}{The projected out-of-sample R-squared.}
+  \item{R2o}{The projected R-squared about the training mean.}
   \item{hat}{Each row's leverage.}
   \item{error}{Each row's projected squared error.}
+  \item{test_r2}{The projected R-squared about the test mean, which is the usual one. It is
+    \code{NaN} for one row.}
+  \item{extrapolated}{Whether each row lies beyond the training rows.}
+  \item{partial}{A list of \code{mse}, \code{R2o} and \code{test_r2} over the rows that can be
+    predicted, and \code{rows}, their number.}
 }
 \references{
   Rohlfs (2023), \emph{The American Statistician} 77(2), 160--168.

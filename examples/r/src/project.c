@@ -9,13 +9,18 @@
 #include <setjmp.h>
 
 enum {
-    MSE,
-    R2,
+    WHOLE,
+    PARTIAL,
     LEVERAGE,
     SQUARED_ERROR,
+    EXTRAPOLATED,
     NEGATIVE_ROWS,
     DEPENDENT,
     NOTES
+};
+
+enum {
+    FIGURES = 4 /* that copy_figures writes */
 };
 
 /* Checking for an interrupt also runs R's event loop. */
@@ -81,14 +86,23 @@ static bool not_interrupted(void *context, double fraction)
     return !jump->pending;
 }
 
+static void copy_figures(const moose_projection *projection, double figures[FIGURES])
+{
+    figures[0] = moose_projection_mse(projection);
+    figures[1] = moose_projection_r2(projection);
+    figures[2] = moose_projection_test_r2(projection);
+    figures[3] = (double)moose_projection_observations(projection);
+}
+
 static void copy_results(const moose_model *model, const moose_projection *projection, SEXP result)
 {
-    REAL(VECTOR_ELT(result, MSE))[0] = moose_projection_mse(projection);
-    REAL(VECTOR_ELT(result, R2))[0] = moose_projection_r2(projection);
+    copy_figures(projection, REAL(VECTOR_ELT(result, WHOLE)));
     INTEGER(VECTOR_ELT(result, NEGATIVE_ROWS))[0] = (int)moose_projection_negative_rows(projection);
     double *leverage = REAL(VECTOR_ELT(result, LEVERAGE)),
            *errors = REAL(VECTOR_ELT(result, SQUARED_ERROR));
+    int *extrapolated = LOGICAL(VECTOR_ELT(result, EXTRAPOLATED));
     for (size_t i = 0; i < moose_projection_rows(projection); i++) {
+        extrapolated[i] = moose_projection_extrapolated(projection)[i];
         leverage[i] = moose_projection_leverage(projection)[i];
         errors[i] =
             moose_projection_noise(projection)[i] + moose_projection_estimation(projection)[i];
@@ -103,7 +117,7 @@ static moose_status fit_and_project(const struct arguments *given, struct held_j
 {
     moose_options *options = NULL;
     moose_fit *fit = NULL;
-    moose_projection *projection = NULL;
+    moose_projection *projection = NULL, *partial = NULL;
     moose_status status = moose_options_new(&options);
     if (status == MOOSE_OK) {
         (void)moose_options_set_intercept(options, given->intercept);
@@ -117,9 +131,14 @@ static moose_status fit_and_project(const struct arguments *given, struct held_j
                                  given->estimator, options, &projection);
     }
     if (status == MOOSE_OK) {
+        status = moose_projection_partial(projection, &partial);
+    }
+    if (status == MOOSE_OK) {
+        copy_figures(partial, REAL(VECTOR_ELT(result, PARTIAL)));
         copy_results(moose_fit_model(fit), projection, result);
         *flags = moose_projection_flags(projection);
     }
+    moose_projection_free(partial);
     moose_projection_free(projection);
     moose_fit_free(fit);
     moose_options_free(options);
@@ -150,12 +169,14 @@ static SEXP project(SEXP x, SEXP y, SEXP weights, SEXP test, SEXP test_weights, 
                                     .intercept = has_intercept,
                                     .estimator = (moose_estimator)Rf_asInteger(estimator)};
 
-    const char *names[] = {"mse", "R2o", "hat", "error", "negative", "dependent", "notes", ""};
+    const char *names[] = {"whole",    "partial",   "hat",   "error", "extrapolated",
+                           "negative", "dependent", "notes", ""};
     SEXP result = PROTECT(Rf_mkNamed(VECSXP, names));
-    SET_VECTOR_ELT(result, MSE, Rf_allocVector(REALSXP, 1));
-    SET_VECTOR_ELT(result, R2, Rf_allocVector(REALSXP, 1));
+    SET_VECTOR_ELT(result, WHOLE, Rf_allocVector(REALSXP, FIGURES));
+    SET_VECTOR_ELT(result, PARTIAL, Rf_allocVector(REALSXP, FIGURES));
     SET_VECTOR_ELT(result, LEVERAGE, Rf_allocVector(REALSXP, Rf_nrows(test)));
     SET_VECTOR_ELT(result, SQUARED_ERROR, Rf_allocVector(REALSXP, Rf_nrows(test)));
+    SET_VECTOR_ELT(result, EXTRAPOLATED, Rf_allocVector(LGLSXP, Rf_nrows(test)));
     SET_VECTOR_ELT(result, NEGATIVE_ROWS, Rf_allocVector(INTSXP, 1));
     SET_VECTOR_ELT(result, DEPENDENT, Rf_allocVector(LGLSXP, Rf_ncols(x)));
 

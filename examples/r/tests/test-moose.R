@@ -66,12 +66,40 @@ test("weights come from the same column, or from the argument", {
   agrees(rohlfs(reg, new["a"], weights = 1), dense(reg, cbind(1, new$a)))
 })
 
-test("rows without weights get the library's default, even beside a missing row", {
+test("rows without weights have the mean training weight, even beside a missing row", {
+  small <- lm(y ~ x, data.frame(x = 0:4, y = c(1, 3, 2, 5, 4), w = 1000), weights = w)
+  near(moose(small, data.frame(x = c(8, 10)), "classical")$mse, 7.44)
   reg <- lm(y ~ a, train, weights = 1000 * w)
-  default <- .Call(libmoose:::C_project, cbind(1, train$a), train$y, 1000 * train$w, cbind(1, new$a),
-                   NULL, TRUE, libmoose:::estimators[["shrunk"]])
-  near(moose(reg, new["a"])$mse, default$mse)
-  near(moose(reg, data.frame(a = c(NA, new$a)))$error, c(NA, default$error))
+  expected <- dense(reg, cbind(1, new$a), rep(mean(reg$weights), 10))
+  agrees(rohlfs(reg, new["a"]), expected)
+  near(rohlfs(reg, data.frame(a = c(NA, new$a)))$error, c(NA, expected$error))
+})
+
+test("both R2 and the marks are given, and printed with their labels", {
+  reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, 3, 2, 5, 4)))
+  result <- moose(reg, data.frame(x = c(8, NA, 10)), "classical")
+  near(c(result$R2o, result$test_r2), 1 - 7.44 / c(1.2 + 32 - 6.24, 0.6 + 0.64 - 0.12))
+  near(result$partial, list(result$mse, result$R2o, result$test_r2, 2))
+  near(moose(reg, data.frame(x = c(4, NA, 5)))$extrapolated, c(FALSE, NA, TRUE))
+  shown <- capture.output(result)
+  stopifnot(grepl("2 rows, of which 2", shown[1]), grepl("training mean +0.724", shown[4]),
+            grepl("test mean +-5.64", shown[5]))
+})
+
+test("a new level makes its rows unpredictable, and leaves the figures of the others", {
+  odd <- transform(new, g = replace(g, c(2, 5), c("s", "t")), b = replace(b, 2, NA))
+  for (formula in c(y ~ b + g, y ~ 0 + b * factor(g), y ~ b + I(b + 1e-9 * a) + relevel(factor(g), "q"))) {
+    reg <- lm(formula, train)
+    says(moose(reg, odd), "has the new level t")
+    says(moose(reg, odd), "the other 8 rows")
+    result <- suppressWarnings(moose(reg, odd))
+    others <- moose(reg, new[-c(2, 5), ])
+    stopifnot(is.nan(c(result$mse, result$test_r2, result$error[5])), !is.nan(result$error[2]))
+    near(result$partial, others$partial)
+    near(result$error[-c(2, 5)], others$error)
+    stopifnot(grepl("the 8 predictable rows", capture.output(result)[2]))
+  }
+  says(moose(lm(y ~ g, train), data.frame(g = "s")), "factor g has the new level s")
 })
 
 test("weights that depend on the other rows are not worked out afresh", {
@@ -110,7 +138,7 @@ test("an interrupt is not an error, which try() would catch", {
 test("a time limit is an error that can be caught, and the next call works", {
   x <- cbind(1, matrix(rnorm(4e5), 1e4))
   y <- rnorm(1e4)
-  project <- function() .Call(libmoose:::C_project, x, y, NULL, x, NULL, TRUE, 2L)$mse
+  project <- function() .Call(libmoose:::C_project, x, y, NULL, x, NULL, TRUE, 2L)$whole
   expected <- project()
   says({ setTimeLimit(elapsed = 0.1, transient = TRUE); repeat project() }, "time limit")
   near(project(), expected)
@@ -162,7 +190,6 @@ test("what cannot be projected is refused with its cause", {
   says(moose(glm(y ~ a, data = train), new), "not of class glm")
   says(moose(lm(y ~ b, train), new["a"]), "no column 'b'")
   says(moose(lm(train$y ~ train$a), rows[11:90, ]), "no column 'train'")
-  says(moose(lm(y ~ g, train), data.frame(g = "s")), "new level")
   says(moose(lm(y ~ a, train), data.frame(a = "1")), "was fitted with type")
   says(moose(lm(y ~ a, train), data.frame(a = c(1, Inf))), "a is infinite in row 2")
   says(moose(lm(y ~ a, train), new, weights = -1), "row 1 of dataset has the weight -1")
