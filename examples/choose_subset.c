@@ -4,7 +4,6 @@
 #include "support/common.h"
 #include "support/table.h"
 
-#include <math.h>
 #include <moose/candidates.h>
 #include <moose/splits.h>
 #include <stdio.h>
@@ -12,7 +11,6 @@
 
 enum {
     PREDICTORS = 10,
-    BMI = 2,
     MODELS = PREDICTORS + 1
 };
 
@@ -42,15 +40,6 @@ static void print_columns(const moose_candidates *subsets, size_t c)
         printf(" %s", names[moose_candidates_columns(subsets, c)[i]]);
     }
     puts("");
-}
-
-static bool has_column(const moose_candidates *subsets, size_t c, size_t column)
-{
-    bool found = false;
-    for (size_t i = 0; i < moose_candidates_size(subsets, c); i++) {
-        found |= moose_candidates_columns(subsets, c)[i] == column;
-    }
-    return found;
 }
 
 static void choose(const char *rule, const moose_candidates *subsets, const double *errors,
@@ -88,9 +77,18 @@ int main(void)
     /* No choice below sees the test outcomes, so these errors are honest. */
     must(moose_candidates_validate(subsets, &test.x, &test.y, NULL, NULL, actual, NULL, MODELS));
 
+    /* PRESS is a sum over the rows that every candidate can predict. */
+    bool *compared = allocate(n, sizeof *compared);
+    must(
+        moose_candidates_compared_rows(subsets, &train.x, &train.y, NULL, NULL, NULL, compared, n));
+    double rows = 0;
+    for (size_t i = 0; i < n; i++) {
+        rows += compared[i];
+    }
+
     puts("size     Cp  PRESS/n  10-fold  projected   actual  columns");
     for (size_t c = 0; c < MODELS; c++) {
-        printf("%4zu %6.1f %8.0f %8.0f %10.0f %8.0f ", c, cp[c], press[c] / (double)n, cv[c],
+        printf("%4zu %6.1f %8.0f %8.0f %10.0f %8.0f ", c, cp[c], press[c] / rows, cv[c],
                projected[c], actual[c]);
         print_columns(subsets, c);
     }
@@ -99,13 +97,8 @@ int main(void)
     choose("PRESS", subsets, press, NULL, actual);
     choose("10-fold, within one SE", subsets, cv, cv_error, actual);
     choose("projection", subsets, projected, NULL, actual);
-    /* A projection takes the columns that a model lacks to behave as they did in training. These
-     * test rows were picked for their BMI, so it holds only for the models that have that. */
-    for (size_t c = 0; c < MODELS; c++) {
-        projected[c] = has_column(subsets, c, BMI) ? projected[c] : NAN;
-    }
-    choose("projection, with bmi", subsets, projected, NULL, actual);
 
+    free(compared);
     free(folds);
     moose_candidates_free(subsets);
     moose_search_free(search);

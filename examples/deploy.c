@@ -51,9 +51,11 @@ static void serve(const char *path)
     printf("%8s %12s %15s\n", "request", "prediction", "projected RMSE");
     for (size_t i = 0; i < REQUESTS && i < table.rows; i++) {
         const moose_vector row = {requests + i * PREDICTORS, PREDICTORS, 1};
-        double prediction = 0, error = 0;
-        must(moose_scorer_score(scorer, &row, 1, &prediction, &error));
-        printf("%8zu %12.2f %15.2f\n", i + 1, prediction, sqrt(error));
+        double values[MOOSE_ROW_EXTRAPOLATED + 1];
+        must(moose_scorer_values(scorer, &row, NULL, values, MOOSE_ROW_EXTRAPOLATED + 1));
+        printf("%8zu %12.2f %15.2f%s\n", i + 1, values[MOOSE_ROW_PREDICTION],
+               sqrt(values[MOOSE_ROW_ERROR]),
+               values[MOOSE_ROW_EXTRAPOLATED] != 0 ? "  extrapolated" : "");
     }
 
     free(requests);

@@ -158,6 +158,11 @@ static void print_flags(const char *subject, uint32_t flags)
     }
 }
 
+static void print_value(const char *label, double value)
+{
+    printf("  %-32s %12.6g\n", label, value);
+}
+
 static void print_training(const moose_fit *fit, const char *outcome, const char *const *predictors)
 {
     const moose_model *model = moose_fit_model(fit);
@@ -167,17 +172,62 @@ static void print_training(const moose_fit *fit, const char *outcome, const char
         printf(", %s%s", predictors[j], moose_model_dependent(model)[j + 1] ? " (dependent)" : "");
     }
     printf("\n\nTraining sample, %.0f rows\n", rows);
-    printf("  %-28s %12.6g\n", "MSE", moose_fit_rss(fit) / rows);
-    printf("  %-28s %12.6g\n", "PRESS/n (leave-one-out MSE)", moose_fit_press(fit) / rows);
-    printf("  %-28s %12.6g\n", "R2", moose_fit_r2(fit));
+    print_value("MSE", moose_fit_rss(fit) / rows);
+    print_value("PRESS/n (leave-one-out MSE)", moose_fit_press(fit) / rows);
+    size_t others = 0;
+    const double partial = moose_fit_partial_loo_mse(fit, &others);
+    if (isnan(moose_fit_press(fit)) && others > 0) {
+        char label[64];
+        (void)snprintf(label, sizeof label, "  over the %zu predictable rows", others);
+        print_value(label, partial);
+    }
+    print_value("R2", moose_fit_r2(fit));
 }
 
-static void print_pair(const char *label, double rohlfs, double shrunk)
+/* What the test rows that can be predicted really show. */
+struct actual {
+    double mse, r2, test_r2;
+};
+
+static struct actual score(const moose_projection *projection, const struct sample *train,
+                           const double *outcomes)
 {
-    printf("  %-28s %12.6g %12.6g\n", label, rohlfs, shrunk);
+    const size_t rows = moose_projection_rows(projection);
+    const moose_vector y = {outcomes, rows, 1};
+    const moose_vector predictions = {moose_projection_predictions(projection), rows, 1};
+    double *counted = allocate(rows, sizeof *counted);
+    for (size_t i = 0; i < rows; i++) {
+        counted[i] = !isnan(predictions.data[i]);
+    }
+    double mean = 0;
+    for (size_t i = 0; i < train->x.rows; i++) {
+        mean += (train->ys[i] - mean) / (double)(i + 1);
+    }
+    const moose_vector weights = {counted, rows, 1}, baseline = {&mean, 1, 1};
+    moose_scores *about_training = NULL, *about_test = NULL;
+    must(moose_scores_new(&y, &predictions, &weights, &baseline, NULL, &about_training));
+    must(moose_scores_new(&y, &predictions, &weights, NULL, NULL, &about_test));
+    const struct actual actual = {moose_scores_value(about_test, MOOSE_SCORE_MSE),
+                                  moose_scores_value(about_training, MOOSE_SCORE_R2),
+                                  moose_scores_value(about_test, MOOSE_SCORE_R2)};
+    moose_scores_free(about_test);
+    moose_scores_free(about_training);
+    free(counted);
+    return actual;
 }
 
-static void print_projections(const moose_projection *rohlfs, const moose_projection *shrunk)
+static void print_line(const char *label, double rohlfs, double shrunk, const double *actual)
+{
+    printf("  %-32s %12.6g %12.6g", label, rohlfs, shrunk);
+    if (actual != NULL) {
+        printf(" %12.6g", *actual);
+    }
+    putchar('\n');
+}
+
+/* `actual` is NULL if the outcomes are not known. */
+static void print_figures(const moose_projection *rohlfs, const moose_projection *shrunk,
+                          const struct actual *actual)
 {
     static const char *const parts[] = {
         [MOOSE_PART_TRAINING] = "  training MSE",
@@ -188,27 +238,45 @@ static void print_projections(const moose_projection *rohlfs, const moose_projec
     must(moose_projection_mse_interval(rohlfs, level, &lower[0], &upper[0]));
     must(moose_projection_mse_interval(shrunk, level, &lower[1], &upper[1]));
 
-    printf("\nTest sample, %zu rows, %zu of them beyond the leverage of every training row\n",
-           moose_projection_rows(shrunk), moose_projection_extrapolated_rows(shrunk));
-    printf("  %-28s %12s %12s\n", "", "Rohlfs", "shrunk");
-    print_pair("Projected MSE", moose_projection_mse(rohlfs), moose_projection_mse(shrunk));
+    printf("  %-32s %12s %12s%s\n", "Projected by", "Rohlfs", "shrunk",
+           actual ? "       actual" : "");
+    print_line("MSE", moose_projection_mse(rohlfs), moose_projection_mse(shrunk),
+               actual ? &actual->mse : NULL);
     for (moose_part part = MOOSE_PART_TRAINING; part <= MOOSE_PART_NOISE_SHIFT; part++) {
-        print_pair(parts[part], moose_projection_part(rohlfs, part),
-                   moose_projection_part(shrunk, part));
+        print_line(parts[part], moose_projection_part(rohlfs, part),
+                   moose_projection_part(shrunk, part), NULL);
     }
-    print_pair("95% interval, from", lower[0], lower[1]);
-    print_pair("              to", upper[0], upper[1]);
-    print_pair("Projected R2", moose_projection_r2(rohlfs), moose_projection_r2(shrunk));
+    print_line("95% interval, from", lower[0], lower[1], NULL);
+    print_line("              to", upper[0], upper[1], NULL);
+    print_line("R2 about the training mean", moose_projection_r2(rohlfs),
+               moose_projection_r2(shrunk), actual ? &actual->r2 : NULL);
+    print_line("R2 about the test mean", moose_projection_test_r2(rohlfs),
+               moose_projection_test_r2(shrunk), actual ? &actual->test_r2 : NULL);
 }
 
-static void print_actual(const moose_projection *projection, const double *outcomes)
+static void print_projections(const moose_projection *rohlfs, const moose_projection *shrunk,
+                              const struct sample *train, const double *outcomes)
 {
-    const size_t rows = moose_projection_rows(projection);
-    double squares = 0;
-    for (size_t i = 0; i < rows; i++) {
-        squares += pow(outcomes[i] - moose_projection_predictions(projection)[i], 2);
+    const size_t rows = moose_projection_rows(shrunk);
+    const size_t others = rows - moose_projection_inestimable_rows(shrunk);
+    printf("\nTest sample, %zu rows, %zu of them beyond the training rows\n", rows,
+           moose_projection_extrapolated_rows(shrunk));
+    if (others < rows) {
+        printf("  The MSE is nan, since %zu cannot be predicted\n", rows - others);
+        if (others == 0) {
+            return;
+        }
+        printf("  These figures are over the %zu predictable rows\n", others);
     }
-    printf("  %-28s %12.6g\n", "Actual MSE", squares / (double)rows);
+    moose_projection *partial[2] = {NULL, NULL};
+    must(moose_projection_partial(rohlfs, &partial[0]));
+    must(moose_projection_partial(shrunk, &partial[1]));
+    const struct actual actual = outcomes ? score(shrunk, train, outcomes) : (struct actual){0};
+    print_figures(partial[0], partial[1], outcomes ? &actual : NULL);
+    print_flags("Rohlfs's estimator",
+                moose_projection_flags(partial[0]) & ~moose_projection_flags(partial[1]));
+    moose_projection_free(partial[0]);
+    moose_projection_free(partial[1]);
 }
 
 /* A row that cannot be predicted at all is the least reliable. */
@@ -242,7 +310,7 @@ static void print_least_reliable(const moose_projection *projection, const doubl
         if (outcomes != NULL) {
             printf(" %12.4g", outcomes[worst] - prediction);
         }
-        putchar('\n');
+        puts(moose_projection_extrapolated(projection)[worst] ? "  extrapolated" : "");
     }
     free(shown);
 }
@@ -259,16 +327,11 @@ static void report(const struct sample *train, const struct sample *test, const 
 
     print_training(fit, outcome, predictors);
     print_flags("the fit", moose_fit_flags(fit));
-    print_projections(rohlfs, shrunk);
-    if (test->ys != NULL) {
-        print_actual(shrunk, test->ys);
-    } else {
+    print_projections(rohlfs, shrunk, train, test->ys);
+    if (test->ys == NULL) {
         printf("  Actual MSE is not known: the test file has no numbers under \"%s\"\n", outcome);
     }
-    const uint32_t own_flags = moose_projection_flags(shrunk) & ~moose_fit_flags(fit);
-    print_flags("the test sample", own_flags);
-    print_flags("Rohlfs's estimator",
-                moose_projection_flags(rohlfs) & ~moose_fit_flags(fit) & ~own_flags);
+    print_flags("the test sample", moose_projection_flags(shrunk) & ~moose_fit_flags(fit));
     print_least_reliable(shrunk, test->ys);
 
     moose_projection_free(shrunk);

@@ -35,6 +35,11 @@ static void fit_file(const char *path, size_t predictors)
     printf("%zu rows in %zu passes: R2 %.6f, PRESS/n %.6g\n", moose_model_observations(model),
            moose_stream_passes(stream), moose_fit_r2(fit),
            moose_fit_press(fit) / moose_fit_total_weight(fit));
+    size_t others = 0;
+    const double partial = moose_fit_partial_loo_mse(fit, &others);
+    if (isnan(moose_fit_press(fit)) && others > 0) {
+        printf("PRESS/n over the %zu predictable rows: %.6g\n", others, partial);
+    }
     printf("%6s %12s %15s\n", "term", "coefficient", "standard error");
     for (size_t j = 0; j < moose_model_size(model); j++) {
         printf("%6zu %12.6f %15.6f\n", j, moose_model_coefficients(model)[j],
