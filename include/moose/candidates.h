@@ -118,7 +118,8 @@ MOOSE_API moose_status moose_candidates_validate(const moose_candidates *candida
  * all the columns, the candidate's estimation error, and the bias from what it omits, judged
  * against that fit. Rohlfs's estimator keeps the paper's definition instead, which is
  * moose_projection_mse() of the candidate's own fit, and sees no shift in a column that the
- * candidate lacks.
+ * candidate lacks. If the fit to all the columns leaves under a fifth of the rows spare, a smaller
+ * one is the judge: see docs/methods.md.
  *
  * Cost: O((n + m) k^2 + k^3). */
 MOOSE_API moose_status moose_candidates_project(

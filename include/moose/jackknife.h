@@ -3,8 +3,8 @@
  *
  * `x` and `weights` are the training data again, and are refused with MOOSE_ERROR_MISMATCH if they
  * do not give the fit's leverage. A stream's fit keeps no rows, and is refused with
- * MOOSE_ERROR_STATE. If a row has leverage 1, every result is NaN. Arrays that getters return are
- * borrowed from the jackknife; getters cost O(1). */
+ * MOOSE_ERROR_STATE. If a row has leverage 1, the jackknife's results are NaN, and jackknife+ uses
+ * the other rows. Arrays that getters return are borrowed from the jackknife; getters cost O(1). */
 #ifndef MOOSE_JACKKNIFE_H
 #define MOOSE_JACKKNIFE_H
 
@@ -46,7 +46,8 @@ MOOSE_API moose_status moose_jackknife_covariance(const moose_jackknife *jackkni
 /** Fills the caller's arrays, each of `count` = m doubles, with jackknife+ prediction intervals for
  * the m rows of `test` (Barber, Candès, Ramdas and Tibshirani 2021). On exchangeable rows they
  * cover at least 2 `level` - 1 of the outcomes, and in practice about `level`. They are infinite if
- * n < level / (1 - level), and NaN for a row that is not estimable or has weight 0.
+ * n < level / (1 - level), and NaN for a row that is not estimable or has weight 0. NULL
+ * `test_weights` give each row the mean training weight.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `level` is above 0 and at most 1 - 1e-9;
  * MOOSE_ERROR_RANGE if an end is beyond a double.

@@ -86,7 +86,8 @@ MOOSE_API moose_status moose_model_save(const moose_model *model, void *buffer, 
 MOOSE_API moose_status moose_model_load(const void *buffer, size_t size, moose_model **model);
 
 /** Saves the model to a file, which is replaced atomically: a reader, or a crash, finds the old
- * file or the new one, whole.
+ * file or the new one, whole. Symbolic links are followed. The file keeps its permissions, and its
+ * owner and group where the system allows.
  *
  * Errors: MOOSE_ERROR_FILE. Cost: O(k^2). */
 MOOSE_API moose_status moose_model_save_file(const moose_model *model, const char *path);

@@ -40,7 +40,8 @@ MOOSE_API moose_status moose_options_set_ridge(moose_options *options, double pe
 
 /** Sets whether the ridge penalty applies to the coefficients of standardised columns: each divided
  * by its weighted root mean square, about its mean with an intercept and about zero without one.
- * Coefficients are still reported in the columns' own units. Default: false. Cost: O(1). */
+ * A column with no such spread gets the coefficient 0, whatever a test row holds. Coefficients are
+ * still reported in the columns' own units. Default: false. Cost: O(1). */
 MOOSE_API moose_status moose_options_set_standardise(moose_options *options, bool standardise);
 
 /** Sets a symmetric, positive semidefinite matrix P, with a row and a column for each predictor, so
