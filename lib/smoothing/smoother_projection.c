@@ -104,7 +104,7 @@ static void allow_for_correlation(const struct correlated *correlated, struct tr
     training->residual_df = training->count - (double)correlated->rank;
 }
 
-static moose_status project(const moose_smoother *smoother, struct sample *rows,
+static moose_status project(const moose_smoother *smoother, struct sample test,
                             moose_estimator estimator, struct job job, struct arena *arena,
                             moose_projection **projection)
 {
@@ -114,7 +114,8 @@ static moose_status project(const moose_smoother *smoother, struct sample *rows,
                                  &training));
     TRY(add_outcome(smoother, &training));
     struct default_weights room;
-    weigh_by_default(&training, rows, &room);
+    weigh_by_default(&training, &test, &room);
+    const struct sample *rows = &test;
     add_noise(smoother, variances, &training);
     if (smoother->correlated != NULL) {
         allow_for_correlation(smoother->correlated, &training);
@@ -168,7 +169,7 @@ moose_status moose_smoother_project(const moose_smoother *smoother, const moose_
     }
     struct arena arena = {0};
     const moose_status status =
-        project(smoother, &rows, estimator, moose__job(options), &arena, projection);
+        project(smoother, rows, estimator, moose__job(options), &arena, projection);
     moose__arena_free(&arena);
     if (status != MOOSE_OK) {
         moose_projection_free(*projection);
