@@ -45,7 +45,8 @@ static struct errors errors_of(const moose_smoother *spline, double frequency, d
         x[i] = from + (to - from) * ((double)i + 0.5) / NEW_ROWS;
     }
     moose_projection *projection = NULL;
-    assert_ok(moose_smoother_project(spline, &(moose_matrix){x, NEW_ROWS, 1, 1, 1}, NULL,
+    assert_ok(moose_smoother_project(spline, &(moose_matrix){x, NEW_ROWS, 1, 1, 1},
+                                     &(moose_vector){&(double){1}, NEW_ROWS, 0},
                                      MOOSE_ESTIMATOR_CLASSICAL, NULL, &projection));
     struct errors errors = {moose_projection_mse(projection), 0};
     for (size_t i = 0; i < NEW_ROWS; i++) {
