@@ -32,7 +32,7 @@ set(MOOSE_DEPENDENCIES LAPACK::LAPACK ${GSL_LIBRARY} Threads::Threads m)
 set(MOOSE_DEPENDENCIES ${MOOSE_DEPENDENCIES} PARENT_SCOPE)
 target_link_libraries(moose_objects PUBLIC ${MOOSE_DEPENDENCIES})
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 target_sources(moose_objects PRIVATE ${sources})
 # A source's options come last, even after those of a parent's link_libraries().
 set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS ${options})
@@ -43,8 +43,8 @@ set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ stddef.h MOOSE_X86_64)
 if(MOOSE_X86_64)
-  set_property(SOURCE numeric/kernels_avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
-  set_property(SOURCE numeric/kernels_avx512.c
+  set_property(SOURCE kernels/avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+  set_property(SOURCE kernels/avx512.c
                APPEND PROPERTY COMPILE_OPTIONS -mavx512f -mavx512dq -mavx512vl -mfma)
 endif()
 

@@ -1,5 +1,5 @@
 /* Inference and influence, against values stored from R (tests/data/inference.R). */
-#include "numeric/distributions.h"
+#include "linalg/distributions.h"
 #include "support/cases.h"
 #include "support/settings.h"
 #include "support/shorthand.h"

@@ -1,4 +1,4 @@
-#include "regression/model.h"
+#include "linear/model.h"
 #include "support/cases.h"
 #include "support/draws.h"
 #include "support/settings.h"

@@ -61,7 +61,7 @@ static moose_status hold_out(struct visit *visit, void *context)
 {
     const struct request *request = context;
     const struct chain *chain = &visit->chain;
-    struct spread *spreads = TAKE(&visit->arena, struct spread, chain->outline.models);
+    struct mean_error *means = TAKE(&visit->arena, struct mean_error, chain->outline.models);
     TRY(moose__arena_status(&visit->arena));
     const struct validation validation = {.fitter = &visit->candidates->fitter,
                                           .chain = chain,
@@ -69,19 +69,19 @@ static moose_status hold_out(struct visit *visit, void *context)
                                           .folds = &request->folds,
                                           .scored = request->scored,
                                           .refit = request->refit,
-                                          .spreads = spreads};
+                                          .means = means};
     const struct units units = units_of(chain->full);
     struct sample rows = request->sample;
     rows.weights = request->scored ? request->scored : rows.weights;
     TRY(request->folds.count > 0
             ? moose__cross_validate(visit->job, &validation)
-            : moose__hold_out(visit->job, chain, &rows, units, validation.rows, spreads));
-    if (spreads[0].count == 0) {
+            : moose__hold_out(visit->job, chain, &rows, units, validation.rows, means));
+    if (means[0].count == 0) {
         return FAIL_NO_WEIGHT();
     }
     for (size_t model = 0; model < chain->outline.models; model++) {
         const size_t c = visit->first + model;
-        TRY(moose__summarise(&spreads[model], units, from(request->errors, c),
+        TRY(moose__summarise(&means[model], units, from(request->errors, c),
                              from(request->standard_errors, c)));
     }
     return MOOSE_OK;

@@ -2,7 +2,7 @@
  *
  * Rohlfs's estimator projects each candidate as if it were the true model. The others judge it
  * against the fullest model (omitted.h). */
-#include "regression/test_rows.h"
+#include "linear/new_rows.h"
 #include "selection/comparison.h"
 #include "selection/holdout.h"
 #include "selection/omitted.h"
@@ -29,7 +29,7 @@ static double rohlfs_sum(const struct prefix_pass *pass, size_t model, const str
     /* Like a leverage, the constant's remainder is known only to within the tolerance. */
     const double tolerance = chain->basis.leverage_tolerance;
     if (chain->basis.layout.intercept ||
-        sums->constant_squares <= tolerance * tolerance * chain->model->training.total_weight) {
+        sums->constant_squares <= tolerance * tolerance * chain->model->summary.total_weight) {
         return sums->projected;
     }
     const double left =
@@ -71,7 +71,7 @@ static moose_status project_chain(struct visit *visit, void *context)
                                .variances = variances};
     TRY(moose__arena_status(&visit->arena));
     for (size_t model = 0; model < models; model++) {
-        const double df = chain->model->training.count - (double)list[model].rank;
+        const double df = chain->model->summary.count - (double)list[model].rank;
         variances[model] = df > 0 ? list[model].rss / df : NAN;
     }
     moose__make_quadratic_form(&test.gram, chain->basis.in_design);
@@ -192,14 +192,14 @@ static size_t choose_fullest(const moose_candidates *candidates, bool *marks,
                              struct candidate *fullest)
 {
     const moose_model *all = &candidates->fitter.fit->model;
-    const bool wide = all->training.residual_df < LEAST_SPARE_SHARE * all->training.count;
+    const bool wide = all->summary.residual_df < LEAST_SPARE_SHARE * all->summary.count;
     size_t contained = 0;
     for (size_t size = 0; contained < candidates->count; contained++) {
         const struct candidate *next = &candidates->list[contained];
         for (size_t j = 0; j < next->size; j++) {
             size += !marks[next->columns[j]];
         }
-        if (wide && 2 * (double)(size + all->basis.layout.first) > all->training.count) {
+        if (wide && 2 * (double)(size + all->basis.layout.first) > all->summary.count) {
             break;
         }
         (void)moose__mark_columns(&(struct column_list){next->size, next->columns, NULL}, marks);
@@ -274,7 +274,7 @@ static moose_status project(const moose_candidates *candidates, const moose_matr
     TRY(moose__check_estimator(request.estimator));
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.training));
     struct default_weights room;
-    weigh_by_default(&candidates->fitter.fit->model.training, &request.test, &room);
+    weigh_by_default(&candidates->fitter.fit->model.summary, &request.test, &room);
     struct arena arena = {0};
     const moose_status status = compare(candidates, job, &request, &arena);
     moose__arena_free(&arena);

@@ -91,44 +91,44 @@ static moose_status measure_chain(struct visit *visit, void *list)
 
 /* Sets a candidate's flags, and its part of a summary that is otherwise the fullest model's. */
 static moose_status summarise(const moose_model *fullest, struct candidate *candidate,
-                              struct training *training)
+                              struct summary *summary)
 {
     const struct layout *layout = &fullest->basis.layout;
     const bool no_predictors = candidate->rank <= layout->first;
     const bool perfect = sqrt(candidate->rss) <= fullest->basis.slack[layout->outcome];
     const moose_status status =
-        moose__unscale(candidate->rss, 1 / outcome_unit(fullest), &training->rss);
+        moose__unscale(candidate->rss, 1 / outcome_unit(fullest), &summary->rss);
     TRY(perfect ? MOOSE_OK : status);
     /* Rounding must not make R2 negative, or other than 0 when nothing is explained. */
-    training->rss = no_predictors ? training->tss : fmin(training->rss, training->tss);
-    training->trace = (double)candidate->rank;
-    training->residual_df = training->count - training->trace;
-    training->variance = training->residual_df > 0 ? training->rss / training->residual_df : NAN;
+    summary->rss = no_predictors ? summary->tss : fmin(summary->rss, summary->tss);
+    summary->trace = (double)candidate->rank;
+    summary->residual_df = summary->count - summary->trace;
+    summary->variance = summary->residual_df > 0 ? summary->rss / summary->residual_df : NAN;
     candidate->flags =
         (fullest->flags & (MOOSE_FLAG_CONSTANT_OUTCOME | MOOSE_FLAG_ZERO_WEIGHTS)) |
         (candidate->rank < layout->first + candidate->size ? MOOSE_FLAG_DEPENDENT_COLUMNS : 0U) |
-        (training->residual_df > 0 ? 0U : MOOSE_FLAG_NO_RESIDUAL_DF) |
+        (summary->residual_df > 0 ? 0U : MOOSE_FLAG_NO_RESIDUAL_DF) |
         (perfect ? MOOSE_FLAG_PERFECT_FIT : 0U);
     return MOOSE_OK;
 }
 
 static moose_status set_values(moose_candidates *candidates, size_t index,
-                               const struct training *training, bool noisy)
+                               const struct summary *summary, bool noisy)
 {
     const double variance = candidates->variance;
-    const double total_df = training->count - candidates->fitter.moments.layout.intercept;
-    const double deviance = noisy ? -2 * training_log_likelihood(training) : NAN;
-    const double optimism = 2 * training->trace * variance;
+    const double total_df = summary->count - candidates->fitter.moments.layout.intercept;
+    const double deviance = noisy ? -2 * summary_log_likelihood(summary) : NAN;
+    const double optimism = 2 * summary->trace * variance;
     const double values[CRITERIA] = {
-        [MOOSE_CRITERION_RSS] = training->rss,
-        [MOOSE_CRITERION_CP] = training_cp(training, variance),
-        [MOOSE_CRITERION_R2] = training_r2(training, training->rss),
-        [MOOSE_CRITERION_ADJUSTED_R2] = training_r2(training, training->variance * total_df),
-        [MOOSE_CRITERION_CP_MEAN_ERROR] = training->rss - training->count * variance + optimism,
-        [MOOSE_CRITERION_CP_PREDICTION_ERROR] = training->rss + optimism,
-        [MOOSE_CRITERION_AIC] = deviance + 2 * (training->trace + 1),
-        [MOOSE_CRITERION_BIC] = deviance + log(training->count) * (training->trace + 1),
-        [MOOSE_CRITERION_GCV] = training_gcv(training)};
+        [MOOSE_CRITERION_RSS] = summary->rss,
+        [MOOSE_CRITERION_CP] = summary_cp(summary, variance),
+        [MOOSE_CRITERION_R2] = summary_r2(summary, summary->rss),
+        [MOOSE_CRITERION_ADJUSTED_R2] = summary_r2(summary, summary->variance * total_df),
+        [MOOSE_CRITERION_CP_MEAN_ERROR] = summary->rss - summary->count * variance + optimism,
+        [MOOSE_CRITERION_CP_PREDICTION_ERROR] = summary->rss + optimism,
+        [MOOSE_CRITERION_AIC] = deviance + 2 * (summary->trace + 1),
+        [MOOSE_CRITERION_BIC] = deviance + log(summary->count) * (summary->trace + 1),
+        [MOOSE_CRITERION_GCV] = summary_gcv(summary)};
     for (size_t criterion = MOOSE_CRITERION_RSS; criterion < CRITERIA; criterion++) {
         if (isinf(values[criterion])) {
             return FAIL(MOOSE_ERROR_RANGE,
@@ -148,19 +148,19 @@ static moose_status set_criteria(moose_candidates *candidates, const moose_vecto
         candidates->values[criterion] = TAKE(&candidates->arena, double, candidates->count);
     }
     TRY(moose__arena_status(&candidates->arena));
-    struct training training = model->training;
+    struct summary summary = model->summary;
     for (size_t i = 0; weights != NULL && i < weights->size; i++) {
-        training.log_weights += vector_at(weights, i) > 0 ? log(vector_at(weights, i)) : 0;
+        summary.log_weights += vector_at(weights, i) > 0 ? log(vector_at(weights, i)) : 0;
     }
 
     struct candidate fullest = {.rank = model->basis.rank, .rss = model->basis.rss};
-    TRY(summarise(model, &fullest, &training));
+    TRY(summarise(model, &fullest, &summary));
     const uint32_t why_no_variance = variance > 0 ? 0 : fullest.flags & noiseless;
-    candidates->variance = variance > 0 ? variance : why_no_variance ? NAN : training.variance;
+    candidates->variance = variance > 0 ? variance : why_no_variance ? NAN : summary.variance;
     for (size_t c = 0; c < candidates->count; c++) {
         struct candidate *candidate = &candidates->list[c];
-        TRY(summarise(model, candidate, &training));
-        TRY(set_values(candidates, c, &training, !(candidate->flags & noiseless)));
+        TRY(summarise(model, candidate, &summary));
+        TRY(set_values(candidates, c, &summary, !(candidate->flags & noiseless)));
         candidate->flags |= why_no_variance;
     }
     return MOOSE_OK;

@@ -1,6 +1,6 @@
 #include "selection/chain.h"
 
-#include "regression/test_rows.h"
+#include "linear/new_rows.h"
 
 #include <float.h>
 #include <string.h>

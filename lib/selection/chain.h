@@ -6,8 +6,8 @@
 #ifndef MOOSE_SELECTION_CHAIN_H
 #define MOOSE_SELECTION_CHAIN_H
 
-#include "regression/fitter.h"
-#include "selection/factor.h"
+#include "linalg/elimination.h"
+#include "linear/fitter.h"
 
 struct outline {
     size_t size;

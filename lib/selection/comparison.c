@@ -24,7 +24,7 @@ static moose_status find_reach(struct visit *visit, const struct comparison *com
                                           .sample = comparison->sample,
                                           .folds = comparison->folds,
                                           .refit = TAKE_UNSET(&visit->arena, bool, folds),
-                                          .spreads = TAKE(&visit->arena, struct spread, models),
+                                          .means = TAKE(&visit->arena, struct mean_error, models),
                                           .rows = {.reach = reach}};
     TRY(moose__arena_status(&visit->arena));
     if (comparison->kind == HELD_OUT_ROW) {
@@ -34,9 +34,9 @@ static moose_status find_reach(struct visit *visit, const struct comparison *com
         return moose__cross_validate(visit->job, &validation);
     }
     struct sample rows = *comparison->sample; /* any outcome will do */
-    rows.y = &(moose_vector){&chain->model->training.mean, rows.count, 0};
+    rows.y = &(moose_vector){&chain->model->summary.mean, rows.count, 0};
     return moose__hold_out(visit->job, chain, &rows, units_of(chain->full), validation.rows,
-                           validation.spreads);
+                           validation.means);
 }
 
 static moose_status pass_over_rows(struct visit *visit, void *context)

@@ -2,8 +2,8 @@
 #ifndef MOOSE_SELECTION_COMPARISON_H
 #define MOOSE_SELECTION_COMPARISON_H
 
+#include "base/groups.h"
 #include "selection/candidates.h"
-#include "selection/groups.h"
 
 /* What is kept from the fit that predicts a row. */
 enum held_out {

@@ -42,9 +42,9 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
 {
     const struct basis *basis = validation->chain->full;
     const struct groups *folds = validation->folds;
-    const struct spread *spread = validation->spreads;
+    const struct mean_error *mean_error = validation->means;
     const struct units units = units_of(basis);
-    TRY(moose__summarise(spread, units, &cv->mse, &cv->standard_error));
+    TRY(moose__summarise(mean_error, units, &cv->mse, &cv->standard_error));
     for (size_t fold = 0; fold < cv->folds; fold++) {
         const size_t *rows = folds->rows + folds->starts[fold];
         cv->fold_labels[fold] = labels[rows[0]];
@@ -61,7 +61,7 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
                            &cv->partial_mse));
     }
     const moose_model *model = validation->chain->model;
-    cv->r2 = training_r2(&model->training, cv->mse * model->training.total_weight);
+    cv->r2 = summary_r2(&model->summary, cv->mse * model->summary.total_weight);
     if (isinf(cv->r2)) {
         return FAIL(MOOSE_ERROR_RANGE, "the held-out errors exceed the spread of y by more than a "
                                        "double can hold");
@@ -99,7 +99,7 @@ static moose_status run(moose_cv *cv, struct job job, const struct sample *sampl
                                           .sample = sample,
                                           .folds = &folds,
                                           .refit = TAKE_UNSET(arena, bool, folds.count),
-                                          .spreads = &(struct spread){0},
+                                          .means = &(struct mean_error){0},
                                           .rows = cv->by_row,
                                           .fold_mse = cv->fold_mse,
                                           .fold_weights = cv->fold_weights};

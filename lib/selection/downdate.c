@@ -1,7 +1,7 @@
 #include "selection/downdate.h"
 
-#include "numeric/cholesky.h"
-#include "numeric/vectorised.h"
+#include "kernels/vectorised.h"
+#include "linalg/cholesky.h"
 
 #include <string.h>
 
@@ -166,7 +166,7 @@ moose_status moose__solve_downdate(struct job job, const struct downdating *down
         judging.sound = find_factors(downdating, downdate, downdate->effects);
         TRY(moose__add_penalty(penalty, &basis->layout, downdate->effects, &basis->map, spare));
     }
-    TRY(moose__orthogonalise(job, spare, judge, &judging, &downdate->gram));
+    TRY(moose__cholesky(job, spare, judge, &judging, &downdate->gram));
     downdating->validation->refit[fold] = !judging.sound;
     if (downdating->chain->effects != NULL) {
         find_effects(downdating->chain, downdate);

@@ -5,7 +5,7 @@
  * cache. Other folds are each done whole, by the block in which they start. */
 #include "selection/downdate.h"
 
-#include "numeric/kernels.h"
+#include "kernels/kernels.h"
 
 #include <string.h>
 
@@ -94,12 +94,13 @@ static void apply_fit(const struct run *run, struct reader *reader, const struct
     }
 }
 
-static void finish_fold(const struct run *run, size_t fold, double *totals, struct spread *spreads)
+static void finish_fold(const struct run *run, size_t fold, double *totals,
+                        struct mean_error *means)
 {
     const struct validation *validation = run->downdating->validation;
     const size_t models = validation->chain->outline.models;
     if (!validation->refit[fold]) {
-        count_fold(validation, fold, totals[models], totals, spreads);
+        count_fold(validation, fold, totals[models], totals, means);
     }
     for (size_t i = 0; i <= models; i++) {
         totals[i] = 0;
@@ -223,22 +224,23 @@ static moose_status do_batch(struct job job, struct run *run)
     TRY(sweep_shares(moose__job_part(job, 0.6, 1), run, &sweep, run->totals, totals_stride(run)));
     for (size_t fold = run->first; fold < run->end; fold++) {
         finish_fold(run, fold, run->totals + (fold - run->first) * totals_stride(run),
-                    run->downdating->validation->spreads);
+                    run->downdating->validation->means);
     }
     return MOOSE_OK;
 }
 
 /* Whole folds */
 
-/* It lies over a block's sums, of which only the spreads are merged. */
+/* It lies over a block's sums, of which only the means are merged. */
 struct workspace {
-    struct spread *spreads;
+    struct mean_error *means;
     double *totals, *downdate, *spare;
 };
 
-static size_t spread_doubles(const struct run *run)
+static size_t mean_doubles(const struct run *run)
 {
-    return padded(run->downdating->chain->outline.models * sizeof(struct spread) / sizeof(double));
+    return padded(run->downdating->chain->outline.models * sizeof(struct mean_error) /
+                  sizeof(double));
 }
 
 static moose_status do_medium_fold(const struct run *run, struct reader *reader, size_t fold,
@@ -260,7 +262,7 @@ static moose_status do_medium_fold(const struct run *run, struct reader *reader,
         moose__rewind(reader);
         apply_fit(run, reader, &downdate, workspace->totals);
     }
-    finish_fold(run, fold, workspace->totals, workspace->spreads);
+    finish_fold(run, fold, workspace->totals, workspace->means);
     return MOOSE_OK;
 }
 
@@ -288,7 +290,7 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
             moose__downdate_small(run->downdating, fold, &z, row, &reader->spare, workspace->spare);
         }
         add_errors(run, reader, row, size, workspace->totals);
-        finish_fold(run, fold, workspace->totals, workspace->spreads);
+        finish_fold(run, fold, workspace->totals, workspace->means);
     }
 }
 
@@ -311,7 +313,7 @@ static moose_status do_whole_folds(void *context, struct reader *reader, void *s
 {
     const struct run *run = context;
     const struct groups *folds = run->downdating->validation->folds;
-    struct workspace workspace = {.spreads = sums, .totals = (double *)sums + spread_doubles(run)};
+    struct workspace workspace = {.means = sums, .totals = (double *)sums + mean_doubles(run)};
     workspace.downdate = workspace.totals + totals_stride(run);
     workspace.spare = workspace.downdate + run->stride;
     const size_t end = fold_from(run, reader->end);
@@ -331,10 +333,10 @@ static moose_status do_whole_folds(void *context, struct reader *reader, void *s
     return MOOSE_OK;
 }
 
-static void merge_spreads(void *context, const void *sums)
+static void merge_means(void *context, const void *sums)
 {
     const struct validation *validation = ((const struct run *)context)->downdating->validation;
-    merge_each_spread(validation->spreads, sums, validation->chain->outline.models);
+    merge_mean_errors(validation->means, sums, validation->chain->outline.models);
 }
 
 static moose_status sweep_whole_folds(struct job job, struct run *run)
@@ -342,9 +344,9 @@ static moose_status sweep_whole_folds(struct job job, struct run *run)
     struct sweep sweep = run_sweep(run);
     const size_t spare = max_size(run->stride, padded(run->small_rows) * (run->small_rows + 1));
     sweep.sums_bytes =
-        (spread_doubles(run) + totals_stride(run) + run->stride + spare) * sizeof(double);
+        (mean_doubles(run) + totals_stride(run) + run->stride + spare) * sizeof(double);
     sweep.work = do_whole_folds;
-    sweep.merge = merge_spreads;
+    sweep.merge = merge_means;
     return moose__sweep(job, &sweep);
 }
 

@@ -6,7 +6,7 @@
 #ifndef MOOSE_SELECTION_FOLDS_H
 #define MOOSE_SELECTION_FOLDS_H
 
-#include "selection/groups.h"
+#include "base/groups.h"
 #include "selection/holdout.h"
 
 struct validation {
@@ -17,7 +17,7 @@ struct validation {
     const moose_vector
         *scored; /* the weights, with 0 for rows whose errors are not to count; or NULL */
     bool *refit; /* for each fold: whether downdating left it */
-    struct spread *spreads; /* for each model, over the folds */
+    struct mean_error *means; /* for each model, over the folds */
     /* For the last model, by row and by fold, in the units of the fitter's basis. May be NULL. */
     struct held_out_rows rows;
     double *fold_mse, *fold_weights;
@@ -27,19 +27,19 @@ struct validation {
 moose_status moose__find_folds(const struct sample *sample, const size_t *labels, size_t count,
                                struct arena *arena, struct groups *folds);
 
-/* Fills the results. The spreads must start as zeros. */
+/* Fills the results. The means must start as zeros. */
 moose_status moose__cross_validate(struct job job, const struct validation *validation);
 
 moose_status moose__downdate_folds(struct job job, const struct validation *validation);
 
-/* Counts a fold, whose rows have this weight and each model's sum of squared errors, in `spreads`.
+/* Counts a fold, whose rows have this weight and each model's sum of squared errors, in `means`.
  */
 static inline void count_fold(const struct validation *validation, size_t fold, double weight,
-                              const double *sse, struct spread *spreads)
+                              const double *sse, struct mean_error *means)
 {
     const size_t models = validation->chain->outline.models;
     for (size_t model = 0; model < models && weight > 0; model++) {
-        merge_spread(&spreads[model], &(struct spread){1, weight, sse[model] / weight, 0});
+        merge_mean_error(&means[model], &(struct mean_error){1, weight, sse[model] / weight, 0});
     }
     if (validation->fold_mse != NULL) {
         validation->fold_mse[fold] = sse[models - 1] / weight;

@@ -2,7 +2,7 @@
  * wild outcome nor a wild value in a later column can round a prediction away. */
 #include "selection/holdout.h"
 
-#include "numeric/vectorised.h"
+#include "kernels/vectorised.h"
 
 #include <float.h>
 #include <string.h>
@@ -21,7 +21,7 @@ struct holding {
     const struct sample *sample;
     struct units units;
     struct held_out_rows rows;
-    struct spread *spreads;
+    struct mean_error *means;
 };
 
 moose_status moose__unscale(double value, double scale, double *out)
@@ -33,15 +33,16 @@ moose_status moose__unscale(double value, double scale, double *out)
     return MOOSE_OK;
 }
 
-moose_status moose__summarise(const struct spread *spread, struct units units, double *mse,
+moose_status moose__summarise(const struct mean_error *mean_error, struct units units, double *mse,
                               double *standard_error)
 {
     if (mse != NULL) {
-        TRY(moose__unscale(spread->mean, units.outcome, mse));
+        TRY(moose__unscale(mean_error->mean, units.outcome, mse));
     }
     if (standard_error != NULL) {
-        const double variance =
-            spread->count > 1 ? spread->squares / spread->weight / (spread->count - 1) : NAN;
+        const double variance = mean_error->count > 1 ? mean_error->squares / mean_error->weight /
+                                                            (mean_error->count - 1)
+                                                      : NAN;
         TRY(moose__unscale(sqrt(variance), units.outcome, standard_error));
     }
     return MOOSE_OK;
@@ -50,7 +51,7 @@ moose_status moose__summarise(const struct spread *spread, struct units units, d
 struct scoring {
     const struct panel *spare;
     double length, conversion;
-    struct spread spread;
+    struct mean_error mean_error;
     bool overflowed;
 };
 
@@ -73,7 +74,7 @@ VECTORISED(score_rows, struct scoring *, scoring)
         sum += error[i];
         missing += inestimable[i] < length ? 1 : 0;
     }
-    const double mean = sum / scoring->spread.weight;
+    const double mean = sum / scoring->mean_error.weight;
     double squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (size_t i = 0; i < rows; i++) {
@@ -81,8 +82,8 @@ VECTORISED(score_rows, struct scoring *, scoring)
         squares += weight[i] > 0 ? gap / weight[i] * gap : 0;
     }
     scoring->overflowed |= !isfinite(squares);
-    scoring->spread.mean = missing > 0 ? NAN : mean;
-    scoring->spread.squares = missing > 0 ? NAN : squares;
+    scoring->mean_error.mean = missing > 0 ? NAN : mean;
+    scoring->mean_error.squares = missing > 0 ? NAN : squares;
 }
 
 static size_t row_at(const struct reader *reader, size_t i)
@@ -90,13 +91,13 @@ static size_t row_at(const struct reader *reader, size_t i)
     return reader->sample.index ? reader->sample.index[reader->first + i] : reader->first + i;
 }
 
-/* Returns a spread with the rows' count and weight. */
-static struct spread load_outcomes(const struct holding *holding, const struct reader *reader)
+/* Returns a mean_error with the rows' count and weight. */
+static struct mean_error load_outcomes(const struct holding *holding, const struct reader *reader)
 {
     const struct basis *basis = &holding->chain->basis;
     const double centre = basis->frame.centre[basis->layout.outcome];
     const double scale = basis->frame.scale[basis->layout.outcome];
-    struct spread spread = {0};
+    struct mean_error mean_error = {0};
     for (size_t i = 0; i < padded(reader->values.rows); i++) {
         const double root = reader->root[i];
         const double weight = reader->weight[i] * holding->units.root * holding->units.root;
@@ -104,10 +105,10 @@ static struct spread load_outcomes(const struct holding *holding, const struct r
         column(&reader->spare, OUTCOME)[i] = (y - centre) * scale * root;
         column(&reader->spare, PREDICTION)[i] = 0;
         column(&reader->spare, WEIGHT)[i] = weight;
-        spread.count += root > 0;
-        spread.weight += weight;
+        mean_error.count += root > 0;
+        mean_error.weight += weight;
     }
-    return spread;
+    return mean_error;
 }
 
 static void store_rows(const struct holding *holding, const struct reader *reader)
@@ -127,7 +128,7 @@ static void store_rows(const struct holding *holding, const struct reader *reade
 }
 
 static bool score_panel(const struct holding *holding, const struct reader *reader,
-                        struct spread *spreads)
+                        struct mean_error *means)
 {
     const struct chain *chain = holding->chain;
     const size_t outcome = chain->basis.layout.outcome;
@@ -136,11 +137,11 @@ static bool score_panel(const struct holding *holding, const struct reader *read
     struct scoring scoring = {.spare = &reader->spare,
                               .conversion = holding->units.outcome * holding->units.root /
                                             chain->basis.frame.scale[outcome],
-                              .spread = load_outcomes(holding, reader)};
+                              .mean_error = load_outcomes(holding, reader)};
     scoring.overflowed =
         !moose__find_inestimable(chain, &z, reader->root, column(&reader->spare, ERROR),
                                  column(&reader->spare, INESTIMABLE));
-    if (scoring.spread.count == 0) {
+    if (scoring.mean_error.count == 0) {
         return true;
     }
     for (size_t model = 0, done = 0; model < chain->outline.models; model++) {
@@ -156,7 +157,7 @@ static bool score_panel(const struct holding *holding, const struct reader *read
         done = length;
         scoring.length = (double)length;
         score_rows(&scoring);
-        merge_spread(&spreads[model], &scoring.spread);
+        merge_mean_error(&means[model], &scoring.mean_error);
     }
     for (size_t i = 0; holding->rows.reach != NULL && i < z.rows; i++) {
         holding->rows.reach[row_at(reader, i)] = column(&reader->spare, INESTIMABLE)[i];
@@ -182,17 +183,18 @@ static moose_status score_block(void *context, struct reader *reader, void *sums
 static void merge_block(void *context, const void *sums)
 {
     const struct holding *holding = context;
-    merge_each_spread(holding->spreads, sums, holding->chain->outline.models);
+    merge_mean_errors(holding->means, sums, holding->chain->outline.models);
 }
 
 moose_status moose__hold_out(struct job job, const struct chain *chain, const struct sample *sample,
-                             struct units units, struct held_out_rows rows, struct spread *spreads)
+                             struct units units, struct held_out_rows rows,
+                             struct mean_error *means)
 {
     struct sample predictors = *sample;
     predictors.y = NULL;
     struct sweep sweep = moose__chain_sweep(chain, &predictors, SPARE_COLUMNS);
-    sweep.sums_bytes = chain->outline.models * sizeof *spreads;
-    sweep.context = &(struct holding){chain, sample, units, rows, spreads};
+    sweep.sums_bytes = chain->outline.models * sizeof *means;
+    sweep.context = &(struct holding){chain, sample, units, rows, means};
     sweep.work = score_block;
     sweep.merge = merge_block;
     return moose__sweep(job, &sweep);

@@ -5,12 +5,12 @@
 #include "selection/chain.h"
 
 /* A weighted mean of errors, each of a row or of a fold, and the squares about it. */
-struct spread {
+struct mean_error {
     double count, weight, mean, squares;
 };
 
 /* Chan, Golub and LeVeque (1979). The mean is a sum of positive terms, so no order loses digits. */
-static inline void merge_spread(struct spread *total, const struct spread *part)
+static inline void merge_mean_error(struct mean_error *total, const struct mean_error *part)
 {
     if (part->count == 0) {
         return;
@@ -25,11 +25,11 @@ static inline void merge_spread(struct spread *total, const struct spread *part)
     total->weight = weight;
 }
 
-static inline void merge_each_spread(struct spread *totals, const struct spread *parts,
+static inline void merge_mean_errors(struct mean_error *totals, const struct mean_error *parts,
                                      size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        merge_spread(&totals[i], &parts[i]);
+        merge_mean_error(&totals[i], &parts[i]);
     }
 }
 
@@ -49,7 +49,7 @@ static inline struct units units_of(const struct basis *basis)
 moose_status moose__unscale(double value, double scale, double *out);
 
 /* The mean and its standard error in y's own units. Either output may be NULL. */
-moose_status moose__summarise(const struct spread *spread, struct units units, double *mse,
+moose_status moose__summarise(const struct mean_error *mean_error, struct units units, double *mse,
                               double *standard_error);
 
 /* By row of x. The first two are for the last model, and both NULL if not wanted. */
@@ -60,6 +60,7 @@ struct held_out_rows {
 
 /* Merges the squared error of each row of the sample into the spread of each model. */
 moose_status moose__hold_out(struct job job, const struct chain *chain, const struct sample *sample,
-                             struct units units, struct held_out_rows rows, struct spread *spreads);
+                             struct units units, struct held_out_rows rows,
+                             struct mean_error *means);
 
 #endif

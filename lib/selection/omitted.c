@@ -1,7 +1,7 @@
 #include "selection/omitted.h"
 
-#include "numeric/vectorised.h"
-#include "regression/projection.h"
+#include "assessment/projection.h"
+#include "kernels/vectorised.h"
 
 #include <string.h>
 
@@ -164,7 +164,7 @@ static void lend_weights(const struct omitted *omitted, double *weights)
         for (size_t j = 0; lent && j < test->x->cols; j++) {
             lent = isfinite(matrix_at(test->x, i, j));
         }
-        weights[i] = lent ? mean_weight(&omitted->fullest->training) : weights[i];
+        weights[i] = lent ? mean_weight(&omitted->fullest->summary) : weights[i];
     }
 }
 

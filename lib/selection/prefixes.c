@@ -1,7 +1,7 @@
 #include "selection/prefixes.h"
 
-#include "numeric/vectorised.h"
-#include "regression/rows.h"
+#include "kernels/vectorised.h"
+#include "linear/training_rows.h"
 
 #include <string.h>
 

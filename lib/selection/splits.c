@@ -1,6 +1,6 @@
 /* The labels that a seed gives are a promise, so the generator and the shuffle are written here, in
  * 64-bit integers: SplitMix64 (Steele, Lea and Flood 2014) and Fisher-Yates. */
-#include "selection/groups.h"
+#include "base/groups.h"
 
 #include "base/sizes.h"
 

@@ -4,7 +4,7 @@
 #define MOOSE_SELECTION_STRATEGIES_H
 
 #include "base/job.h"
-#include "selection/factor.h"
+#include "linalg/elimination.h"
 
 /* Adds to the triangle the column that lowers the RSS most, up to `most` times. */
 moose_status moose__step_forward(struct elimination *elimination, size_t most, struct job job);

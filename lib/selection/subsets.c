@@ -9,7 +9,7 @@
 #include "selection/strategies.h"
 
 #include "base/sizes.h"
-#include "numeric/vectorised.h"
+#include "kernels/vectorised.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define MOOSE_TESTS_SETTINGS_H
 
 #include "base/options.h"
-#include "numeric/kernels.h"
+#include "kernels/kernels.h"
 
 /* Options that need no freeing. */
 #define WITH(...) (&(const moose_options){__VA_ARGS__, .intercept = true})

@@ -1,0 +1,22 @@
+/* The kernels of kernels.h. A file defines LANES, KERNELS and KERNELS_ISA, then includes this.
+ *
+ * Vectors run along the rows of a panel, so no kernel cares how many columns there are. */
+#include "kernels/loading.h"
+#include "kernels/products.h"
+#include "kernels/vectors.h"
+
+const struct kernels KERNELS = {
+    .isa = KERNELS_ISA,
+    .load = load,
+    .scale_rows = scale_rows,
+    .add_products = add_products,
+    .multiply = multiply,
+    .quadratic = quadratic,
+    .row_products = row_products,
+    .add_dots = add_dots,
+    .add_combination = add_combination,
+    .combine_twofold = combine_twofold,
+    .widen = widen,
+    .frame_rows = frame_rows,
+    .apply_row = apply_row,
+};

@@ -1,0 +1,143 @@
+/* The kernels that carry the arithmetic: products of panels. */
+#ifndef MOOSE_KERNELS_PRODUCTS_H
+#define MOOSE_KERNELS_PRODUCTS_H
+
+#include "kernels/lookahead.h"
+#include "kernels/tiles.h"
+
+/* panel' times panel */
+
+/* Four columns of a against `width` of b. On the diagonal, column c of b meets only the columns of
+ * a up to `diagonal` + c. */
+INLINE void product_tile(size_t width, size_t diagonal, const double *a, size_t a_stride,
+                         const double *b, size_t b_stride, size_t rows, double *out,
+                         size_t out_stride)
+{
+    lanes sums[PRODUCT_COLUMNS][TILE_COLUMNS] = {{{0}}};
+    for (size_t i = 0; i < rows; i += LANES) {
+        lanes left[TILE_COLUMNS];
+        UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
+            left[r] = *lanes_at(a + r * a_stride + i);
+        }
+        UNROLLED (size_t c = 0; c < PRODUCT_COLUMNS; c++) {
+            UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
+                if (c < width && r <= diagonal + c) {
+                    sums[c][r] = multiply_add(left[r], *lanes_at(b + c * b_stride + i), sums[c][r]);
+                }
+            }
+        }
+    }
+    UNROLLED (size_t c = 0; c < PRODUCT_COLUMNS; c++) {
+        if (c < width) {
+            add_lane_sums(sums[c][0], sums[c][1], sums[c][2], sums[c][3], out + c * out_stride);
+        }
+    }
+}
+
+/* Columns `first` to `last` of a against `width` of b from j. */
+INLINE void product_columns(size_t width, const struct panel *a, size_t first, size_t last,
+                            const struct panel *b, size_t j, bool upper, const struct panel *out)
+{
+    const size_t rows = padded(a->rows);
+    const size_t lines = rows / LANES * TILE_COLUMNS * width / PRODUCTS_PER_LINE;
+    const size_t diagonal = upper ? j / TILE_COLUMNS * TILE_COLUMNS : SIZE_MAX;
+    for (size_t i = first; i < last && i <= diagonal; i += TILE_COLUMNS) {
+        double *tile = column(out, j) + i;
+        fetch_lines(a->ahead, lines);
+        if (i < diagonal) {
+            product_tile(width, TILE_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
+                         rows, tile, out->stride);
+        } else if (j == diagonal) {
+            product_tile(width, 0, column(a, i), a->stride, column(b, j), b->stride, rows, tile,
+                         out->stride);
+        } else {
+            product_tile(width, PRODUCT_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
+                         rows, tile, out->stride);
+        }
+    }
+}
+
+static void add_products(const struct panel *a, const struct panel *b, bool upper,
+                         const struct panel *out)
+{
+    const size_t chunk = round_up(CACHED_CHUNK / (a->rows + 1) + 1, TILE_COLUMNS);
+    for (size_t first = 0; first < a->cols; first += chunk) {
+        const size_t last = min_size(first + chunk, a->cols);
+        for (size_t j = upper ? first : 0; j < b->cols; j += PRODUCT_COLUMNS) {
+            FOR_WIDTH(min_size(b->cols - j, PRODUCT_COLUMNS), product_columns, a, first, last, b, j,
+                      upper, out);
+        }
+    }
+}
+
+/* panel times matrix */
+
+struct multiplication {
+    struct panel a, b, out;
+    bool triangle;
+};
+
+/* Columns j to j + width of a b, for `height` vectors of rows from i. They are stored, or, for a
+ * quadratic form, multiplied by the same part of a and added up along each row. */
+INLINE void multiply_tile(size_t width, size_t height, const struct multiplication *m, size_t i,
+                          size_t j, bool quadratic)
+{
+    const size_t depth = m->triangle ? j + width : m->a.cols;
+    const double *right = column(&m->b, j);
+    fetch_lines(m->a.ahead, depth * TILE_COLUMNS * height / PRODUCTS_PER_LINE);
+    lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
+    for (size_t l = 0; l < depth; l++) {
+        const lanes *left = lanes_at(column(&m->a, l) + i);
+        UNROLLED (size_t c = 0; c < width; c++) {
+            const lanes factor = broadcast(right[c * m->b.stride + l]);
+            UNROLLED (size_t v = 0; v < height; v++) {
+                sums[c][v] = multiply_add(left[v], factor, sums[c][v]);
+            }
+        }
+    }
+    UNROLLED (size_t v = 0; v < height; v++) {
+        lanes total = {0};
+        UNROLLED (size_t c = 0; c < width; c++) {
+            if (quadratic) {
+                total = multiply_add(sums[c][v], lanes_at(column(&m->a, j + c) + i)[v], total);
+            } else {
+                lanes_at(column(&m->out, j + c) + i)[v] = sums[c][v];
+            }
+        }
+        if (quadratic) {
+            lanes_at(m->out.data + i)[v] += total + total;
+        }
+    }
+}
+
+/* From the last columns to the first, so that a triangle can be applied in place. */
+INLINE void multiply_rows(size_t height, const struct multiplication *m, size_t i, bool quadratic)
+{
+    size_t j = m->b.cols;
+    for (; j >= TILE_COLUMNS; j -= TILE_COLUMNS) {
+        multiply_tile(TILE_COLUMNS, height, m, i, j - TILE_COLUMNS, quadratic);
+    }
+    if (j > 0) {
+        FOR_WIDTH(j, multiply_tile, height, m, i, 0, quadratic);
+    }
+}
+
+INLINE void multiply_panel(const struct multiplication *m, bool quadratic)
+{
+    FOR_ROW_TILES(m->a.rows, i, multiply_rows, m, i, quadratic);
+}
+
+static void multiply(const struct panel *a, const struct panel *b, bool triangle,
+                     const struct panel *out)
+{
+    multiply_panel(&(struct multiplication){*a, *b, *out, triangle}, false);
+}
+
+static void quadratic(const struct panel *a, const struct panel *form, double *out)
+{
+    memset(out, 0, padded(a->rows) * sizeof *out);
+    multiply_panel(&(struct multiplication){*a, columns(form, 0, a->cols), {.data = out}, true},
+                   true);
+}
+
+#endif

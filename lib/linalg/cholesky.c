@@ -1,0 +1,135 @@
+/* Rows of R, where A'A = R'R, are found a block at a time, so that most of the work is products of
+ * panels. The row of a column that is no pivot stays zero, and so explains nothing later. */
+#include "linalg/cholesky.h"
+
+#include "kernels/kernels.h"
+#include "kernels/lapack.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    BLOCK = 32
+};
+
+struct factoring {
+    const struct panel *gram, *map;
+    struct panel factor;    /* R above its diagonal */
+    struct panel explained; /* by earlier blocks: column i for the block's row i, from its start */
+    double *diagonal;
+    size_t reach; /* one past the last pivot */
+    pivot_judge judge;
+    void *context;
+};
+
+static void start_block(const struct factoring *f, size_t start, size_t width)
+{
+    const size_t cols = f->gram->cols;
+    const struct panel later = {column(&f->factor, start), f->reach, cols - start, f->factor.stride,
+                                NULL};
+    const struct panel block = columns(&later, 0, width);
+    const struct panel earlier_map = {f->map->data, f->reach, f->reach, f->map->stride, NULL};
+    const struct panel block_map = columns(f->map, start, width);
+    moose__clear_panel(&f->explained);
+    moose__add_products(&later, &block, &f->explained);
+    moose__multiply(&earlier_map, &block, &block_map);
+}
+
+static void do_column(struct factoring *f, size_t start, size_t j)
+{
+    const struct kernels *kernels = moose__kernels();
+    const size_t cols = f->gram->cols;
+    const double *above = column(&f->factor, j) + start;
+    double *explained = column(&f->explained, j - start) + (j - start);
+    kernels->add_dots(&(struct panel){(double *)above, j - start, cols - j, f->factor.stride, NULL},
+                      above, explained);
+
+    double *direction = column(f->map, j);
+    kernels->add_combination(
+        &(struct panel){column(f->map, start), j, j - start, f->map->stride, NULL}, above,
+        direction);
+    struct remainder left = {j, f->diagonal[j] - explained[0], f->diagonal[j], direction};
+    for (size_t i = 0; i < j; i++) {
+        direction[i] = -direction[i];
+        left.cancelled += direction[i] * direction[i] * f->diagonal[i];
+    }
+    direction[j] = 1;
+    if (!f->judge(f->context, &left)) {
+        return;
+    }
+
+    const double inverse = 1 / sqrt(left.square);
+    for (size_t i = 0; i <= j; i++) {
+        direction[i] *= inverse;
+    }
+    for (size_t l = j + 1; l < cols; l++) {
+        column(&f->factor, l)[j] = (column(f->gram, l)[j] - explained[l - j]) * inverse;
+    }
+    f->reach = j + 1;
+}
+
+moose_status moose__cholesky(struct job job, const struct panel *gram, pivot_judge judge,
+                             void *context, const struct panel *map)
+{
+    const size_t cols = gram->cols;
+    LOCAL_ARENA(arena);
+    struct factoring f = {.gram = gram,
+                          .map = map,
+                          .factor = take_panel(&arena, cols, cols),
+                          .explained = take_panel(&arena, cols, min_size(cols, BLOCK)),
+                          .diagonal = TAKE(&arena, double, cols),
+                          .judge = judge,
+                          .context = context};
+    moose_status status = moose__arena_status(&arena);
+    moose__clear_panel(map);
+    for (size_t start = 0; start < cols && status == MOOSE_OK; start += BLOCK) {
+        const size_t width = min_size(BLOCK, cols - start);
+        if (start > 0) {
+            start_block(&f, start, width);
+        }
+        for (size_t j = start; j < start + width; j++) {
+            f.diagonal[j] = column(gram, j)[j];
+            do_column(&f, start, j);
+        }
+        status = moose__report(job, (double)start / (double)cols);
+    }
+    moose__arena_free(&arena);
+    return status;
+}
+
+/* The matrix is scaled to a unit diagonal first, so that the rank does not depend on units. */
+static void find_root(const struct panel *matrix, double *norms, int *pivots,
+                      const struct panel *root)
+{
+    const size_t size = matrix->cols;
+    for (size_t j = 0; j < size; j++) {
+        double *values = column(matrix, j);
+        norms[j] = sqrt(values[j]);
+        for (size_t i = 0; i <= j; i++) {
+            values[i] = norms[i] > 0 && norms[j] > 0 ? values[i] / norms[i] / norms[j] : 0;
+        }
+    }
+    if (!moose__all_finite(matrix->data, matrix->stride * size)) {
+        return;
+    }
+    const size_t rank = moose__pivoted_cholesky(matrix, pivots, norms + size);
+    for (size_t j = 0; j < size && rank > 0; j++) {
+        const size_t from = (size_t)pivots[j];
+        for (size_t i = 0; i < min_size(j + 1, rank) && norms[from] > 0; i++) {
+            column(root, from)[i] = column(matrix, j)[i] * norms[from];
+        }
+    }
+}
+
+moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root)
+{
+    struct arena arena = {0};
+    double *norms = TAKE(&arena, double, 3 * matrix->cols);
+    int *pivots = TAKE(&arena, int, matrix->cols);
+    const moose_status status = moose__arena_status(&arena);
+    if (status == MOOSE_OK) {
+        find_root(matrix, norms, pivots, root);
+    }
+    moose__arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,63 @@
+/* The training rows, compressed: every subset of the columns has the same least-squares fit here as
+ * on the rows themselves, so a search never reads them. */
+#ifndef MOOSE_LINALG_ELIMINATION_H
+#define MOOSE_LINALG_ELIMINATION_H
+
+#include "base/arena.h"
+
+/* Q'[X, y] for centred columns of about unit length, where Q spans X. */
+struct factor {
+    size_t rows, cols; /* the rank of X, and its columns */
+    double *entries;   /* column-major; y is column `cols` */
+    double rss;        /* the squared length of y outside the span */
+    double *noise;     /* the rounding error in each column of X */
+};
+
+/* Householder QR of some of a factor's columns, one chosen column at a time. The first `rank` of
+ * `entries` are the triangle so far; from row `rank` down, the others hold what it leaves of them.
+ */
+struct elimination {
+    const struct factor *factor;
+    size_t count, rank;
+    size_t *columns; /* which of the factor's each one is */
+    double *entries; /* column-major, with the factor's rows; y is column `count` */
+    double *scratch;
+};
+
+static inline double *elimination_column(const struct elimination *elimination, size_t position)
+{
+    return elimination->entries + position * elimination->factor->rows;
+}
+
+static inline double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* Takes room for up to `capacity` columns. The caller checks the arena. */
+struct elimination moose__elimination(const struct factor *factor, size_t capacity,
+                                      struct arena *arena);
+
+/* Starts afresh on the first `count` of elimination->columns, which the caller has set. */
+void moose__start_elimination(struct elimination *elimination, size_t count);
+
+/* Whether the triangle leaves only rounding error of a column beyond it. */
+bool moose__is_explained(const struct elimination *elimination, size_t position);
+
+/* Swaps a column beyond the triangle into it. If the triangle explains it, this only zeroes what is
+ * left of it, and returns false. Columns after `position` keep their places. */
+bool moose__eliminate(struct elimination *elimination, size_t position);
+
+/* The RSS of the first `rank` columns of the triangle. */
+double moose__prefix_rss(const struct elimination *elimination, size_t rank);
+
+/* The coefficients of a column on the first `rank` of the triangle. */
+void moose__regress(const struct elimination *elimination, size_t position, size_t rank,
+                    double *coefficients);
+
+#endif

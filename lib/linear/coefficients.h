@@ -1,0 +1,32 @@
+/* From whitened coordinates back to the caller's coefficients.
+ *
+ * A change t in the coefficients of z changes coefficient i by unit_i * (C t)_i, where the loadings
+ * C are the map T with the intercept's row replaced by z at the origin. */
+#ifndef MOOSE_LINEAR_COEFFICIENTS_H
+#define MOOSE_LINEAR_COEFFICIENTS_H
+
+#include "linear/model.h"
+
+/* The k-by-k loadings, with zeros for dependent columns; no data if the arena has failed. */
+struct panel moose__take_loadings(const moose_model *model, struct arena *arena);
+double moose__coefficient_unit(const moose_model *model, size_t i);
+
+/* Sets the coefficients and their standard errors, once the training sums are known. `gradient` is
+ * Z'e, which rounding leaves not quite 0. */
+moose_status moose__set_coefficients(moose_model *model, const double *gradient);
+
+/* out = C M C', for a symmetric M whose upper triangle is `middle`. */
+moose_status moose__sandwich(const moose_model *model, const struct panel *middle,
+                             const struct panel *out);
+
+/* Applies the k `units` to such a matrix, for the caller. A unit of NaN marks a dependent column.
+ */
+moose_status moose__publish_covariance(const struct panel *sandwich, const double *units,
+                                       double *covariance);
+
+/* The covariance for which moose__sandwich takes `middle`, times `factor`, into the caller's array.
+ */
+moose_status moose__covariance(const moose_model *model, const struct panel *middle, double factor,
+                               double *covariance);
+
+#endif

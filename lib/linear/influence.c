@@ -1,0 +1,146 @@
+/* Deletion diagnostics (Belsley, Kuh and Welsch 1980), from each row's leverage and residual. */
+#include <moose/influence.h>
+
+#include "linear/coefficients.h"
+#include "linear/same_rows.h"
+
+static const uint32_t NO_SCALE = MOOSE_FLAG_PENALISED | MOOSE_FLAG_PERFECT_FIT;
+
+/* e sqrt(w / (1 - h)), whose square is what RSS loses without the row. */
+static double scaled_residual(const moose_fit *fit, size_t i, double weight)
+{
+    if (weight == 0 || fit->model.flags & NO_SCALE) {
+        return NAN;
+    }
+    const double e = fit->results.residuals[i];
+    return copysign(sqrt(weight * e * fit->results.loo_residuals[i]), e);
+}
+
+static double deviation_without(const moose_fit *fit, size_t i, double scaled)
+{
+    const struct summary *summary = &fit->model.summary;
+    if (isnan(scaled) || summary->residual_df < 2) {
+        return NAN;
+    }
+    double rss = summary->rss - scaled * scaled;
+    for (size_t r = 0; rss < summary->rss / 2 && r < fit->remote.count; r++) {
+        rss = fit->remote.rows[r].row == i ? fit->remote.rows[r].rss_without : rss;
+    }
+    return sqrt(fmax(rss, 0) / (summary->residual_df - 1));
+}
+
+static double influence(const moose_fit *fit, size_t i, double weight, moose_influence measure)
+{
+    const struct summary *summary = &fit->model.summary;
+    const double scaled = scaled_residual(fit, i, weight);
+    const double e = fit->results.residuals[i];
+    /* h / (1 - h), with the digits that the leave-one-out residual has. */
+    const double odds = e != 0 ? fit->results.leverage[i] * (fit->results.loo_residuals[i] / e) : 0;
+    switch (measure) {
+    case MOOSE_INFLUENCE_STANDARDISED:
+        return scaled / sqrt(summary->variance);
+    case MOOSE_INFLUENCE_STUDENTISED:
+        return scaled / deviation_without(fit, i, scaled);
+    case MOOSE_INFLUENCE_COOKS_DISTANCE:
+        return scaled * scaled / summary->variance * odds / fmax(summary->trace, 1);
+    default:
+        return scaled / deviation_without(fit, i, scaled) * sqrt(odds);
+    }
+}
+
+moose_status moose_fit_influence(const moose_fit *fit, const moose_vector *weights,
+                                 moose_influence measure, double *values, size_t count)
+{
+    if (measure < MOOSE_INFLUENCE_STANDARDISED || measure > MOOSE_INFLUENCE_DFFITS) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a measure of influence", (int)measure);
+    }
+    TRY(moose__check_same_weights(fit, weights));
+    TRY(moose__check_output(values, count, fit->rows, "values"));
+    for (size_t i = 0; i < count; i++) {
+        values[i] = influence(fit, i, weight_at(weights, i), measure);
+    }
+    return MOOSE_OK;
+}
+
+/* Each row's output is base + factor * (b - b_(i)), over s_(i) if it is studentised. */
+struct changing {
+    const moose_fit *fit;
+    struct panel loadings; /* transposed */
+    double *base, *factor;
+    bool studentised;
+    double *out;
+};
+
+static void write_changes(const void *context, const struct reader *reader,
+                          const struct panel *changes, double *sums)
+{
+    (void)sums;
+    const struct changing *c = context;
+    const moose_model *model = &c->fit->model;
+    const struct panel design = design_of(&model->basis, reader);
+    moose__multiply(&design, &c->loadings, changes);
+    for (size_t i = 0; i < design.rows; i++) {
+        const size_t row = reader->first + i;
+        const double w = reader->weight[i];
+        double error = w > 0 ? reader->root[i] * c->fit->results.loo_residuals[row] : 0;
+        error /= c->studentised ? deviation_without(c->fit, row, scaled_residual(c->fit, row, w))
+                                : outcome_unit(model);
+        for (size_t j = 0; j < design.cols; j++) {
+            c->out[row * design.cols + j] =
+                c->base[j] + c->factor[j] * (column(changes, j)[i] * error);
+        }
+    }
+}
+
+static moose_status fill_changes(struct job job, const struct sample *sample, struct changing *c,
+                                 struct arena *arena)
+{
+    const moose_model *model = &c->fit->model;
+    const size_t size = model->basis.layout.outcome;
+    const struct panel loadings = moose__take_loadings(model, arena);
+    c->loadings = take_panel(arena, size, size);
+    c->base = TAKE(arena, double, size);
+    c->factor = TAKE(arena, double, padded(size));
+    TRY(moose__arena_status(arena));
+
+    moose__transpose(&loadings, &c->loadings);
+    moose__whitened_squares(&model->basis, &loadings, c->factor);
+    for (size_t j = 0; j < size; j++) {
+        if (c->studentised) {
+            c->factor[j] = model->dependent[j] ? NAN : 1 / sqrt(c->factor[j]);
+        } else {
+            c->base[j] = model->coefficients[j];
+            c->factor[j] = model->dependent[j] ? 0 : -moose__coefficient_unit(model, j);
+        }
+    }
+    return moose__revisit(job, sample, &(struct revisit){c->fit, write_changes, c, size, NULL, 0});
+}
+
+static moose_status changes(const moose_matrix *x, const moose_vector *weights,
+                            const moose_options *options, struct changing changing, size_t count)
+{
+    struct sample sample;
+    TRY(moose__revisit_sample(changing.fit, x, weights, &sample));
+    TRY(moose__check_output(changing.out, count,
+                            sample.count * changing.fit->model.basis.layout.outcome,
+                            changing.studentised ? "dfbetas" : "coefficients"));
+    struct arena arena = {0};
+    const moose_status status = fill_changes(moose__job(options), &sample, &changing, &arena);
+    moose__arena_free(&arena);
+    return status;
+}
+
+moose_status moose_fit_dfbetas(const moose_fit *fit, const moose_matrix *x,
+                               const moose_vector *weights, const moose_options *options,
+                               double *dfbetas, size_t count)
+{
+    return changes(x, weights, options,
+                   (struct changing){.fit = fit, .studentised = true, .out = dfbetas}, count);
+}
+
+moose_status moose_fit_loo_coefficients(const moose_fit *fit, const moose_matrix *x,
+                                        const moose_vector *weights, const moose_options *options,
+                                        double *coefficients, size_t count)
+{
+    return changes(x, weights, options, (struct changing){.fit = fit, .out = coefficients}, count);
+}

@@ -1,0 +1,209 @@
+/* The ridge path's handle, and the choice of a penalty. */
+#include "linear/ridge/path.h"
+
+#include "linalg/line_search.h"
+#include "linear/penalty_rule.h"
+
+enum {
+    AUTOMATIC_PENALTIES = 100,
+    MAX_PENALTIES = 10000
+};
+
+/* The search for a target tr H spans every share that a double can tell from 0 or 1. */
+static const double NEGLIGIBLE_SHARE = 1e-18;
+static const double DF_TOLERANCE = 1e-14;
+
+static moose_status check_penalties(const moose_vector *penalties)
+{
+    TRY(moose__check_vector(penalties, "penalties"));
+    if (penalties->size == 0) {
+        return FAIL(MOOSE_ERROR_SHAPE, "there are no penalties");
+    }
+    if (penalties->size > MAX_PENALTIES) {
+        return FAIL(MOOSE_ERROR_LIMIT, "there are %zu penalties, but the limit is %d",
+                    penalties->size, MAX_PENALTIES);
+    }
+    TRY(moose__check_finite_vector(penalties, "penalties"));
+    for (size_t l = 0; l < penalties->size; l++) {
+        if (vector_at(penalties, l) < 0) {
+            return FAIL(MOOSE_ERROR_VALUE, "penalties[%zu] is negative", l);
+        }
+    }
+    return MOOSE_OK;
+}
+
+/* Counts the rows of positive weight, but stops at the number of columns. */
+static size_t count_to_width(const struct sample *sample)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sample->count && count < sample->x->cols; i++) {
+        count += weight_at(sample->weights, i) > 0;
+    }
+    return count;
+}
+
+static moose_status build(moose_ridge_path *path, const struct sample *sample,
+                          const moose_vector *penalties, struct job job)
+{
+    path->count = penalties ? penalties->size : AUTOMATIC_PENALTIES;
+    path->size = sample->x->cols + job.options->intercept;
+    path->penalties = TAKE(&path->arena, double, path->count);
+    path->coefficients = TAKE(&path->arena, double, (path->count * path->size));
+    path->rss = TAKE(&path->arena, double, path->count);
+    path->press = TAKE(&path->arena, double, path->count);
+    path->gcv = TAKE(&path->arena, double, path->count);
+    for (size_t kind = 0; kind < DF_KINDS; kind++) {
+        path->df[kind] = TAKE(&path->arena, double, path->count);
+    }
+    TRY(moose__arena_status(&path->arena));
+    for (size_t l = 0; l < path->count && penalties != NULL; l++) {
+        path->penalties[l] = vector_at(penalties, l);
+    }
+
+    const size_t count = count_to_width(sample);
+    const bool wide = count > 0 && count < sample->x->cols && job.options->penalty_matrix == NULL;
+    TRY(wide ? moose__fill_wide_ridge_path(path, sample, count, penalties == NULL, job)
+             : moose__fill_ridge_path(path, sample, penalties == NULL, job, path->coefficients));
+    return moose__all_finite(path->coefficients, path->count * path->size)
+               ? MOOSE_OK
+               : FAIL(MOOSE_ERROR_RANGE, "a coefficient is beyond a double; rescale x or y");
+}
+
+moose_status moose_ridge_path_new(const moose_matrix *x, const moose_vector *y,
+                                  const moose_vector *weights, const moose_vector *penalties,
+                                  const moose_options *options, moose_ridge_path **path)
+{
+    CLEAR_OUTPUT(path);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(penalties ? check_penalties(penalties) : MOOSE_OK);
+    moose_ridge_path *made = moose__new_handle(sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY();
+    }
+    const moose_status status = build(made, &sample, penalties, moose__job(options));
+    if (status != MOOSE_OK) {
+        moose_ridge_path_free(made);
+        return status;
+    }
+    *path = made;
+    return MOOSE_OK;
+}
+
+void moose_ridge_path_free(moose_ridge_path *path)
+{
+    if (path != NULL) {
+        moose__arena_free(&path->arena);
+    }
+}
+
+struct target {
+    const moose_ridge_path *path;
+    double df;
+};
+
+static moose_status excess_df(void *context, double log_penalty, double *excess)
+{
+    const struct target *target = context;
+    double trace = 0;
+    for (size_t d = 0; d < target->path->rank; d++) {
+        trace += share_left(target->path->stiffness[d] * exp(log_penalty / 2), 1);
+    }
+    *excess = (trace - target->df) / fmax(target->df, 1);
+    return MOOSE_OK;
+}
+
+static moose_status solve_for_df(const moose_ridge_path *path, double df, double *penalty)
+{
+    TRY(moose__check_target_df(df, path->rank - path->penalised, path->rank));
+    if (df == (double)path->rank) {
+        *penalty = 0;
+        return MOOSE_OK;
+    }
+    const double low = log(NEGLIGIBLE_SHARE) - 2 * log(path->stiffness[0]);
+    const double high = -log(NEGLIGIBLE_SHARE) - 2 * log(path->stiffness[path->penalised - 1]);
+    double root = 0;
+    TRY(moose__find_root((struct curve){excess_df, &(struct target){path, df}}, low, high,
+                         DF_TOLERANCE, &root));
+    if (!isnormal(exp(root))) {
+        return FAIL(MOOSE_ERROR_RANGE, "that penalty is beyond a double; rescale x");
+    }
+    *penalty = exp(root);
+    return MOOSE_OK;
+}
+
+moose_status moose_ridge_path_choose(const moose_ridge_path *path, moose_penalty_rule rule,
+                                     double value, double *penalty)
+{
+    REQUIRE(path);
+    REQUIRE(penalty);
+    TRY(moose__check_penalty_rule(rule, value));
+    if (rule == MOOSE_PENALTY_GIVEN) {
+        *penalty = value;
+        return MOOSE_OK;
+    }
+    if (rule == MOOSE_PENALTY_DF) {
+        return solve_for_df(path, value, penalty);
+    }
+    const double *scores = rule == MOOSE_PENALTY_GCV ? path->gcv : path->press;
+    double least = INFINITY;
+    double chosen = 0;
+    for (size_t l = 0; l < path->count; l++) {
+        if (scores[l] < least || (scores[l] == least && path->penalties[l] > chosen)) {
+            least = scores[l];
+            chosen = path->penalties[l];
+        }
+    }
+    if (isinf(least)) {
+        return FAIL(MOOSE_ERROR_STATE, "%s is undefined at every penalty of the path",
+                    rule == MOOSE_PENALTY_GCV ? "GCV" : "PRESS");
+    }
+    *penalty = chosen;
+    return MOOSE_OK;
+}
+
+const double *moose_ridge_path_df(const moose_ridge_path *path, moose_df kind)
+{
+    const bool known = kind >= MOOSE_DF_TRACE && kind <= MOOSE_DF_RESIDUAL_APPROXIMATE;
+    return path && known ? path->df[kind - 1] : NULL;
+}
+
+uint32_t moose_ridge_path_flags(const moose_ridge_path *path)
+{
+    return path ? path->flags : 0;
+}
+
+size_t moose_ridge_path_count(const moose_ridge_path *path)
+{
+    return path ? path->count : 0;
+}
+
+size_t moose_ridge_path_size(const moose_ridge_path *path)
+{
+    return path ? path->size : 0;
+}
+
+const double *moose_ridge_path_penalties(const moose_ridge_path *path)
+{
+    return path ? path->penalties : NULL;
+}
+
+const double *moose_ridge_path_coefficients(const moose_ridge_path *path)
+{
+    return path ? path->coefficients : NULL;
+}
+
+const double *moose_ridge_path_rss(const moose_ridge_path *path)
+{
+    return path ? path->rss : NULL;
+}
+
+const double *moose_ridge_path_press(const moose_ridge_path *path)
+{
+    return path ? path->press : NULL;
+}
+
+const double *moose_ridge_path_gcv(const moose_ridge_path *path)
+{
+    return path ? path->gcv : NULL;
+}

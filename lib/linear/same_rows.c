@@ -1,0 +1,153 @@
+#include "linear/same_rows.h"
+
+#include "kernels/kernels.h"
+#include "linear/training_rows.h"
+
+/* The same rows give the same bits, but for a change of kernels. */
+static const double SAME_TOLERANCE = 1e-9;
+
+static moose_status check_fit(const moose_fit *fit)
+{
+    REQUIRE(fit);
+    return fit->rows > 0 ? MOOSE_OK : FAIL(MOOSE_ERROR_STATE, "a stream's fit keeps no rows");
+}
+
+static moose_status check_rows(const moose_fit *fit, size_t rows, const char *name)
+{
+    if (rows != fit->rows) {
+        return FAIL(MOOSE_ERROR_SHAPE, "%s has %zu rows but the fit has %zu", name, rows,
+                    fit->rows);
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__revisit_sample(const moose_fit *fit, const moose_matrix *x,
+                                   const moose_vector *weights, struct sample *sample)
+{
+    TRY(check_fit(fit));
+    TRY(moose__test_sample(x, weights, fit->model.basis.layout.predictors, sample));
+    return check_rows(fit, x->rows, "x");
+}
+
+moose_status moose__check_same_weights(const moose_fit *fit, const moose_vector *weights)
+{
+    TRY(check_fit(fit));
+    if (weights != NULL) {
+        TRY(moose__check_vector(weights, "weights"));
+    }
+    TRY(check_rows(fit, weights ? weights->size : fit->rows, "weights"));
+    const struct summary *summary = &fit->model.summary;
+    double total = 0;
+    double rss = 0;
+    for (size_t i = 0; i < fit->rows; i++) {
+        const double w = weight_at(weights, i);
+        total += w;
+        rss += w != 0 ? w * fit->results.residuals[i] * fit->results.residuals[i] : 0;
+    }
+    if (!(fabs(total - summary->total_weight) <= SAME_TOLERANCE * summary->total_weight &&
+          (fabs(rss - summary->rss) <= SAME_TOLERANCE * summary->rss ||
+           fit->model.flags & MOOSE_FLAG_PERFECT_FIT))) {
+        return FAIL(MOOSE_ERROR_MISMATCH, "the weights are not those that the fit was made with");
+    }
+    return MOOSE_OK;
+}
+
+static bool differs(const moose_fit *fit, const struct reader *reader, size_t i)
+{
+    const double tolerance = fit->model.basis.leverage_tolerance;
+    const double square = reader->spare.data[i];
+    const double known = fit->results.leverage[reader->first + i];
+    const double gap = row_leverage(reader->weight[i], square, tolerance) - known;
+    return !(fabs(gap) <= (SAME_TOLERANCE + tolerance) * known);
+}
+
+static moose_status check_leverage(const moose_fit *fit, const struct reader *reader)
+{
+    const struct panel design = design_of(&fit->model.basis, reader);
+    moose__whitened_squares(&fit->model.basis, &design, reader->spare.data);
+    for (size_t i = 0; i < design.rows; i++) {
+        if (differs(fit, reader, i)) {
+            TRY(moose__check_values(&reader->sample, reader->first + i, 1));
+            return FAIL(MOOSE_ERROR_MISMATCH,
+                        "row %zu does not have the leverage that it had in the fit; pass the same "
+                        "x and weights, in the same order",
+                        reader->first + i);
+        }
+    }
+    return MOOSE_OK;
+}
+
+static moose_status visit_block(void *context, struct reader *reader, void *sums)
+{
+    const struct revisit *revisit = context;
+    const struct basis *basis = &revisit->fit->model.basis;
+    while (moose__read(reader, &basis->frame)) {
+        moose__whiten(basis, reader);
+        TRY(check_leverage(revisit->fit, reader));
+        if (revisit->visit != NULL) {
+            const struct panel spare = columns(&reader->spare, 1, revisit->spare_columns);
+            moose__weigh(reader);
+            revisit->visit(revisit->context, reader, &spare, sums);
+        }
+    }
+    return MOOSE_OK;
+}
+
+static void merge_block(void *context, const void *sums)
+{
+    const struct revisit *revisit = context;
+    moose__add_array(sums, revisit->sum_doubles, revisit->sums);
+}
+
+moose_status moose__revisit(struct job job, const struct sample *sample,
+                            const struct revisit *revisit)
+{
+    struct sweep sweep = whitening_sweep(&revisit->fit->model.basis, sample);
+    sweep.products = 2;
+    sweep.spare_columns = 1 + revisit->spare_columns;
+    sweep.sums_bytes = revisit->sum_doubles * sizeof(double);
+    sweep.context = (void *)revisit;
+    sweep.work = visit_block;
+    sweep.merge = revisit->sums ? merge_block : NULL;
+    return moose__sweep(job, &sweep);
+}
+
+struct scoring {
+    const moose_fit *fit;
+    moose_robust kind;
+};
+
+static void add_scores(const void *context, const struct reader *reader, const struct panel *spare,
+                       double *sums)
+{
+    const struct scoring *scoring = context;
+    const moose_model *model = &scoring->fit->model;
+    const struct row_results rows = moose__panel_results(reader, scoring->fit);
+    const double *errors = scoring->kind >= MOOSE_ROBUST_HC2 ? rows.loo_residuals : rows.residuals;
+    const double scale = 1 / outcome_unit(model);
+    double *factors = spare->data;
+    for (size_t i = 0; i < padded(spare->rows); i++) {
+        factors[i] = reader->weight[i] > 0 ? reader->root[i] * (errors[i] * scale) : 0;
+    }
+    for (size_t i = 0; scoring->kind == MOOSE_ROBUST_HC2 && i < spare->rows; i++) {
+        factors[i] *= rows.loo_residuals[i] != 0 && reader->weight[i] > 0
+                          ? sqrt(rows.residuals[i] / rows.loo_residuals[i])
+                          : 1;
+    }
+    const struct panel design = design_of(&model->basis, reader);
+    const struct panel gram = panel_over(sums, design.cols, design.cols);
+    moose__kernels()->add_dots(&design, factors, column(&gram, design.cols));
+    moose__kernels()->scale_rows(&design, factors);
+    moose__add_gram(&design, &gram);
+}
+
+moose_status moose__sum_scores(struct job job, const moose_fit *fit, const struct sample *sample,
+                               moose_robust kind, struct arena *arena, struct panel *sums)
+{
+    const size_t size = fit->model.basis.layout.outcome;
+    *sums = take_panel(arena, size, size + 1);
+    TRY(moose__arena_status(arena));
+    const struct revisit revisit = {fit, add_scores, &(struct scoring){fit, kind},
+                                    1,   sums->data, panel_doubles(size, size + 1)};
+    return moose__revisit(job, sample, &revisit);
+}

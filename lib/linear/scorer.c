@@ -1,0 +1,309 @@
+/* All that is asked of a whitened row z is linear in it, or the squared norm of something linear:
+ * z M z' = |z root'|^2. So the whitening is folded in, and one affine map does the whole row. Only
+ * where z itself is needed, to test the row or for its twofold columns, is it found first. */
+#include <moose/scorer.h>
+
+#include "linalg/cholesky.h"
+#include "linear/new_rows.h"
+#include "linear/saving.h"
+
+#include <float.h>
+#include <string.h>
+
+/* The outputs of the map. */
+enum {
+    OUTPUT_Z_Y,
+    OUTPUT_FORM,
+    OUTPUT_ROOT
+};
+
+enum {
+    /* Rows of up to this many columns are whitened on the stack, which may be as small as 128 KB.
+     */
+    STACK_COLUMNS = 2048,
+    ROW_VALUES = MOOSE_ROW_EXTRAPOLATED + 1
+};
+
+/* What the squares of a map's outputs add up to. */
+enum squares {
+    SQUARES_VARIANCE, /* z Z'Z z' */
+    SQUARES_SANDWICH, /* z Z' diag(s) Z z' */
+    SQUARES_KINDS
+};
+
+struct moose_scorer {
+    struct arena arena;
+    size_t predictors;
+    const struct kernels *kernels;
+    struct row_map maps[SQUARES_KINDS]; /* the sandwich only if the estimator uses it */
+    struct estimating estimating;
+    double mean_weight, extrapolating_leverage;
+    struct range *bounds; /* in the predictors' own units, or NULL */
+    moose_model *model;   /* a copy, if rows are whitened before the map; otherwise NULL */
+};
+
+/* Fills a column for each output with its coefficients on z. */
+static moose_status set_outputs(const moose_model *model, moose_estimator estimator,
+                                enum squares kind, const struct panel *outputs, struct arena *arena)
+{
+    const struct basis *basis = &model->basis;
+    const size_t cols = basis->layout.cols;
+    const bool rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS;
+    const struct panel root = columns(outputs, OUTPUT_ROOT, basis->layout.outcome);
+    column(outputs, OUTPUT_Z_Y)[basis->layout.outcome] = 1;
+    memcpy(column(outputs, OUTPUT_FORM), column(&model->forms, rohlfs ? FORM_NOISE : FORM_TREND),
+           cols * sizeof(double));
+    if (kind == SQUARES_VARIANCE && !is_penalised(basis)) {
+        for (size_t j = 0; j < root.cols; j++) {
+            column(&root, j)[j] = basis->in_design[j];
+        }
+        return MOOSE_OK;
+    }
+    const struct panel matrix = take_panel(arena, cols, cols);
+    const struct panel design = panel_of(matrix.data, root.cols, root.cols, matrix.stride);
+    const struct panel rows = take_panel(arena, root.cols, root.cols);
+    TRY(moose__arena_status(arena));
+    moose__expand_quadratic_form(kind == SQUARES_SANDWICH ? &model->estimation : &basis->overlap,
+                                 &matrix);
+    TRY(moose__semidefinite_root(&design, &rows));
+    moose__transpose(&rows, &root);
+    return MOOSE_OK;
+}
+
+/* Folds the basis into the outputs: they become coefficients on the constant, and on each predictor
+ * less its centre. Returns whether they are still in range. */
+static bool fold_basis(const struct basis *basis, const struct panel *outputs,
+                       const struct panel *folded)
+{
+    moose__multiply(&basis->map, outputs, folded);
+    for (size_t o = 0; o < folded->cols; o++) {
+        for (size_t i = 0; i < folded->rows; i++) {
+            column(folded, o)[i] *= i == basis->layout.outcome ? 0 : basis->frame.scale[i];
+        }
+    }
+    return moose__all_finite(folded->data, folded->stride * folded->cols);
+}
+
+/* `from` is folded if the map is `direct`. */
+static void fill_map(const struct basis *basis, const struct panel *from, bool direct,
+                     struct arena *arena, struct row_map *map)
+{
+    const struct layout *layout = &basis->layout;
+    const size_t inputs = direct ? layout->predictors : layout->cols;
+    const size_t groups = (from->cols + MAP_GROUP - 1) / MAP_GROUP;
+    double *terms = TAKE(arena, double, (groups * (inputs + 1) * MAP_GROUP));
+    double *centre = TAKE(arena, double, inputs);
+    for (size_t o = 0; o < from->cols && !arena->failed; o++) {
+        double *term = terms + o / MAP_GROUP * (inputs + 1) * MAP_GROUP + o % MAP_GROUP;
+        term[0] = direct ? column(from, o)[layout->constant] : 0;
+        for (size_t j = 0; j < inputs; j++) {
+            term[(j + 1) * MAP_GROUP] = column(from, o)[direct ? layout->first + j : j];
+        }
+    }
+    if (direct && !arena->failed) {
+        memcpy(centre, basis->frame.centre + layout->first, inputs * sizeof *centre);
+    }
+    *map = (struct row_map){terms, centre, inputs, groups};
+}
+
+static void copy_bounds(const moose_model *model, moose_scorer *scorer)
+{
+    const struct basis *basis = &model->basis;
+    scorer->bounds = TAKE(&scorer->arena, struct range, scorer->predictors);
+    for (size_t j = 0; j < scorer->predictors && scorer->bounds != NULL; j++) {
+        const double centre = basis->frame.centre[basis->layout.first + j];
+        const double scale = basis->frame.scale[basis->layout.first + j];
+        scorer->bounds[j] = (struct range){centre + model->bounds[j].least / scale,
+                                           centre + model->bounds[j].greatest / scale};
+    }
+}
+
+static moose_status arrange(const moose_model *model, moose_estimator estimator,
+                            moose_scorer *scorer, struct arena *arena)
+{
+    const struct basis *basis = &model->basis;
+    const struct layout *layout = &basis->layout;
+    scorer->predictors = layout->predictors;
+    scorer->kernels = moose__kernels();
+    scorer->estimating = estimating_for(model, estimator);
+    scorer->mean_weight = mean_weight(&model->summary);
+    scorer->extrapolating_leverage = extrapolating_leverage(&model->summary);
+    if (model->bounded) {
+        copy_bounds(model, scorer);
+    }
+
+    const bool sandwich =
+        estimator == MOOSE_ESTIMATOR_ROHLFS || has_quiet_region(&scorer->estimating.shrunk.quiet);
+    const enum squares last = sandwich ? SQUARES_SANDWICH : SQUARES_VARIANCE;
+    bool direct = !basis->any_twofold && basis->rank == layout->outcome;
+    struct panel outputs[SQUARES_KINDS];
+    struct panel folded[SQUARES_KINDS];
+    for (enum squares kind = 0; kind <= last; kind++) {
+        outputs[kind] = take_panel(arena, layout->cols, OUTPUT_ROOT + layout->outcome);
+        folded[kind] = take_panel(arena, layout->cols, outputs[kind].cols);
+        TRY(moose__arena_status(arena));
+        TRY(set_outputs(model, estimator, kind, &outputs[kind], arena));
+        direct = direct && fold_basis(basis, &outputs[kind], &folded[kind]);
+    }
+    for (enum squares kind = 0; kind <= last; kind++) {
+        fill_map(basis, direct ? &folded[kind] : &outputs[kind], direct, &scorer->arena,
+                 &scorer->maps[kind]);
+    }
+    TRY(moose__arena_status(&scorer->arena));
+    return direct ? MOOSE_OK : moose__copy_model(model, &scorer->model);
+}
+
+moose_status moose_scorer_new(const moose_model *model, moose_estimator estimator,
+                              moose_scorer **scorer)
+{
+    CLEAR_OUTPUT(scorer);
+    REQUIRE(model);
+    TRY(moose__check_estimator(estimator));
+    struct arena arena = {0};
+    moose_scorer *made = moose__new_handle(sizeof *made);
+    const moose_status status = made ? arrange(model, estimator, made, &arena) : FAIL_MEMORY();
+    moose__arena_free(&arena);
+    if (status == MOOSE_OK) {
+        *scorer = made;
+    } else {
+        moose_scorer_free(made);
+    }
+    return status;
+}
+
+void moose_scorer_free(moose_scorer *scorer)
+{
+    if (scorer != NULL) {
+        moose_model_free(scorer->model);
+        moose__arena_free(&scorer->arena);
+    }
+}
+
+/* `input` is the row, or its z. Sets the first four values, and the leverage if it is `wanted`. */
+static inline __attribute__((always_inline)) void evaluate(const moose_scorer *scorer,
+                                                           const moose_vector *input, double weight,
+                                                           bool wanted, double values[ROW_VALUES])
+{
+    const struct estimating *e = &scorer->estimating;
+    struct mapped_row own;
+    struct mapped_row other;
+    scorer->kernels->apply_row(&scorer->maps[e->rohlfs != 0 ? SQUARES_SANDWICH : SQUARES_VARIANCE],
+                               input->data, input->stride, &own);
+    double noise = row_noise(e, own.first, own.second, weight);
+    double estimation = row_estimation(e, own.squares);
+    double variance = own.squares;
+    const double quietness = shrunk_quietness(&e->shrunk, own.second);
+    if (quietness < 1) {
+        scorer->kernels->apply_row(&scorer->maps[SQUARES_SANDWICH], input->data, input->stride,
+                                   &other);
+        noise *= quietness;
+        estimation = quiet_estimation(e, quietness, estimation, other.squares);
+    } else if (wanted && e->rohlfs != 0) {
+        scorer->kernels->apply_row(&scorer->maps[SQUARES_VARIANCE], input->data, input->stride,
+                                   &other);
+        variance = other.squares;
+    }
+    values[MOOSE_ROW_PREDICTION] = row_prediction(e, own.first);
+    values[MOOSE_ROW_ERROR] = noise + estimation;
+    values[MOOSE_ROW_NOISE] = noise;
+    values[MOOSE_ROW_ESTIMATION] = estimation;
+    values[MOOSE_ROW_LEVERAGE] = weight * variance;
+}
+
+__attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_scorer *scorer,
+                                                                  const moose_vector *row,
+                                                                  double weight, bool wanted,
+                                                                  double *values, bool *estimable)
+{
+    const struct basis *basis = &scorer->model->basis;
+    const size_t doubles = 2 * padded(basis->layout.cols);
+    _Alignas(ALIGNMENT) double local[2 * STACK_COLUMNS];
+    struct arena arena = {0};
+    double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(&arena, double, doubles);
+    TRY(moose__arena_status(&arena));
+    const double *z = moose__whiten_row(basis, row, memset(work, 0, doubles * sizeof *work));
+    double square = 0;
+    for (size_t j = 0; j < basis->layout.outcome; j++) {
+        square += basis->in_design[j] * z[j] * z[j];
+    }
+    evaluate(scorer, &(moose_vector){z, basis->layout.cols, 1}, weight, wanted, values);
+    *estimable = moose__is_estimable(scorer->model, z, 1, square);
+    moose__arena_free(&arena);
+    return MOOSE_OK;
+}
+
+__attribute__((cold, noinline)) static moose_status
+check_row(const moose_scorer *scorer, const moose_vector *row, double weight)
+{
+    TRY(moose__check_vector(row, "row"));
+    if (row->size != scorer->predictors) {
+        return FAIL(MOOSE_ERROR_SHAPE, "row has %zu values but the model has %zu predictors",
+                    row->size, scorer->predictors);
+    }
+    if (!(weight > 0 && weight <= DBL_MAX)) {
+        return FAIL(MOOSE_ERROR_VALUE, "the weight is %g, but must be positive and finite", weight);
+    }
+    return MOOSE_OK;
+}
+
+static inline __attribute__((always_inline)) moose_status score(const moose_scorer *scorer,
+                                                                const moose_vector *row,
+                                                                double weight, bool wanted,
+                                                                double values[ROW_VALUES])
+{
+    REQUIRE(row);
+    /* The full check would cost a third of the call, so a plainly sound row skips it. */
+    if (row->data == NULL || row->size != scorer->predictors || (size_t)row->stride > UINT32_MAX ||
+        !(weight > 0 && weight <= DBL_MAX)) {
+        TRY(check_row(scorer, row, weight));
+    }
+    bool estimable = true;
+    if (scorer->model == NULL) {
+        evaluate(scorer, row, weight, wanted, values);
+    } else {
+        TRY(whiten_and_evaluate(scorer, row, weight, wanted, values, &estimable));
+    }
+    const double predicted = values[MOOSE_ROW_PREDICTION];
+    if ((!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
+         !(isfinite(predicted) && isnan(scorer->estimating.error_unit))) ||
+        (wanted && !isfinite(values[MOOSE_ROW_LEVERAGE]))) {
+        TRY(moose__check_finite_vector(row, "row"));
+        return FAIL(MOOSE_ERROR_RANGE, "the row is so remote that its error is beyond a double");
+    }
+    for (size_t v = 0; !estimable && v <= MOOSE_ROW_LEVERAGE; v++) {
+        values[v] = NAN;
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_scorer_score(const moose_scorer *scorer, const moose_vector *row, double weight,
+                                double *prediction, double *error)
+{
+    REQUIRE(scorer);
+    REQUIRE(prediction);
+    REQUIRE(error);
+    double values[ROW_VALUES];
+    TRY(score(scorer, row, weight, false, values));
+    *prediction = values[MOOSE_ROW_PREDICTION];
+    *error = values[MOOSE_ROW_ERROR];
+    return MOOSE_OK;
+}
+
+moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector *row,
+                                 const double *weight, double *values, size_t count)
+{
+    REQUIRE(scorer);
+    TRY(moose__check_output(values, count, min_size(count, ROW_VALUES), "values"));
+    const double own_weight = weight ? *weight : scorer->mean_weight;
+    double all[ROW_VALUES];
+    TRY(score(scorer, row, own_weight, count > MOOSE_ROW_LEVERAGE, all));
+    bool beyond = all[MOOSE_ROW_LEVERAGE] > own_weight * scorer->extrapolating_leverage;
+    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors; j++) {
+        beyond |= is_outside(scorer->bounds[j], vector_at(row, j));
+    }
+    all[MOOSE_ROW_EXTRAPOLATED] = beyond && !isnan(all[MOOSE_ROW_PREDICTION]);
+    for (size_t v = 0; v < count; v++) {
+        values[v] = all[v];
+    }
+    return MOOSE_OK;
+}

@@ -1,6 +1,0 @@
-#include "numeric/kernels.h"
-
-#define LANES 2
-#define KERNELS moose__kernels_baseline
-#define KERNELS_ISA ISA_BASELINE
-#include "numeric/kernels_body.h"

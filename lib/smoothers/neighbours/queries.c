@@ -1,0 +1,215 @@
+/* Neighbours' predictions, and the trace that needs every neighbourhood at once. */
+#include "smoothers/neighbours/neighbours.h"
+
+/* From 2^40 times the data's width, squared distances keep under four digits that tell the training
+ * rows apart. This is that ratio, squared. */
+static const double FARTHEST = 0x1p80;
+
+enum {
+    SITES_PER_BLOCK = 256
+};
+
+struct answering {
+    const struct neighbours *neighbours;
+    const struct query *query;
+    double *variances; /* for each site, its rows' weighted mean */
+    double farthest;   /* squared */
+};
+
+static bool load_row(void *context, size_t position, double *coordinates)
+{
+    const struct answering *answering = context;
+    const struct neighbours *neighbours = answering->neighbours;
+    const struct kd_tree *tree = &neighbours->tree;
+    const size_t i = query_row(answering->query, position);
+    double distance = 0;
+    for (size_t d = 0; d < tree->dims; d++) {
+        coordinates[d] = matrix_at(answering->query->rows->x, i, d) * neighbours->x_scale;
+        coordinates[d] = tree->count > 1 ? coordinates[d] : tree->points[d] + 0 * coordinates[d];
+        distance += (coordinates[d] - tree->points[d]) * (coordinates[d] - tree->points[d]);
+    }
+    answering->query->predictions[i] = isnan(distance) ? NAN : INFINITY;
+    return distance <= answering->farthest;
+}
+
+static double weight_of(const struct neighbours *neighbours, const struct ranked *found,
+                        const struct cut *cut)
+{
+    double total = 0;
+    for (size_t f = 0; f < cut->through; f++) {
+        total += share_of(cut, f, neighbours->wanted) * neighbours->sites[found[f].point].weight;
+    }
+    return total;
+}
+
+static void answer_row(void *context, size_t position, const struct ranked *found,
+                       const struct cut *cut)
+{
+    const struct answering *answering = context;
+    const struct neighbours *neighbours = answering->neighbours;
+    const struct query *query = answering->query;
+    const double total = weight_of(neighbours, found, cut);
+    /* About one of the y, so that equal ones have an exact mean. */
+    const double anchor = neighbours->sites[found[0].point].anchor;
+    double shift = 0;
+    double leverage = 0;
+    double estimation = 0;
+    double noise = 0;
+    for (size_t f = 0; f < cut->through; f++) {
+        const struct site *site = &neighbours->sites[found[f].point];
+        const double per_weight = share_of(cut, f, neighbours->wanted) / total;
+        const double part = per_weight * site->weight;
+        shift += part * (site->anchor - anchor) + per_weight * site->pull;
+        leverage += part * per_weight;
+        if (query->variances != NULL) {
+            const double variance = answering->variances[found[f].point];
+            estimation += part * per_weight * neighbours->weight_scale * variance;
+            noise += part * variance;
+        }
+    }
+    put_answer(query, query_row(query, position), anchor + shift,
+               leverage * neighbours->weight_scale, noise, estimation);
+}
+
+static moose_status answer_in(const moose_smoother *smoother, const struct query *query,
+                              struct job job, struct arena *arena)
+{
+    const struct neighbours *neighbours = smoother->state;
+    const struct kd_tree *tree = &neighbours->tree;
+    struct answering answering = {neighbours, query,
+                                  TAKE(arena, double, query->variances ? tree->count : 0), 0};
+    TRY(moose__arena_status(arena));
+    for (size_t i = 0; i < smoother->rows && query->variances != NULL; i++) {
+        if (smoother->weights[i] > 0) {
+            const size_t s = neighbours->site_of[i];
+            const double part =
+                smoother->weights[i] * neighbours->weight_scale / neighbours->sites[s].weight;
+            answering.variances[s] += part * query->variances[i];
+        }
+    }
+    const double *root = tree->boxes + 2 * tree->dims;
+    for (size_t d = 0; d < tree->dims; d++) {
+        answering.farthest += (root[tree->dims + d] - root[d]) * (root[tree->dims + d] - root[d]);
+    }
+    answering.farthest *= FARTHEST;
+    const struct nearest nearest = {query->rows->count, neighbours->wanted, &answering, load_row,
+                                    answer_row};
+    return moose__find_nearest(tree, &nearest, job);
+}
+
+moose_status moose__neighbours_answer(const moose_smoother *smoother, const struct query *query,
+                                      struct job job)
+{
+    struct arena arena = {0};
+    const moose_status status = answer_in(smoother, query, job, &arena);
+    moose__arena_free(&arena);
+    return status;
+}
+
+struct entry {
+    size_t site;
+    double value;
+};
+
+/* H in scaled coordinates, with a row and a column for each site: it has H's singular values. */
+struct sparse_hat {
+    const struct neighbours *neighbours;
+    struct entry *by_row, *by_column;
+    size_t *column_start;
+    double fourth_trace;
+};
+
+static void store_row(void *context, size_t own, const struct ranked *found, const struct cut *cut)
+{
+    const struct sparse_hat *hat = context;
+    const struct neighbours *neighbours = hat->neighbours;
+    const double scale = sqrt(neighbours->sites[own].weight) / weight_of(neighbours, found, cut);
+    for (size_t f = 0; f < cut->through; f++) {
+        const double share = share_of(cut, f, neighbours->wanted);
+        hat->by_row[neighbours->reach[own] + f] = (struct entry){
+            found[f].point, scale * share * sqrt(neighbours->sites[found[f].point].weight)};
+    }
+}
+
+static void transpose(const struct sparse_hat *hat)
+{
+    const size_t sites = hat->neighbours->tree.count;
+    const size_t *reach = hat->neighbours->reach;
+    for (size_t e = 0; e < reach[sites]; e++) {
+        hat->column_start[hat->by_row[e].site]++;
+    }
+    for (size_t s = 0; s < sites; s++) {
+        hat->column_start[s + 1] += hat->column_start[s];
+    }
+    for (size_t s = sites; s-- > 0;) {
+        for (size_t e = reach[s]; e < reach[s + 1]; e++) {
+            hat->by_column[--hat->column_start[hat->by_row[e].site]] =
+                (struct entry){s, hat->by_row[e].value};
+        }
+    }
+}
+
+/* Adds the squares of some columns of H'H. Each is built in the scratch, then read and cleared. */
+static moose_status square_columns(void *context, const struct block *block)
+{
+    const struct sparse_hat *hat = context;
+    const size_t *reach = hat->neighbours->reach;
+    double *column = block->scratch;
+    uint32_t *touched = (uint32_t *)(column + hat->neighbours->tree.count);
+    for (size_t s = block->first; s < block->first + block->count; s++) {
+        size_t count = 0;
+        for (size_t c = hat->column_start[s]; c < hat->column_start[s + 1]; c++) {
+            const struct entry user = hat->by_column[c];
+            for (size_t e = reach[user.site]; e < reach[user.site + 1]; e++) {
+                const double term = user.value * hat->by_row[e].value;
+                touched[count] = (uint32_t)hat->by_row[e].site;
+                count += column[hat->by_row[e].site] == 0 && term > 0;
+                column[hat->by_row[e].site] += term;
+            }
+        }
+        for (size_t t = 0; t < count; t++) {
+            *(double *)block->sums += column[touched[t]] * column[touched[t]];
+            column[touched[t]] = 0;
+        }
+    }
+    return MOOSE_OK;
+}
+
+static void add_squares(void *context, const void *sums)
+{
+    ((struct sparse_hat *)context)->fourth_trace += *(const double *)sums;
+}
+
+static moose_status square_hat(struct sparse_hat *hat, struct job job, struct arena *arena)
+{
+    const struct neighbours *neighbours = hat->neighbours;
+    const size_t sites = neighbours->tree.count;
+    hat->by_row = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
+    hat->by_column = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
+    hat->column_start = TAKE(arena, size_t, sites + 1);
+    TRY(moose__arena_status(arena));
+    const struct nearest nearest = {sites, neighbours->wanted, hat, moose__load_site, store_row};
+    TRY(moose__find_nearest(&neighbours->tree, &nearest, moose__job_part(job, 0, 0.5)));
+    transpose(hat);
+    const double typical = (double)neighbours->reach[sites] / (double)sites;
+    const struct task task = {.count = sites,
+                              .block_size = SITES_PER_BLOCK,
+                              .nanoseconds = 2 * typical * typical,
+                              .scratch_bytes = (sites + 1) * (sizeof(double) + sizeof(uint32_t)),
+                              .sums_bytes = sizeof(double),
+                              .context = hat,
+                              .work = square_columns,
+                              .merge = add_squares};
+    return moose__run(moose__job_part(job, 0.5, 1), &task);
+}
+
+moose_status moose__neighbours_fourth_trace(const moose_smoother *smoother, struct job job,
+                                            double *trace)
+{
+    struct sparse_hat hat = {.neighbours = smoother->state};
+    struct arena arena = {0};
+    const moose_status status = square_hat(&hat, job, &arena);
+    moose__arena_free(&arena);
+    *trace = hat.fourth_trace;
+    return status;
+}
