@@ -21,8 +21,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_definitions(_GNU_SOURCE)
+# -fopenmp-simd lets row loops vectorise, and links no runtime.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
-                    -Wmissing-prototypes)
+                    -Wmissing-prototypes -fopenmp-simd)
 
 # Our code needs NaN and exact rounding, so these undo what it may inherit. Clang would warn of
 # that, under a name that varies. SHELL keeps CMake from dropping an option as a repeat.

@@ -20,8 +20,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   string(PREPEND CMAKE_C_FLAGS "-O3 ")
 endif()
 
-# The added flags let row loops vectorise and change no result; -fopenmp-simd links no runtime.
-set(options ${MOOSE_EXACT_MATH} -fno-math-errno -fno-trapping-math -fopenmp-simd)
+# The added flags let row loops vectorise and change no result.
+set(options ${MOOSE_EXACT_MATH} -fno-math-errno -fno-trapping-math)
 # Link-time optimisation would inline our code into a program's, under that program's flags.
 if(NOT BUILD_SHARED_LIBS)
   list(APPEND options -fno-lto)

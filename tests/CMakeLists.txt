@@ -23,7 +23,7 @@ target_link_options(test_files PRIVATE LINKER:--wrap=fsync)
 set_tests_properties(test_blocks test_threads PROPERTIES LABELS threads)
 
 add_test(NAME imports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports ${CMAKE_NM} ${PROJECT_SOURCE_DIR}/lib
-                              $<TARGET_FILE:moose>)
+                              $<TARGET_FILE:moose> $<TARGET_OBJECTS:moose_objects> COMMAND_EXPAND_LISTS)
 
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
   add_executable(fuzz_loaders EXCLUDE_FROM_ALL fuzz/loaders.c)

@@ -140,6 +140,21 @@ static void scatter_extremes(double *values, size_t count, bool positive, uint64
     }
 }
 
+/* The rank, or under a penalty tr H from the path's singular values; NaN if the path is refused. */
+static double expected_trace(const struct problem *p, const moose_options *options,
+                             const moose_fit *fit)
+{
+    if (options->ridge == 0) {
+        return (double)moose_model_rank(moose_fit_model(fit));
+    }
+    moose_ridge_path *path = NULL;
+    (void)moose_ridge_path_new(&p->x, &p->y, &p->weights, &(moose_vector){&options->ridge, 1, 1},
+                               options, &path);
+    const double trace = path ? *moose_ridge_path_df(path, MOOSE_DF_TRACE) : NAN;
+    moose_ridge_path_free(path);
+    return trace;
+}
+
 static void assert_leverage_sums_to_the_trace(const struct problem *p, const moose_options *options,
                                               uint64_t seed)
 {
@@ -149,9 +164,9 @@ static void assert_leverage_sums_to_the_trace(const struct problem *p, const moo
         for (size_t i = 0; i < p->x.rows; i++) {
             sum += moose_fit_leverage(fit)[i];
         }
-        if (!(fabs(sum - moose_fit_df(fit, MOOSE_DF_TRACE)) < 1e-4 &&
-              moose_fit_rss(fit) <= moose_fit_tss(fit))) {
-            fail_msg("seed %d: leverage sums to %.9g", (int)seed, sum);
+        const double trace = expected_trace(p, options, fit);
+        if (isnan(sum) || fabs(sum - trace) > 1e-4 || !(moose_fit_rss(fit) <= moose_fit_tss(fit))) {
+            fail_msg("seed %d: leverage sums to %.9g, not %.9g", (int)seed, sum, trace);
         }
     }
     moose_fit_free(fit);

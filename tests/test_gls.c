@@ -308,12 +308,6 @@ TEST(bad_input_is_refused_by_name)
                  MOOSE_ERROR_ARGUMENT, "correlation is 1");
     assert_fails(moose_smoother_new_ar1(&data.x, &data.y, NULL, 0, WITH(.ridge = 1), &gls),
                  MOOSE_ERROR_ARGUMENT, "ridge");
-    assert_ok(moose_smoother_new_ar1(&data.x, &data.y, NULL, 0.5, NULL, &gls));
-    moose_projection *projection = NULL;
-    assert_fails(
-        moose_smoother_project(gls, &data.x, NULL, MOOSE_ESTIMATOR_ROHLFS, NULL, &projection),
-        MOOSE_ERROR_ARGUMENT, "independent errors");
-    moose_smoother_free(gls);
     problem_free(&data);
 }
 

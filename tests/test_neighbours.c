@@ -184,7 +184,8 @@ TEST(a_tied_query_gets_the_mean_in_either_row_order)
                                          &prediction, 1));
         assert_close(prediction, 5, 0);
         assert_close(moose_smoother_press(smoother), 200, 0);
-        assert_int_equal(moose_smoother_flags(smoother), MOOSE_FLAG_NO_RESIDUAL_DF);
+        assert_int_equal(moose_smoother_flags(smoother),
+                         MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
         assert_fails(moose_smoother_predict(smoother, &(moose_matrix){&(double){1e20}, 1, 1, 1, 1},
                                             NULL, &prediction, 1),
                      MOOSE_ERROR_RANGE, "row 0 of x is too far");

@@ -147,7 +147,7 @@ TEST(every_setting_matches_the_dense_hat_matrix)
 
 /* As the penalty vanishes with more columns than rows, I - H tends to a multiple of one matrix, and
  * the variance estimate to a limit. */
-TEST(a_nearly_interpolating_fit_keeps_its_variance_or_says_that_it_cannot)
+TEST(a_nearly_interpolating_fit_keeps_its_variance_as_does_a_stream)
 {
     struct problem p = problem_new(4, 20, 60);
     struct problem test = problem_new(5, 9, 60);
@@ -171,7 +171,8 @@ TEST(a_nearly_interpolating_fit_keeps_its_variance_or_says_that_it_cannot)
         assert_ok(moose_stream_feed(stream, &p.x, &p.y, &p.weights, NULL));
         assert_ok(moose_stream_end_pass(stream));
     }
-    assert_true(moose_fit_flags(moose_stream_fit(stream)) & MOOSE_FLAG_NO_RESIDUAL_DF);
+    assert_close(moose_model_variance(moose_fit_model(moose_stream_fit(stream))), results[1][0],
+                 1e-6);
     moose_stream_free(stream);
     problem_free(&test);
     problem_free(&p);
@@ -236,7 +237,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_intercept_is_not_penalised),
         cmocka_unit_test(every_setting_matches_the_dense_hat_matrix),
-        cmocka_unit_test(a_nearly_interpolating_fit_keeps_its_variance_or_says_that_it_cannot),
+        cmocka_unit_test(a_nearly_interpolating_fit_keeps_its_variance_as_does_a_stream),
         cmocka_unit_test(a_strong_penalty_does_not_let_a_skewed_outcome_predict_its_own_noise),
         cmocka_unit_test(a_constant_column_has_no_scale_to_standardise_and_is_dependent),
         cmocka_unit_test(bad_penalties_are_refused),

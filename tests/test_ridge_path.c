@@ -1,7 +1,7 @@
 #include "support/cases.h"
-#include "support/check.h"
 #include "support/draws.h"
 #include "support/settings.h"
+#include "support/shorthand.h"
 
 #include <moose/ridge.h>
 
@@ -39,9 +39,7 @@ static void assert_path_matches(const moose_matrix *x, const moose_vector *y,
         moose_fit *fit = NULL;
         options.ridge = PENALTIES[l];
         assert_ok(moose_fit_new(x, y, weights, &options, &fit));
-        /* Close to interpolation it is the single fit that has few digits, in 1 - h. */
-        const double spare = moose_fit_df(fit, MOOSE_DF_RESIDUAL);
-        assert_entry_matches(path, l, fit, tolerance / fmin(1, 100 * spare));
+        assert_entry_matches(path, l, fit, tolerance);
         moose_fit_free(fit);
     }
     moose_ridge_path_free(path);
@@ -115,9 +113,8 @@ TEST(each_penalty_equals_its_own_fit_with_awkward_columns)
 
 static void check_case(const struct reference_case *loaded)
 {
-    /* Nine digits, except on the cases where no peer has them. */
-    const double digits =
-        fmin(promised_digits(loaded, "press"), promised_digits(loaded, "coefficient"));
+    /* Nine digits, except where no peer has them in the coefficients. */
+    const double digits = promised_digits(loaded, "coefficient");
     const double tolerance = pow(10, -fmin(9, digits));
     for (int standardise = 0; standardise < 2; standardise++) {
         const moose_options options = {.intercept = loaded->intercept, .standardise = standardise};
@@ -206,8 +203,9 @@ TEST(an_exact_fit_has_no_scores_to_choose_by)
         moose_ridge_path *path = NULL;
         assert_ok(moose_ridge_path_new(&data.x, &data.y, NULL, &(moose_vector){&(double){0}, 1, 1},
                                        NULL, &path));
-        assert_int_equal(moose_ridge_path_flags(path),
-                         MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_NO_RESIDUAL_DF);
+        moose_fit *fit = fit_of(&data.x, &data.y, NULL, NULL);
+        assert_int_equal(moose_ridge_path_flags(path), moose_fit_flags(fit));
+        moose_fit_free(fit);
         assert_close(moose_ridge_path_rss(path)[0], 0, 0);
         assert_fails(moose_ridge_path_choose(path, MOOSE_PENALTY_PRESS, 0, &(double){0}),
                      MOOSE_ERROR_STATE, "PRESS is undefined");

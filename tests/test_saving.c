@@ -36,17 +36,68 @@ static const double PENALTY[16] = {2, -1, 0, 0, -1, 2, 0, 0, 0, 0, 1, 0, 0, 0, 0
 static const moose_options RIDGE = {
     .ridge = 3, .standardise = true, .penalty_matrix = PENALTY, .penalty_size = 4};
 
-/* A stream was saved after the first half of the rows of the pass in its name. */
+static const char *NAMES[] = {"price", "größe", "", "two whole words."};
+static const moose_options NAMED = {.intercept = true, .names = NAMES, .name_count = 4};
+
+/* A stream was saved after the first half of the rows of the pass in its name. Where the options
+ * are NAMED, the second row is remote. */
 static const struct saved_file {
     const char *name;
     enum saved_kind kind;
     const moose_options *options;
 } FILES[] = {
-    {"model-1-plain", SAVED_MODEL, NULL},     {"model-1-ridge", SAVED_MODEL, &RIDGE},
-    {"stream-1-pass1", SAVED_STREAM, NULL},   {"stream-1-pass2", SAVED_STREAM, NULL},
-    {"stream-1-pass3", SAVED_STREAM, NULL},   {"stream-1-pass4", SAVED_STREAM, NULL},
-    {"stream-1-ridge", SAVED_STREAM, &RIDGE}, {"projection-1-shrunk", SAVED_PROJECTION, NULL},
+    {"model-1-plain", SAVED_MODEL, NULL},
+    {"model-1-ridge", SAVED_MODEL, &RIDGE},
+    {"stream-1-pass1", SAVED_STREAM, NULL},
+    {"stream-1-pass2", SAVED_STREAM, NULL},
+    {"stream-1-pass3", SAVED_STREAM, NULL},
+    {"stream-1-pass4", SAVED_STREAM, NULL},
+    {"stream-1-ridge", SAVED_STREAM, &RIDGE},
+    {"projection-1-shrunk", SAVED_PROJECTION, NULL},
+    {"model-2-named", SAVED_MODEL, &NAMED},
+    {"model-2-ridge", SAVED_MODEL, &RIDGE},
+    {"stream-2-pass1", SAVED_STREAM, &NAMED},
+    {"stream-2-pass2", SAVED_STREAM, &NAMED},
+    {"stream-2-pass3", SAVED_STREAM, &NAMED},
+    {"stream-2-pass4", SAVED_STREAM, &NAMED},
+    {"stream-2-pass5", SAVED_STREAM, &NAMED},
+    {"stream-2-ridge", SAVED_STREAM, &RIDGE},
+    {"projection-2-shrunk", SAVED_PROJECTION, NULL},
+    {"fit-2-named", SAVED_FIT, &NAMED},
+    {"smoother-2-spline", SAVED_SMOOTHER, NULL},
+    {"smoother-2-neighbours", SAVED_SMOOTHER, &NAMED},
+    {"smoother-2-matrix", SAVED_SMOOTHER, NULL},
+    {"smoother-2-series", SAVED_SMOOTHER, &NAMED},
 };
+
+static struct problem problem_of(const struct saved_file *file)
+{
+    struct problem p = saved_problem();
+    if (file->options == &NAMED) {
+        p.xs[5] = p.xs[7] = 1000;
+    }
+    return p;
+}
+
+/* Cuts the problem down to what the smoother takes. */
+static moose_smoother *smoother_of(const struct saved_file *file, struct problem *p)
+{
+    moose_smoother *smoother = NULL;
+    if (strstr(file->name, "spline")) {
+        p->x.cols = 1;
+        assert_ok(moose_smoother_new_spline(&p->x, &p->y, &p->weights, 9, MOOSE_PENALTY_DF, 4, NULL,
+                                            &smoother));
+    } else if (strstr(file->name, "matrix")) {
+        p->x.rows = p->y.size = 4;
+        assert_ok(moose_smoother_new_matrix(&p->x, &p->y, NULL, NULL, &smoother));
+    } else if (strstr(file->name, "series")) {
+        assert_ok(moose_smoother_new_ar1(&p->x, &p->y, &p->weights, 0.5, file->options, &smoother));
+    } else {
+        assert_ok(
+            moose_smoother_new_neighbours(&p->x, &p->y, &p->weights, 5, file->options, &smoother));
+    }
+    return smoother;
+}
 
 static const char *path_of(const struct saved_file *file)
 {
@@ -65,11 +116,20 @@ static size_t read_bytes(const char *path, uint8_t bytes[CAPACITY])
     return size;
 }
 
+static void assert_same_names(const char *const *a, const char *const *b)
+{
+    assert_true((a == NULL) == (b == NULL));
+    for (size_t j = 0; a != NULL && j < COUNT(NAMES); j++) {
+        assert_string_equal(a[j], NAMES[j]);
+    }
+}
+
 static void assert_same_model(const moose_model *a, const moose_model *b, const struct problem *p,
                               double tolerance)
 {
     const size_t k = moose_model_size(b);
     assert_int_equal(moose_model_size(a), k);
+    assert_same_names(moose_model_names(a), moose_model_names(b));
     assert_int_equal(moose_model_rank(a), moose_model_rank(b));
     assert_int_equal(moose_model_flags(a), moose_model_flags(b));
     assert_memory_equal(moose_model_dependent(a), moose_model_dependent(b), k);
@@ -103,7 +163,7 @@ static void assert_same_model(const moose_model *a, const moose_model *b, const 
 
 TEST(a_loaded_model_projects_the_same_bits)
 {
-    const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT, &RIDGE};
+    const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT, &RIDGE, &NAMED};
     for (size_t s = 0; s < 2 * COUNT(settings); s++) {
         struct problem p = s % 2 ? fan_problem(s, 1000) : saved_problem();
         moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, settings[s / 2]);
@@ -134,10 +194,81 @@ static void resume(moose_stream *stream, const struct problem *p)
     }
 }
 
-TEST(every_file_of_version_1_opens_whole)
+static void assert_same_smoother(const moose_smoother *a, const moose_smoother *b,
+                                 const struct problem *p, double tolerance)
 {
-    struct problem p = saved_problem();
+    assert_same_names(moose_smoother_names(a), moose_smoother_names(b));
+    assert_int_equal(moose_smoother_flags(a), moose_smoother_flags(b));
+    assert_int_equal(moose_smoother_knots(a), moose_smoother_knots(b));
+    assert_close(moose_smoother_penalty(a), moose_smoother_penalty(b), tolerance);
+    assert_close(moose_smoother_gcv(a), moose_smoother_gcv(b), tolerance);
+    assert_all_close(moose_smoother_loo_residuals(a), moose_smoother_loo_residuals(b), p->x.rows,
+                     tolerance);
+    FOR_EACH_ESTIMATOR
+    {
+        moose_projection *pair[2];
+        assert_ok(moose_smoother_project(a, &p->x, NULL, estimator, NULL, &pair[0]));
+        assert_ok(moose_smoother_project(b, &p->x, NULL, estimator, NULL, &pair[1]));
+        assert_close(moose_projection_mse(pair[0]), moose_projection_mse(pair[1]), tolerance);
+        moose_projection_free(pair[0]);
+        moose_projection_free(pair[1]);
+    }
+}
+
+static void check_smoother_file(const struct saved_file *file, struct problem *p)
+{
+    moose_smoother *smoother = smoother_of(file, p);
+    moose_smoother *loaded = NULL;
+    assert_ok(moose_smoother_load_file(path_of(file), &loaded));
+    assert_same_smoother(loaded, smoother, p, 1e-9);
+    moose_smoother_free(loaded);
+
+    uint8_t bytes[CAPACITY];
+    size_t size = 0;
+    assert_ok(moose_smoother_save(smoother, bytes, CAPACITY, &size));
+    assert_ok(moose_smoother_load(bytes, size, &loaded));
+    assert_same_smoother(loaded, smoother, p, 0);
+    moose_smoother_free(loaded);
+    moose_smoother_free(smoother);
+}
+
+static void check_fit_file(const struct saved_file *file, const moose_fit *fit,
+                           const struct problem *p)
+{
+    uint8_t bytes[CAPACITY];
+    moose_fit *loaded = NULL;
+    double studentised[2][ROWS];
+    assert_ok(moose_fit_load(bytes, read_bytes(path_of(file), bytes), &loaded));
+    assert_same_model(moose_fit_model(loaded), moose_fit_model(fit), p, 1e-9);
+    assert_all_close(moose_fit_fitted(loaded), moose_fit_fitted(fit), ROWS, 1e-9);
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(moose_fit_influence(i ? fit : loaded, &p->weights, MOOSE_INFLUENCE_STUDENTISED,
+                                      studentised[i], ROWS));
+    }
+    assert_all_close(studentised[0], studentised[1], ROWS, 1e-9);
+    moose_fit_free(loaded);
+}
+
+/* A projection keeps the figures that its release gave it. */
+static void check_projection_file(const struct saved_file *file)
+{
+    uint8_t bytes[CAPACITY];
+    moose_projection *loaded = NULL;
+    assert_ok(moose_projection_load(bytes, read_bytes(path_of(file), bytes), &loaded));
+    const double *figures = VALUES(moose_projection_mse(loaded), moose_projection_r2(loaded),
+                                   moose_projection_test_r2(loaded));
+    if (strstr(file->name, "-1-")) {
+        assert_values(figures, 1e-13, 8.944265057534171, 0.40407836746080217, NAN);
+    } else {
+        assert_values(figures, 1e-13, 8.958296106138722, 0.4037009739602547, 0.403629110877842);
+    }
+    moose_projection_free(loaded);
+}
+
+TEST(every_saved_file_opens_whole)
+{
     for (const struct saved_file *file = FILES; file < FILES + COUNT(FILES); file++) {
+        struct problem p = problem_of(file);
         moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, file->options);
         if (file->kind == SAVED_MODEL) {
             moose_model *model = NULL;
@@ -152,19 +283,16 @@ TEST(every_file_of_version_1_opens_whole)
             assert_same_model(moose_fit_model(moose_stream_fit(stream)), moose_fit_model(fit), &p,
                               1e-9);
             moose_stream_free(stream);
+        } else if (file->kind == SAVED_FIT) {
+            check_fit_file(file, fit, &p);
+        } else if (file->kind == SAVED_SMOOTHER) {
+            check_smoother_file(file, &p);
         } else {
-            uint8_t bytes[CAPACITY];
-            moose_projection *loaded = NULL;
-            assert_ok(moose_projection_load(bytes, read_bytes(path_of(file), bytes), &loaded));
-            /* A projection keeps the figures that release 1.0.0 gave it. */
-            assert_close(moose_projection_mse(loaded), 8.944265057534171, 1e-12);
-            assert_close(moose_projection_r2(loaded), 0.40407836746080217, 1e-12);
-            assert_nan(moose_projection_test_r2(loaded));
-            moose_projection_free(loaded);
+            check_projection_file(file);
         }
         moose_fit_free(fit);
+        problem_free(&p);
     }
-    problem_free(&p);
 }
 
 TEST(every_truncation_and_flipped_bit_is_refused)
@@ -223,6 +351,34 @@ TEST(newer_and_other_files_get_a_clear_error)
     assert_fails(moose_model_load_file(TEST_DATA, &model), MOOSE_ERROR_FILE, "not a regular file");
 }
 
+TEST(a_section_from_a_later_release_is_named)
+{
+    uint8_t bytes[CAPACITY] = {0};
+    const size_t size = read_bytes(TEST_DATA "/saved/model-2-ridge", bytes);
+    memcpy(bytes + size - 8, "FUTURE\0", 8);
+    reseal(bytes, size + 16);
+    assert_fails(load_and_use(SAVED_MODEL, bytes, size + 16), MOOSE_ERROR_FORMAT, "section FUTURE");
+}
+
+TEST(names_must_number_the_columns)
+{
+    moose_options *options = NULL;
+    moose_fit *fit = NULL;
+    char name[] = "x";
+    assert_ok(moose_options_new(&options));
+    assert_fails(moose_options_set_names(options, (const char *[]){name, NULL}, 2),
+                 MOOSE_ERROR_ARGUMENT, "names[1] is NULL");
+    assert_ok(moose_options_set_names(options, NAMES, 2));
+    assert_fails(moose_fit_new(LINE_X, LINE_Y, NULL, options, &fit), MOOSE_ERROR_SHAPE,
+                 "2 names but x has 1");
+    assert_ok(moose_options_set_names(options, (const char *[]){name}, 1));
+    name[0] = 'z';
+    fit = fit_of(LINE_X, LINE_Y, NULL, options);
+    moose_options_free(options);
+    assert_string_equal(moose_model_names(moose_fit_model(fit))[0], "x");
+    moose_fit_free(fit);
+}
+
 TEST(saving_replaces_a_file_whole_or_not_at_all)
 {
     char folder[] = "saving-XXXXXX";
@@ -264,7 +420,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loaded_model_projects_the_same_bits),
-        cmocka_unit_test(every_file_of_version_1_opens_whole),
+        cmocka_unit_test(every_saved_file_opens_whole),
+        cmocka_unit_test(a_section_from_a_later_release_is_named),
+        cmocka_unit_test(names_must_number_the_columns),
         cmocka_unit_test(every_truncation_and_flipped_bit_is_refused),
         cmocka_unit_test(any_field_may_be_nonsense_under_a_valid_checksum),
         cmocka_unit_test(newer_and_other_files_get_a_clear_error),

@@ -324,8 +324,8 @@ TEST(bad_input_is_refused_by_name)
                  "x[1][1] is not 0");
     assert_fails(moose_smoother_predict(s, &hat, NULL, out, 1), MOOSE_ERROR_SHAPE, "room for 1");
     assert_fails(moose_smoother_df(s, 7, NULL, out), MOOSE_ERROR_ARGUMENT, "7 is not a kind");
-    assert_fails(moose_smoother_project(s, &hat, NULL, MOOSE_ESTIMATOR_SHRUNK, NULL, &p),
-                 MOOSE_ERROR_ARGUMENT, "only for a regression");
+    assert_fails(moose_smoother_project(s, &hat, NULL, 9, NULL, &p), MOOSE_ERROR_ARGUMENT,
+                 "9 is not an estimator");
     assert_fails(moose_smoother_variance(NULL, NULL, out), MOOSE_ERROR_ARGUMENT,
                  "smoother is NULL");
     assert_nan(moose_smoother_penalty(s));

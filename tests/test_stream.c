@@ -69,7 +69,7 @@ static void check_case(const struct reference_case *loaded)
         for (size_t q = 0; q < COUNT(names); q++) {
             assert_digits(loaded, names[q], results[q], promised_digits(loaded, names[q]) - 1);
         }
-        assert_in_range(moose_stream_passes(stream), 3, 4);
+        assert_in_range(moose_stream_passes(stream), 3, 5);
         moose_projection_free(projection);
         moose_stream_free(stream);
     }

@@ -19,6 +19,7 @@
 #ifndef MOOSE_CANDIDATES_H
 #define MOOSE_CANDIDATES_H
 
+#include <moose/fit.h>
 #include <moose/projection.h>
 #include <moose/search.h>
 
@@ -85,6 +86,17 @@ MOOSE_API const double *moose_candidates_values(const moose_candidates *candidat
 MOOSE_API moose_status moose_candidates_coefficients(const moose_candidates *candidates,
                                                      size_t index, double *coefficients,
                                                      size_t count);
+
+/** Fits one candidate in full, so that it tests, predicts, projects and saves as any fit does. `x`,
+ * `y` and `weights` are the training data again. The fit's model takes rows with every column of x;
+ * one that the candidate lacks has the coefficient 0 and the standard error NaN. The caller frees
+ * `*fit`.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT if `index` is out of range. Cost: that of moose_fit_new(). */
+MOOSE_API moose_status moose_candidates_fit(const moose_candidates *candidates, size_t index,
+                                            const moose_matrix *x, const moose_vector *y,
+                                            const moose_vector *weights,
+                                            const moose_options *options, moose_fit **fit);
 
 /** Fills the caller's `press`, of `count` = C doubles, with each candidate's PRESS: a sum, not a
  * mean. `x`, `y` and `weights` are the training data again. Cost: O(n k^2 + k^3). */

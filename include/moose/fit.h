@@ -90,4 +90,12 @@ MOOSE_API double moose_fit_gcv(const moose_fit *fit);
  * the variance from the fullest model, through moose_model_variance(). */
 MOOSE_API double moose_fit_cp(const moose_fit *fit, double variance);
 
+/** As moose_model_save(), with the per-row arrays too, from which each row's y follows. Cost: O(n +
+ * k^2). */
+MOOSE_API moose_status moose_fit_save(const moose_fit *fit, void *buffer, size_t capacity,
+                                      size_t *size);
+
+/** As moose_model_load(). The caller frees `*fit`. */
+MOOSE_API moose_status moose_fit_load(const void *buffer, size_t size, moose_fit **fit);
+
 #endif

@@ -52,6 +52,13 @@ MOOSE_API moose_status moose_options_set_standardise(moose_options *options, boo
 MOOSE_API moose_status moose_options_set_penalty_matrix(moose_options *options,
                                                         const moose_matrix *matrix);
 
+/** Names the `count` predictors, for models and smoothers to keep and save. The names are copied,
+ * and NULL removes them. Bindings take them to be UTF-8.
+ *
+ * Errors: a fit refuses an x with another number of columns. Cost: O(count). */
+MOOSE_API moose_status moose_options_set_names(moose_options *options, const char *const *names,
+                                               size_t count);
+
 /** Sets a callback that follows long calls and can cancel them. NULL removes it. `context` is
  * borrowed for as long as the options are used. Cost: O(1). */
 MOOSE_API moose_status moose_options_set_progress(moose_options *options, moose_progress progress,

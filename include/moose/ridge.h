@@ -10,7 +10,7 @@
 #define MOOSE_RIDGE_H
 
 #include <moose/df.h>
-#include <moose/options.h>
+#include <moose/fit.h>
 #include <moose/penalty.h>
 
 /** Ridge regressions of one outcome at several penalties. */
@@ -59,7 +59,7 @@ MOOSE_API const double *moose_ridge_path_gcv(const moose_ridge_path *path);
 /** Returns effective degrees of freedom, or NULL for an unknown `kind`. */
 MOOSE_API const double *moose_ridge_path_df(const moose_ridge_path *path, moose_df kind);
 
-/** Sets `*penalty` by a rule, ready for moose_options_set_ridge(). GCV and PRESS choose among the
+/** Sets `*penalty` by a rule, ready for moose_ridge_path_fit(). GCV and PRESS choose among the
  * path's penalties, and take the largest of those that tie. A target tr H is solved for, and need
  * not lie on the path.
  *
@@ -68,5 +68,16 @@ MOOSE_API const double *moose_ridge_path_df(const moose_ridge_path *path, moose_
 MOOSE_API moose_status moose_ridge_path_choose(const moose_ridge_path *path,
                                                moose_penalty_rule rule, double value,
                                                double *penalty);
+
+/** Fits `x`, `y` and `weights` in full at one `penalty`, which need not lie on the path. The
+ * intercept, the standardising and the penalty matrix are the path's, whatever the options say. The
+ * caller frees
+ * `*fit`.
+ *
+ * Errors and cost: those of moose_fit_new(). */
+MOOSE_API moose_status moose_ridge_path_fit(const moose_ridge_path *path, double penalty,
+                                            const moose_matrix *x, const moose_vector *y,
+                                            const moose_vector *weights,
+                                            const moose_options *options, moose_fit **fit);
 
 #endif

@@ -125,6 +125,10 @@ MOOSE_API double moose_smoother_press(const moose_smoother *smoother);
  */
 MOOSE_API double moose_smoother_partial_loo_mse(const moose_smoother *smoother, size_t *rows);
 
+/** Returns R2: 1 - RSS / TSS, about the mean of y unless generalised least squares has no
+ * intercept. It is negative for a smoother that is worse than that constant. */
+MOOSE_API double moose_smoother_r2(const moose_smoother *smoother);
+
 /** Returns generalised cross-validation's error: the training MSE over (1 - tr H / n)^2. For
  * generalised least squares, e' C^-1 e stands for RSS. */
 MOOSE_API double moose_smoother_gcv(const moose_smoother *smoother);
@@ -139,6 +143,13 @@ MOOSE_API double moose_smoother_penalty(const moose_smoother *smoother);
 
 /** Returns the number of a spline's knots, and 0 for other smoothers. */
 MOOSE_API size_t moose_smoother_knots(const moose_smoother *smoother);
+
+/** As moose_model_names(). */
+MOOSE_API const char *const *moose_smoother_names(const moose_smoother *smoother);
+
+/** Returns the model of generalised least squares, which tests, predicts, projects and saves as any
+ * other does, and NULL for other smoothers. It is borrowed. */
+MOOSE_API const moose_model *moose_smoother_model(const moose_smoother *smoother);
 
 /** Returns k for generalised least squares, and 0 for other smoothers. */
 MOOSE_API size_t moose_smoother_size(const moose_smoother *smoother);
@@ -180,13 +191,27 @@ MOOSE_API moose_status moose_smoother_predict(const moose_smoother *smoother, co
  * as the training residuals show it. New rows' errors are taken to be independent of the training
  * rows'. No input is kept; the caller frees `*projection`.
  *
- * Errors: MOOSE_ERROR_ARGUMENT for MOOSE_ESTIMATOR_SHRUNK, which only a regression has, and for
- * MOOSE_ESTIMATOR_ROHLFS with generalised least squares, since it needs independent errors; and
- * those of moose_smoother_predict(). Cost: O(n) and that of predicting. */
+ * Errors: those of moose_smoother_predict(). Cost: O(n) and that of predicting; the shrunk
+ * estimator also predicts the training rows. */
 MOOSE_API moose_status moose_smoother_project(const moose_smoother *smoother, const moose_matrix *x,
                                               const moose_vector *weights,
                                               moose_estimator estimator,
                                               const moose_options *options,
                                               moose_projection **projection);
+
+/** As moose_model_save(), but the format holds the training rows: all of each one, or under
+ * generalised least squares its y, weight and results. Cost: O(n p). */
+MOOSE_API moose_status moose_smoother_save(const moose_smoother *smoother, void *buffer,
+                                           size_t capacity, size_t *size);
+
+/** As moose_model_load(). Cost: that of a fit whose penalty and knots are given. */
+MOOSE_API moose_status moose_smoother_load(const void *buffer, size_t size,
+                                           moose_smoother **smoother);
+
+/** As moose_model_save_file(). */
+MOOSE_API moose_status moose_smoother_save_file(const moose_smoother *smoother, const char *path);
+
+/** As moose_model_load_file(). */
+MOOSE_API moose_status moose_smoother_load_file(const char *path, moose_smoother **smoother);
 
 #endif

@@ -32,6 +32,37 @@ bool moose__has_long_tail(const struct summary *summary)
     return summary->max_leverage > normal_limit(summary->variance_df, summary->count);
 }
 
+struct passing {
+    const struct assessed_rows *rows;
+    double apart, *out;
+};
+
+VECTORISED(pass_over_apart, const struct passing *, passing)
+{
+    const struct assessed_rows in = *passing->rows;
+    const size_t rows = padded(in.reader->values.rows);
+    const double *weight = in.reader->weight;
+    const double *known = in.variance ? in.variance : weight;
+    const double given = in.variance != NULL;
+    const double apart = passing->apart;
+    double *out = passing->out;
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        const double plain = in.results.leverage[i] / weight[i];
+        const double stored = known[i];
+        const double variance = given != 0 ? stored : plain;
+        out[i] = variance <= apart ? variance : 0;
+    }
+}
+
+void moose__widen_leverage(const struct summary *summary, const struct assessed_rows *rows,
+                           double *spare, struct range *variances)
+{
+    const double apart = moose__apart_leverage(summary->variance_df, summary->count);
+    pass_over_apart(&(struct passing){rows, apart / mean_weight(summary), spare});
+    moose__kernels()->widen(spare, rows->reader->weight, rows->reader->values.rows, variances);
+}
+
 void moose__start_extremes(struct extremes *extremes, size_t count)
 {
     for (size_t j = 0; j < count; j++) {
@@ -110,25 +141,22 @@ static void merge_block(void *context, const void *sums)
 moose_status moose__find_bounds(struct job job, const struct sample *sample, struct range *bounds)
 {
     const struct layout layout = layout_of(sample->x->cols, true);
-    LOCAL_ARENA(arena);
+    SMALL_SCRATCH(scratch);
     struct tracking tracking = {layout.predictors,
-                                TAKE(&arena, struct extremes, layout.predictors)};
+                                TAKE(scratch, struct extremes, layout.predictors)};
     struct sweep sweep = {.sample = sample,
                           .layout = &layout,
                           .sums_bytes = tracking.count * sizeof(struct extremes),
                           .context = &tracking,
                           .work = track_block,
                           .merge = merge_block};
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        moose__start_extremes(tracking.extremes, tracking.count);
-        status = moose__sweep(job, &sweep);
-    }
-    for (size_t j = 0; j < tracking.count && status == MOOSE_OK; j++) {
+    TRY(moose__arena_status(scratch));
+    moose__start_extremes(tracking.extremes, tracking.count);
+    TRY(moose__sweep(job, &sweep));
+    for (size_t j = 0; j < tracking.count; j++) {
         bounds[j] = moose__bounds_of(&tracking.extremes[j], (double)sweep.tally.counted);
     }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
 }
 
 struct marking {

@@ -19,6 +19,19 @@ double moose__apart_leverage(double variance_df, double rows);
  * and a fit need not look for bounds. */
 bool moose__has_long_tail(const struct summary *summary);
 
+/* Widens `variances` by the q / w of the panel's rows that do not stand apart. If the rows have no
+ * variance, they are from least squares. `spare` is a column. */
+void moose__widen_leverage(const struct summary *summary, const struct assessed_rows *rows,
+                           double *spare, struct range *variances);
+
+/* Takes the limit from such a range, unless that is empty. */
+static inline void set_max_leverage(struct summary *summary, struct range variances)
+{
+    if (variances.greatest > 0) {
+        summary->max_leverage = variances.greatest * mean_weight(summary);
+    }
+}
+
 /* The two outermost values at each end of a predictor. */
 struct extremes {
     struct range outer, inner;

@@ -26,7 +26,7 @@ static double signed_mse(const moose_projection *projection)
 {
     const double mse =
         mean_of(projection, projection->totals->noise + projection->totals->estimation);
-    return mse < 0 && projection->summary_flags & MOOSE_FLAG_PERFECT_FIT ? 0 : mse;
+    return mse < 0 && projection->summary.flags & MOOSE_FLAG_PERFECT_FIT ? 0 : mse;
 }
 
 /* The leverage that the mean test row would have at weight 1. */
@@ -83,7 +83,7 @@ uint32_t moose_projection_flags(const moose_projection *projection)
     if (projection == NULL) {
         return 0;
     }
-    return (projection->summary_flags & MOOSE_FLAG_NO_RESIDUAL_DF) |
+    return (projection->summary.flags & MOOSE_FLAG_NO_RESIDUAL_DF) |
            (isnan(mean_of(projection, 0)) ? MOOSE_FLAG_NOT_ESTIMABLE : 0U) |
            (projection->totals->uncounted > 0 ? MOOSE_FLAG_ZERO_WEIGHTS : 0U) |
            (signed_mse(projection) < 0 ? MOOSE_FLAG_NEGATIVE_MSE : 0U) |

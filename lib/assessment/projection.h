@@ -2,11 +2,8 @@
 #ifndef MOOSE_ASSESSMENT_PROJECTION_H
 #define MOOSE_ASSESSMENT_PROJECTION_H
 
+#include "assessment/estimator.h"
 #include "assessment/extent.h"
-#include "passes/sums.h"
-#include "passes/sweep.h"
-
-#include <moose/projection.h>
 
 /* Over the estimable rows of positive weight, in y's own units. */
 struct projection_totals {
@@ -30,7 +27,6 @@ struct moose_projection {
     struct arena arena;
     moose_estimator estimator;
     struct summary summary;
-    uint32_t summary_flags;
     size_t size; /* of z; 0 for a fit that has no such coordinates */
     /* One array of sums: the totals, the weighted sum of z, and that times Z'Z. */
     struct projection_totals *totals;
@@ -39,28 +35,36 @@ struct moose_projection {
     struct projected_rows arrays;
 };
 
-/* With empty sums, and `rows` to be filled; or NULL if memory is short. */
-moose_projection *moose__projection_new(const struct summary *summary, uint32_t summary_flags,
-                                        moose_estimator estimator, size_t size, size_t rows);
+/* With empty sums, and `rows` to be filled. It belongs to `owner`. */
+moose_status moose__projection_new(const struct summary *summary, moose_estimator estimator,
+                                   size_t size, size_t rows, struct arena *owner,
+                                   moose_projection **projection);
 
 static inline size_t projection_doubles(const moose_projection *projection)
 {
     return sizeof(struct projection_totals) / sizeof(double) + 2 * padded(projection->size);
 }
 
-/* Adds the reader's panel of the arrays to `totals`. `total` holds the regression of
- * (y - mean y)^2 for the panel, or is NULL. `marks` come from moose__mark_outside, and are
- * overwritten. A row whose prediction is not finite counts as not estimable. */
-void moose__add_projected_rows(const moose_projection *projection, const struct reader *reader,
-                               const double *total, double *marks,
-                               struct projection_totals *totals);
+/* The panel in a reader's hand, whose predictions are in the projection already. A row whose
+ * prediction is not finite counts as not estimable. */
+struct new_rows {
+    const struct reader *reader;
+    const double *signal, *form, *variance, *sandwich; /* as in struct new_row */
+    const double *total; /* the regression of (y - mean y)^2 in the frame, or NULL */
+    double *marks;       /* from moose__mark_outside; overwritten */
+    double *spare;
+};
+
+/* Fills the rest of the projection's arrays for them, and adds them to `totals`. */
+void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
+                         const struct new_rows *rows, struct projection_totals *totals);
 
 /* Whether the totals are numbers, as they should be if the training variance is. */
 bool moose__totals_are_finite(const moose_projection *projection,
                               const struct projection_totals *totals);
 
-/* For a linear smoother, which has filled the arrays itself: sums them. `bounds` may be NULL. */
-moose_status moose__sum_projection(struct job job, moose_projection *projection,
-                                   const struct sample *sample, const struct range *bounds);
+/* Makes the sweep that calls moose__project_rows, with the projection's sums as its total. */
+moose_status moose__sweep_projection(struct job job, struct sweep *sweep,
+                                     moose_projection *projection);
 
 #endif

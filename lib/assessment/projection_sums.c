@@ -1,71 +1,107 @@
 /* From per-row errors to mergeable sums. */
 #include "assessment/projection.h"
 
-#include "kernels/vectorised.h"
-#include "linear/model.h"
-
-#include <float.h>
 #include <string.h>
 
-moose_projection *moose__projection_new(const struct summary *summary, uint32_t summary_flags,
-                                        moose_estimator estimator, size_t size, size_t rows)
+moose_status moose__check_estimator(moose_estimator estimator)
 {
-    moose_projection *projection = moose__new_handle(sizeof *projection);
-    if (projection == NULL) {
-        return NULL;
+    if (estimator < MOOSE_ESTIMATOR_ROHLFS || estimator > MOOSE_ESTIMATOR_SHRUNK) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not an estimator", (int)estimator);
     }
-    struct arena *arena = &projection->arena;
-    projection->estimator = estimator;
-    projection->summary = *summary;
-    projection->summary_flags = summary_flags;
-    projection->size = size;
-    projection->rows = rows;
-    projection->totals = moose__take_zeroed(arena, projection_doubles(projection), sizeof(double));
+    return MOOSE_OK;
+}
+
+moose_status moose__projection_new(const struct summary *summary, moose_estimator estimator,
+                                   size_t size, size_t rows, struct arena *owner,
+                                   moose_projection **projection)
+{
+    moose_projection *made = *projection = NEW(owner, moose_projection);
+    TRY(moose__arena_status(owner));
+    made->estimator = estimator;
+    made->summary = *summary;
+    made->size = size;
+    made->rows = rows;
+    made->totals = moose__take_zeroed(&made->arena, projection_doubles(made), sizeof(double));
     if (rows > 0) {
-        struct projected_rows *a = &projection->arrays;
+        struct projected_rows *a = &made->arrays;
         double **arrays[] = {&a->predictions, &a->leverage, &a->noise, &a->estimation};
-        moose__take_row_arrays(arena, rows, 4, arrays);
-        a->extrapolated = TAKE_UNSET(arena, bool, padded(rows));
+        moose__take_row_arrays(&made->arena, rows, 4, arrays);
+        a->extrapolated = TAKE_UNSET(&made->arena, bool, padded(rows));
     }
-    if (arena->failed) {
-        moose__arena_free(arena);
-        return NULL;
-    }
-    projection->z_sum = (double *)(projection->totals + 1);
-    projection->z_image = projection->z_sum + padded(size);
-    return projection;
+    TRY(moose__arena_status(&made->arena));
+    made->z_sum = (double *)(made->totals + 1);
+    made->z_image = made->z_sum + padded(size);
+    return MOOSE_OK;
 }
 
 void moose_projection_free(moose_projection *projection)
 {
-    if (projection != NULL) {
-        moose__arena_free(&projection->arena);
-    }
+    free_handle(projection);
 }
 
 struct summing {
     const moose_projection *projection;
-    const struct reader *reader;
-    const double *total;
-    double *marks;
+    const struct estimating *estimating;
+    const struct new_rows *rows;
     struct projection_totals *totals;
 };
+
+VECTORISED(find_quietness, const struct summing *, summing)
+{
+    const struct shrunk *shrunk = &summing->estimating->shrunk;
+    const size_t rows = padded(summing->rows->reader->values.rows);
+    const double *form = summing->rows->form;
+    double *quiet = summing->rows->spare;
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        quiet[i] = shrunk_quietness(shrunk, form[i]);
+    }
+}
+
+VECTORISED(fill_rows, const struct summing *, summing)
+{
+    const struct estimating e = *summing->estimating;
+    const struct new_rows in = *summing->rows;
+    const struct projected_rows *arrays = &summing->projection->arrays;
+    const size_t rows = padded(in.reader->values.rows);
+    const double *weight = in.reader->weight;
+    const double any_quiet = has_quiet_region(&e.shrunk.quiet);
+    double *leverage = arrays->leverage + in.reader->first;
+    double *noise = arrays->noise + in.reader->first;
+    double *estimation = arrays->estimation + in.reader->first;
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        const struct new_row row = {in.signal[i], in.form[i], in.variance[i], in.sandwich[i]};
+        const double w = weight[i];
+        const double h = w * at_least(row.variance, 0);
+        const double found = in.spare[i];
+        const double quiet = any_quiet != 0 ? found : 1;
+        const double usable = (w > 0) & (fabs(row.signal) >= 0) ? w : NAN;
+        leverage[i] = w > 0 ? h : 0;
+        noise[i] = row_noise(&e, row, quiet, usable);
+        estimation[i] = row_estimation(&e, row, quiet);
+    }
+}
 
 VECTORISED(add_rows, const struct summing *, summing)
 {
     const struct summary *summary = &summing->projection->summary;
     const struct projected_rows *arrays = &summing->projection->arrays;
-    const size_t first = summing->reader->first;
-    const size_t rows = padded(summing->reader->values.rows);
-    const double *weight = summing->reader->weight;
+    const size_t first = summing->rows->reader->first;
+    const size_t rows = padded(summing->rows->reader->values.rows);
+    const double *weight = summing->rows->reader->weight;
     const double *predictions = arrays->predictions + first;
     const double *leverages = arrays->leverage + first;
     const double *noises = arrays->noise + first;
     const double *estimations = arrays->estimation + first;
-    const double *totals = summing->total ? summing->total : weight;
+    const double *totals = summing->rows->total ? summing->rows->total : weight;
+    const double unit = summing->rows->total ? summary->unit : 0;
+    /* That regression is for rows of the mean weight, whose noise is not this row's. */
+    const double exchanged = summing->rows->total && !is_noiseless(summary);
+    const double inverse_mean = 1 / mean_weight(summary);
     const double mean = summary->mean;
     const double limit = extrapolating_leverage(summary);
-    double *marks = summing->marks;
+    double *marks = summing->rows->marks;
     const double relative = summary->tss > 0 ? summary->count / summary->tss : 1;
 
     double count = 0, total_weight = 0, noise = 0, estimation = 0, signal = 0, total = 0;
@@ -78,7 +114,8 @@ VECTORISED(add_rows, const struct summing *, summing)
         const bool used = (w > 0) & (fabs(gap) <= DBL_MAX);
         const double row_noise = w * noises[i];
         const double row_estimation = w * estimations[i];
-        const double row_total = w * totals[i];
+        const double own_noise = exchanged != 0 ? row_noise * (1 - w * inverse_mean) : 0;
+        const double row_total = w * (totals[i] * unit * unit) + own_noise;
         const double h = leverages[i];
         const double share = (row_noise + row_estimation) * relative;
         const double mark = (used & ((marks[i] > 0) | (h > w * limit))) ? 1 : 0;
@@ -107,20 +144,25 @@ VECTORISED(add_rows, const struct summing *, summing)
     sums->noise += noise;
     sums->estimation += estimation;
     sums->signal += signal;
-    sums->total += summing->total ? total : 0;
+    sums->total += total;
     sums->leverage += leverage;
     sums->squares += squares;
     sums->negative += negative;
     sums->inestimable += inestimable;
     sums->extrapolated += extrapolated;
-    sums->uncounted += (double)summing->reader->values.rows - count - inestimable;
+    sums->uncounted += (double)summing->rows->reader->values.rows - count - inestimable;
     sums->gap += gaps;
 }
 
-void moose__add_projected_rows(const moose_projection *projection, const struct reader *reader,
-                               const double *total, double *marks, struct projection_totals *totals)
+void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
+                         const struct new_rows *rows, struct projection_totals *totals)
 {
-    add_rows(&(struct summing){projection, reader, total, marks, totals});
+    const struct summing summing = {projection, estimating, rows, totals};
+    if (has_quiet_region(&estimating->shrunk.quiet)) {
+        find_quietness(&summing);
+    }
+    fill_rows(&summing);
+    add_rows(&summing);
 }
 
 bool moose__totals_are_finite(const moose_projection *projection,
@@ -131,60 +173,37 @@ bool moose__totals_are_finite(const moose_projection *projection,
            (isfinite(errors) || isnan(projection->summary.variance));
 }
 
-struct bounded {
-    const moose_projection *projection;
-    const struct range *bounds;
-};
-
-static moose_status sum_block(void *context, struct reader *reader, void *sums)
+static moose_status check_totals(const moose_projection *projection)
 {
-    const struct bounded *bounded = context;
-    while (moose__read(reader, NULL)) {
-        const struct panel x = predictors_of(reader);
-        moose__mark_outside(&x, bounded->bounds, reader->spare.data);
-        moose__add_projected_rows(bounded->projection, reader, NULL, reader->spare.data, sums);
-    }
-    return moose__totals_are_finite(bounded->projection, sums) ? MOOSE_OK
-                                                               : moose__refuse_block(reader);
+    return moose__totals_are_finite(projection, projection->totals)
+               ? MOOSE_OK
+               : FAIL(MOOSE_ERROR_RANGE, "the sum of the errors is beyond a double; rescale y");
 }
 
-static void merge_block(void *context, const void *sums)
+moose_status moose__sweep_projection(struct job job, struct sweep *sweep,
+                                     moose_projection *projection)
 {
-    moose__add_array(sums, sizeof(struct projection_totals) / sizeof(double),
-                     (double *)((struct bounded *)context)->projection->totals);
+    sweep->sums_bytes = projection_doubles(projection) * sizeof(double);
+    sweep->total = (double *)projection->totals;
+    TRY(moose__sweep(job, sweep));
+    return sweep->tally.counted > 0 ? check_totals(projection) : FAIL_NO_WEIGHT();
 }
 
-moose_status moose__sum_projection(struct job job, moose_projection *projection,
-                                   const struct sample *sample, const struct range *bounds)
+/* Adds up the sums of one or two projections, without their rows. */
+static moose_status add_up(const moose_projection *first, const moose_projection *second,
+                           moose_projection **sum)
 {
-    const struct projected_rows *a = &projection->arrays;
-    for (size_t i = projection->rows; i < padded(projection->rows); i++) {
-        a->predictions[i] = a->leverage[i] = a->noise[i] = a->estimation[i] = 0;
+    SCRATCH(scratch);
+    moose_projection *made = NULL;
+    TRY(moose__projection_new(&first->summary, first->estimator, first->size, 0, scratch, &made));
+    memcpy(made->totals, first->totals, projection_doubles(made) * sizeof(double));
+    if (second != NULL) {
+        moose__add_array((const double *)second->totals, projection_doubles(made),
+                         (double *)made->totals);
+        TRY(check_totals(made));
     }
-    const moose_matrix none = {.rows = projection->rows};
-    struct sample rows = *sample;
-    rows.x = bounds ? sample->x : &none;
-    const struct layout layout = layout_of(rows.x->cols, true);
-    struct sweep sweep = {.sample = &rows,
-                          .layout = &layout,
-                          .spare_columns = 1,
-                          .sums_bytes = sizeof(struct projection_totals),
-                          .context = &(struct bounded){projection, bounds},
-                          .work = sum_block,
-                          .merge = merge_block};
-    TRY(moose__sweep(job, &sweep));
-    return sweep.tally.counted > 0 ? MOOSE_OK : FAIL_NO_WEIGHT();
-}
-
-/* The sums of a projection, without its rows; or NULL if memory is short. */
-static moose_projection *copy_sums(const moose_projection *projection)
-{
-    moose_projection *copy = moose__projection_new(&projection->summary, projection->summary_flags,
-                                                   projection->estimator, projection->size, 0);
-    if (copy != NULL) {
-        memcpy(copy->totals, projection->totals, projection_doubles(copy) * sizeof(double));
-    }
-    return copy;
+    *sum = moose__release(scratch, made);
+    return MOOSE_OK;
 }
 
 moose_status moose_projection_partial(const moose_projection *projection,
@@ -192,12 +211,14 @@ moose_status moose_projection_partial(const moose_projection *projection,
 {
     CLEAR_OUTPUT(partial);
     REQUIRE(projection);
-    *partial = copy_sums(projection);
-    if (*partial == NULL) {
-        return FAIL_MEMORY();
-    }
+    TRY(add_up(projection, NULL, partial));
     (*partial)->totals->inestimable = 0;
     return MOOSE_OK;
+}
+
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
 }
 
 moose_status moose_projection_merge(const moose_projection *first, const moose_projection *second,
@@ -209,21 +230,11 @@ moose_status moose_projection_merge(const moose_projection *first, const moose_p
     if (first->estimator != second->estimator) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the projections come from different estimators");
     }
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one model gives the same bits */
-    if (memcmp(&first->summary, &second->summary, sizeof first->summary) != 0 ||
-        first->size != second->size) {
+    const struct summary *a = &first->summary;
+    const struct summary *b = &second->summary;
+    if (first->size != second->size || a->count != b->count || a->mean != b->mean ||
+        a->tss != b->tss || a->rss != b->rss || !same_number(a->estimation, b->estimation)) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the projections come from different models");
     }
-    moose_projection *sum = copy_sums(first);
-    if (sum == NULL) {
-        return FAIL_MEMORY();
-    }
-    moose__add_array((const double *)second->totals, projection_doubles(sum),
-                     (double *)sum->totals);
-    if (!moose__totals_are_finite(sum, sum->totals)) {
-        moose_projection_free(sum);
-        return FAIL(MOOSE_ERROR_RANGE, "the merged sums are beyond a double; rescale y");
-    }
-    *merged = sum;
-    return MOOSE_OK;
+    return add_up(first, second, merged);
 }

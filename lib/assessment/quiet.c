@@ -6,24 +6,19 @@
 /* Fewer residuals than this can all be small by chance. */
 static const double LEAST_ROWS = 20;
 
-/* Returns the knot at or below a trend that is under the floor, and sets the share of the next. */
-static size_t locate(double trend, double *share)
+void moose__add_quiet_rows(const double *trends, const double *variances, size_t count,
+                           struct quiet_sums *sums)
 {
-    const double place = trend > -NOISE_FLOOR ? (trend / NOISE_FLOOR + 1) * QUIET_KNOTS / 2 : 0;
-    const size_t knot = place < QUIET_KNOTS ? (size_t)place : QUIET_KNOTS - 1;
-    *share = place - (double)knot;
-    return knot;
-}
-
-void moose__add_quiet_row(struct quiet_sums *sums, double trend, double variance)
-{
-    double share = 0;
-    const size_t knot = locate(trend, &share);
-    sums->rows[knot] += 1 - share;
-    sums->variances[knot] += (1 - share) * variance;
-    if (knot + 1 < QUIET_KNOTS) {
-        sums->rows[knot + 1] += share;
-        sums->variances[knot + 1] += share * variance;
+    for (size_t i = 0; i < count; i++) {
+        const double place = quiet_place(trends[i]);
+        const int knot = (int)at_most(place, QUIET_KNOTS - 1);
+        const double share = place - knot;
+        sums->rows[knot] += 1 - share;
+        sums->variances[knot] += (1 - share) * variances[i];
+        if (knot + 1 < QUIET_KNOTS) {
+            sums->rows[knot + 1] += share;
+            sums->variances[knot + 1] += share * variances[i];
+        }
     }
 }
 
@@ -51,15 +46,4 @@ void moose__find_quiet(const struct quiet_sums *sums, double typical, struct qui
         share = fmax(share, least_bound(sums, knot) / (typical * NOISE_FLOOR * NOISE_FLOOR));
         quiet->logs[knot] = share < 1 ? log(share) : 0;
     }
-}
-
-double moose__quietness(const struct quiet *quiet, double trend)
-{
-    if (!(trend < NOISE_FLOOR)) {
-        return 1;
-    }
-    double share = 0;
-    const size_t knot = locate(trend, &share);
-    const double next = knot + 1 < QUIET_KNOTS ? quiet->logs[knot + 1] : 0;
-    return exp((1 - share) * quiet->logs[knot] + share * next);
 }

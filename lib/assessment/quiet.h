@@ -7,8 +7,8 @@
 #ifndef MOOSE_ASSESSMENT_QUIET_H
 #define MOOSE_ASSESSMENT_QUIET_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "kernels/elementary.h"
+#include "kernels/vectorised.h"
 
 /* The least standard deviation that needs no evidence, relative to the typical one. */
 static const double NOISE_FLOOR = 0.5;
@@ -23,16 +23,24 @@ static inline double quiet_knot(size_t knot)
     return NOISE_FLOOR * (2 * (double)knot / QUIET_KNOTS - 1);
 }
 
+/* The inverse of that, cut off at the first knot, where NaN goes too. */
+static inline double quiet_place(double trend)
+{
+    return trend > -NOISE_FLOOR ? (trend / NOISE_FLOOR + 1) * QUIET_KNOTS / 2 : 0;
+}
+
 /* Each row is shared between the two knots beside it, so that nothing jumps. */
 struct quiet_sums {
     double rows[QUIET_KNOTS], variances[QUIET_KNOTS];
 };
 
-void moose__add_quiet_row(struct quiet_sums *sums, double trend, double variance);
+/* For rows whose trend is below the floor. */
+void moose__add_quiet_rows(const double *trends, const double *variances, size_t count,
+                           struct quiet_sums *sums);
 
 /* The logarithm of each knot's variance over the floor's. They rise, to at most 0. */
 struct quiet {
-    double logs[QUIET_KNOTS];
+    double logs[QUIET_KNOTS + 1]; /* the last is at the floor */
 };
 
 /* `typical` is the variance of a typical row, in the units of the sums. */
@@ -44,6 +52,12 @@ static inline bool has_quiet_region(const struct quiet *quiet)
 }
 
 /* What the variance of a row is multiplied by: from 0 to 1, which it is at the floor and above. */
-double moose__quietness(const struct quiet *quiet, double trend);
+static inline double quietness(const struct quiet *quiet, double trend)
+{
+    const double place = at_most(quiet_place(trend), QUIET_KNOTS);
+    const int knot = (int)at_most(place, QUIET_KNOTS - 1);
+    const double share = place - knot;
+    return plain_exp((1 - share) * quiet->logs[knot] + share * quiet->logs[knot + 1]);
+}
 
 #endif

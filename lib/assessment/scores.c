@@ -259,22 +259,18 @@ moose_status moose_scores_new(const moose_vector *y, const moose_vector *predict
         TRY(check_beside_y(&scoring.baseline, y->size, "baseline"));
         TRY(sum_rows(&scoring, moose__job(options)));
     }
-    moose_scores result = {.about_mean = baseline == NULL};
-    TRY(finish(&scoring, &result));
-    *scores = moose__new_handle(sizeof **scores);
-    if (*scores == NULL) {
-        return FAIL_MEMORY();
-    }
-    result.arena = (*scores)->arena;
-    **scores = result;
+    SCRATCH(scratch);
+    moose_scores *made = NEW(scratch, moose_scores);
+    TRY(moose__arena_status(scratch));
+    made->about_mean = baseline == NULL;
+    TRY(finish(&scoring, made));
+    *scores = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
 void moose_scores_free(moose_scores *scores)
 {
-    if (scores != NULL) {
-        moose__arena_free(&scores->arena);
-    }
+    free_handle(scores);
 }
 
 uint32_t moose_scores_flags(const moose_scores *scores)

@@ -1,7 +1,5 @@
 #include "assessment/shrunk.h"
 
-#include "linear/training_rows.h"
-
 /* A feature enters once its squared t statistic exceeds this. */
 static const double THRESHOLD = 2;
 /* The prior precision of a standardised feature's coefficient. */
@@ -12,76 +10,60 @@ static const double ESTABLISHED = 4;
 static const double LEAST_VARIATION = 1e-12;
 
 enum {
-    ROUNDS = 4, /* of coordinate descent */
-    /* The forms that the pass needs: the trend, and without an intercept the constant's own z. */
-    SPARE_TREND = ROW_COLUMNS,
-    SPARE_CONSTANT,
-    SPARE_VARIANCE,
-    SPARE_TERMS,
-    SPARE_COLUMNS = SPARE_TERMS + 12
+    ROUNDS = 4 /* of coordinate descent */
 };
 
-struct pass {
-    const moose_fit *fit;
-    bool whitening;
-    struct panel forms; /* on z if whitening, otherwise on the framed rows */
-    struct spread_sums *sums;
-};
+void moose__start_shrunk(const struct summary *summary, const struct row_totals *totals,
+                         struct shrunk *shrunk)
+{
+    const double scale = totals->deviation > 0 ? 2 * summary->count / totals->deviation : 0;
+    *shrunk =
+        (struct shrunk){.deviation_scale = scale,
+                        .trend_mean = scale * totals->weighted_deviation / summary->total_weight};
+}
 
 struct terms {
-    const moose_model *model;
-    const struct reader *reader;
-    struct row_results rows;
-    const double *y;
-    const double *variance; /* q / w under a penalty; otherwise ignored */
+    const struct summary *summary;
+    const struct shrunk *shrunk;
+    const struct spread_rows *in;
+    const struct panel *out;
 };
-
-/* Leaving a row out moves the mean away from it, so its fitted value hints at its own outcome. The
- * slopes drown that hint, until a penalty takes them away; it is removed as far as they are. */
-static double own_share_removed(const moose_model *model)
-{
-    const double slopes = (double)model->basis.rank - 1;
-    return model->basis.layout.intercept && slopes > 0 ? 1 - (model->summary.trace - 1) / slopes
-                                                       : 0;
-}
 
 VECTORISED(fill_terms, const struct terms *, terms)
 {
-    const moose_model *model = terms->model;
-    const struct panel *spare = &terms->reader->spare;
-    const size_t rows = padded(spare->rows);
-    const size_t stride = spare->stride;
-    const double penalised = is_penalised(&model->basis);
-    const double tolerance = model->basis.leverage_tolerance;
-    const double scale = 1 / outcome_unit(model);
-    const double mean = framed_mean(model);
-    const double per_weight = 1 / model->summary.total_weight;
-    const struct shrunk shrunk = model->shrunk;
-    const double *weight = terms->reader->weight;
-    const double *trend = column(spare, SPARE_TREND);
-    const double *constant = column(spare, SPARE_CONSTANT);
-    const double *residual_variance = column(spare, ROW_RESIDUAL_VARIANCE);
-    const double own_share = own_share_removed(model);
-    const struct terms in = *terms;
-    double *out = column(spare, SPARE_TERMS);
+    const struct spread_rows in = *terms->in;
+    const size_t rows = padded(terms->out->rows);
+    const size_t stride = terms->out->stride;
+    const double *weight = in.rows.reader->weight;
+    const double given = in.rows.variance != NULL;
+    const double *variance = in.rows.variance ? in.rows.variance : weight;
+    const double *residual_variance = in.rows.variance ? in.rows.residual_variance : weight;
+    const double *residuals = in.rows.variance ? in.rows.results.residuals : weight;
+    const double scale = 1 / terms->summary->unit;
+    const double per_weight = 1 / terms->summary->total_weight;
+    const double deviation_scale = terms->shrunk->deviation_scale;
+    const double trend_mean = terms->shrunk->trend_mean;
+    double *out = terms->out->data;
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
-        const double h = in.rows.leverage[i];
-        const double weighted = w * in.variance[i];
-        const double q = penalised != 0 ? weighted : h;
-        const double stored_d = residual_variance[i];
-        const double d = penalised != 0 ? stored_d : 1 - h;
-        const double loo = in.rows.loo_residuals[i] * scale;
-        const double u = shrunk.deviation_scale * fabs(loo) * (1 - h) * sqrt(w / d) - 2;
-        /* The trend is regressed on [1, x], where the row has this leverage. */
-        const double own = h + w * constant[i] * constant[i];
+        const double h = in.rows.results.leverage[i];
+        const double loo = in.rows.results.loo_residuals[i] * scale;
+        const double given_q = w * variance[i];
+        const double given_d = residual_variance[i];
+        const double given_e = residuals[i] * scale;
+        const double q = given != 0 ? given_q : h;
+        const double d = given != 0 ? given_d : 1 - h;
+        const double e = given != 0 ? given_e : loo * (1 - h);
+        const double u = deviation_scale * fabs(e) * sqrt(w / d) - 2;
+        /* The row's leverage in the trend's fit. */
+        const double own = h + w * in.constant[i] * in.constant[i];
         const double share = w * per_weight;
         const double fitted_without =
-            (in.y[i] - mean) * (1 + own_share * share / (1 - share)) - loo;
-        const double trend_without = (trend[i] - shrunk.trend_mean - (own - share) * u) / (1 - own);
+            (in.y[i] - in.mean) * (1 + in.own_share * share / (1 - share)) - loo;
+        const double trend_without = (in.trend[i] - trend_mean - (own - share) * u) / (1 - own);
 
-        const bool used = (w > 0) & (own < 1 - tolerance);
+        const bool used = (w > 0) & (own < 1 - in.leverage_tolerance);
         const double one = used ? 1 : 0;
         const double first = used ? fitted_without : 0;
         const double second = used ? trend_without : 0;
@@ -100,169 +82,44 @@ VECTORISED(fill_terms, const struct terms *, terms)
     }
 }
 
+/* Packs the rows below the floor into two columns that have served, without a branch. */
 static void add_quiet_rows(const struct shrunk *shrunk, const struct panel *terms,
                            struct quiet_sums *sums)
 {
     const double *used = column(terms, TERM_F);
     const double *centred = column(terms, TERM_F + 2);
     const double *u = column(terms, TERM_U);
+    const double per_scale = 1 / shrunk->deviation_scale;
+    const double trend_mean = shrunk->trend_mean;
+    double *trends = column(terms, TERM_D);
+    double *variances = column(terms, TERM_Q_F);
+    size_t count = 0;
     for (size_t i = 0; i < terms->rows; i++) {
-        const double trend = (centred[i] + shrunk->trend_mean) / 2;
-        if (trend < NOISE_FLOOR && used[i] != 0) {
-            const double deviation = (u[i] + 2) / shrunk->deviation_scale;
-            moose__add_quiet_row(sums, trend, deviation * deviation);
-        }
+        const double trend = trends[count] = (centred[i] + trend_mean) / 2;
+        const double deviation = (u[i] + 2) * per_scale;
+        variances[count] = deviation * deviation;
+        count += (trend < NOISE_FLOOR) & (used[i] != 0);
     }
+    moose__add_quiet_rows(trends, variances, count, sums);
 }
 
-VECTORISED(pass_over_apart, const struct terms *, terms)
+void moose__add_spread(const struct summary *summary, const struct shrunk *shrunk,
+                       const struct spread_rows *rows, const struct panel *terms,
+                       struct spread_sums *sums)
 {
-    const struct summary *summary = &terms->model->summary;
-    const size_t rows = padded(terms->reader->values.rows);
-    const double apart =
-        moose__apart_leverage(summary->variance_df, summary->count) / mean_weight(summary);
-    const double penalised = is_penalised(&terms->model->basis);
-    const double *weight = terms->reader->weight;
-    const double *leverage = terms->rows.leverage;
-    const double *known = terms->variance;
-    double *out = column(&terms->reader->spare, SPARE_VARIANCE);
-#pragma omp simd
-    for (size_t i = 0; i < rows; i++) {
-        const double plain = leverage[i] / weight[i];
-        const double stored = known[i];
-        const double variance = penalised != 0 ? stored : plain;
-        out[i] = variance <= apart ? variance : 0;
-    }
-}
-
-static void add_panel(const struct pass *pass, const struct reader *reader,
-                      struct spread_sums *sums)
-{
-    const struct basis *basis = &pass->fit->model.basis;
-    const struct panel *spare = &reader->spare;
-    struct terms terms = {&pass->fit->model, reader,
-                          moose__panel_results(reader, pass->whitening ? NULL : pass->fit),
-                          column(&reader->values, basis->layout.outcome), reader->weight};
-    if (pass->fit->model.bounded) {
-        const struct panel x = predictors_of(reader);
-        moose__track_extremes(&x, reader->weight, sums->extremes);
-    }
-    if (pass->whitening) {
-        terms.variance = moose__measure_rows(pass->fit, reader, &terms.rows);
-        terms.y = column(spare, ROW_OUTCOME);
-    }
-    const struct panel forms = columns(spare, SPARE_TREND, pass->forms.cols);
-    moose__multiply(&reader->values, &pass->forms, &forms);
-    fill_terms(&terms);
-
-    const struct panel all = columns(spare, SPARE_TERMS, TERM_COUNT);
+    fill_terms(&(struct terms){summary, shrunk, rows, terms});
+    const struct panel all = columns(terms, 0, TERM_COUNT);
     const struct panel leading = columns(&all, TERM_F, 4);
     const struct panel free = columns(&all, TERM_FREE_F, 1 + FEATURES);
-    moose__add_products(&leading, &all, &(struct panel){sums->products[0], 4, TERM_COUNT, 4, NULL});
-    moose__add_gram(&free, &(struct panel){sums->free_products[0], 4, 4, 4, NULL});
+    moose__add_products(&leading, &all, PANEL(sums->products[0], 4, TERM_COUNT, 4));
+    moose__add_gram(&free, PANEL(sums->free_products[0], 4, 4, 4));
     for (size_t f = 0; f < FEATURES; f++) {
         moose__kernels()->widen(column(&all, TERM_F + 1 + f), column(&all, TERM_F), all.rows,
                                 &sums->features[f]);
     }
-    const struct shrunk *shrunk = &pass->fit->model.shrunk;
     if (sums->features[1].least + shrunk->trend_mean < 2 * NOISE_FLOOR && shrunk->trend_mean > 0) {
         add_quiet_rows(shrunk, &all, &sums->quiet);
     }
-    if (pass->fit->model.bounded) {
-        pass_over_apart(&terms);
-        moose__kernels()->widen(column(spare, SPARE_VARIANCE), reader->weight, spare->rows,
-                                &sums->variances);
-    }
-}
-
-void moose__start_spread(const struct layout *layout, struct spread_sums *sums)
-{
-    start_sums(sums);
-    moose__start_extremes(sums->extremes, layout->predictors);
-}
-
-void moose__merge_spread(const struct layout *layout, const struct spread_sums *part,
-                         struct spread_sums *total)
-{
-    merge_sums(part, sizeof *part / sizeof(double), total);
-    moose__merge_extremes(part->extremes, layout->predictors, total->extremes);
-}
-
-static moose_status add_block(void *context, struct reader *reader, void *data)
-{
-    const struct pass *pass = context;
-    struct spread_sums *sums = data;
-    moose__start_spread(reader->sweep->layout, sums);
-    while (moose__read(reader, &pass->fit->model.basis.frame)) {
-        add_panel(pass, reader, sums);
-    }
-    /* A row of NaN has no leverage, and is not used. Only a stream can be fed one this late. */
-    if (pass->whitening && sums->products[TERM_F][TERM_F] < (double)reader->tally.counted) {
-        TRY(moose__check_values(&reader->sample, reader->begin, reader->end - reader->begin));
-    }
-    const bool finite = moose__all_finite(sums->products[0], 4);
-    return finite && isfinite(sums->products[TERM_F + 1][0]) ? MOOSE_OK
-                                                             : moose__refuse_block(reader);
-}
-
-static void merge_block(void *context, const void *sums)
-{
-    const struct pass *pass = context;
-    moose__merge_spread(&pass->fit->model.basis.layout, sums, pass->sums);
-}
-
-static void set_forms(const struct pass *pass)
-{
-    const struct basis *basis = &pass->fit->model.basis;
-    const size_t constant = basis->layout.constant;
-    const double *trend = column(&pass->fit->model.forms, FORM_TREND);
-    const bool whitening = pass->whitening;
-    if (whitening) {
-        moose__add_array(trend, padded(basis->layout.cols), column(&pass->forms, 0));
-    } else {
-        moose__kernels()->add_combination(&basis->map, trend, column(&pass->forms, 0));
-    }
-    for (size_t i = 0; constant > 0 && basis->role[constant] == ROLE_KEPT && i <= constant; i++) {
-        column(&pass->forms, 1)[i] = whitening ? i == constant : column(&basis->map, constant)[i];
-    }
-}
-
-static bool has_twofold_design(const struct basis *basis)
-{
-    bool any = false;
-    for (size_t j = 0; j < basis->layout.cols; j++) {
-        any |= basis->twofold[j] && j != basis->layout.outcome;
-    }
-    return any;
-}
-
-moose_status moose__add_spread(struct job job, const moose_fit *fit, const struct sample *sample,
-                               bool fingerprint, struct spread_sums *sums, struct tally *tally)
-{
-    const struct basis *basis = &fit->model.basis;
-    LOCAL_ARENA(arena);
-    struct pass pass = {fit, fit->rows == 0 || is_penalised(basis) || has_twofold_design(basis),
-                        take_panel(&arena, basis->layout.cols, basis->layout.intercept ? 1 : 2),
-                        sums};
-    struct sweep sweep = whitening_sweep(basis, sample);
-    if (!pass.whitening) {
-        sweep = (struct sweep){.sample = sample, .layout = &basis->layout};
-    }
-    sweep.fingerprint = fingerprint;
-    sweep.spare_columns = SPARE_COLUMNS;
-    sweep.sums_bytes = spread_doubles(&basis->layout) * sizeof(double);
-    sweep.context = &pass;
-    sweep.work = add_block;
-    sweep.merge = merge_block;
-
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        set_forms(&pass);
-        status = moose__sweep(job, &sweep);
-        add_tally(tally, &sweep.tally);
-    }
-    moose__arena_free(&arena);
-    return status;
 }
 
 /* The sum over the rows of (a . f) (b . f), weighted as a block of products is. */
@@ -328,64 +185,34 @@ static void regress(const struct spread_sums *sums, double features[FEATURES][1 
 }
 
 /* The prior's pull is undone too, since far out a little of a slope is much. */
-void moose__set_growth(moose_model *model)
+void moose__set_growth(const struct summary *summary, const double variances[FEATURES],
+                       struct shrunk *shrunk)
 {
-    const struct summary *summary = &model->summary;
-    struct shrunk *shrunk = &model->shrunk;
-    const double *trend = column(&model->forms, FORM_TREND);
-    const double offset = model->basis.layout.intercept ? 0 : framed_mean(model);
-    double trend_squares = 0;
-    for (size_t j = 0; j < model->forms.rows; j++) {
-        trend_squares += trend[j] * trend[j];
-    }
-    const double variances[FEATURES] = {
-        framed_square(model, summary->tss - summary->rss) / summary->total_weight - offset * offset,
-        trend_squares / summary->total_weight - shrunk->trend_mean * shrunk->trend_mean};
-    const double per_row = deviation_dispersion(model) / summary->count;
-    const double pull = 1 + PRIOR * per_row;
+    const double doubt = deviation_doubt(summary, shrunk);
+    const double pull = 1 + PRIOR * doubt;
     double t_squared = 0;
     for (size_t c = 0; c < FEATURES; c++) {
         const double b = 2 * shrunk->slope[c] * pull;
-        t_squared += b * b * fmax(variances[c], 0) / per_row;
+        t_squared += b * b * fmax(variances[c], 0) / doubt;
     }
     shrunk->growth = t_squared > ESTABLISHED ? (1 - ESTABLISHED / t_squared) * pull : 0;
 }
 
-static void finish_extent(moose_model *model, const struct spread_sums *sums)
+void moose__finish_shrunk(const struct summary *summary, const struct spread_sums *sums,
+                          struct shrunk *shrunk)
 {
-    struct summary *summary = &model->summary;
-    for (size_t j = 0; j < model->basis.layout.predictors; j++) {
-        model->bounds[j] = moose__bounds_of(&sums->extremes[j], summary->count);
-    }
-    if (sums->variances.greatest > 0) {
-        summary->max_leverage = sums->variances.greatest * mean_weight(summary);
-    }
-}
-
-void moose__finish_spread(moose_model *model, const struct spread_sums *sums)
-{
-    if (model->bounded) {
-        finish_extent(model, sums);
-    }
-    const uint32_t noiseless = MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF;
-    const struct basis *basis = &model->basis;
-    /* Without an intercept, a lone constant column is no predictor either. */
-    const bool extra_constant =
-        !basis->layout.intercept && basis->role[basis->layout.constant] == ROLE_KEPT;
-    const bool has_predictors = basis->rank + extra_constant > 1;
     double features[FEATURES][1 + FEATURES] = {{0}};
     double b[FEATURES] = {0};
-    if (has_predictors && !(model->flags & noiseless) && sums->products[TERM_F][TERM_F] > 0) {
+    if (sums != NULL && !is_noiseless(summary) && sums->products[TERM_F][TERM_F] > 0) {
         standardise(sums, features);
         regress(sums, features, b);
     }
-    if (b[0] == 0 && b[1] == 0) {
-        model->shrunk = constant_noise(framed_square(model, model->summary.variance));
+    if (sums == NULL || (b[0] == 0 && b[1] == 0)) {
+        *shrunk = constant_noise(summary);
         return;
     }
 
     /* A row's relative variance is v = (deviation . f)^2. */
-    struct shrunk *shrunk = &model->shrunk;
     double deviation[1 + FEATURES] = {1};
     for (size_t c = 0; c < FEATURES; c++) {
         deviation[0] += b[c] / 2 * features[c][0];
@@ -401,8 +228,7 @@ void moose__finish_spread(moose_model *model, const struct spread_sums *sums)
         total_q > 0 ? bilinear(sums->products + TERM_Q_F, deviation, deviation) / total_q : 1;
     const double others = sums->products[TERM_D][TERM_F] - sums->free_products[0][0];
     const double expected = bilinear(sums->free_products, deviation, deviation) + others * mean_v;
-    shrunk->level = framed_square(model, model->summary.rss) / expected;
+    shrunk->level = framed_square(summary, summary->rss) / expected;
     shrunk->estimation = shrunk->level * mean_v;
-    moose__set_growth(model);
     moose__find_quiet(&sums->quiet, shrunk->level, &shrunk->quiet);
 }

@@ -1,5 +1,7 @@
 #include "base/archive.h"
 
+#include "base/sizes.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,8 +10,10 @@ enum {
     FORMAT_VERSION = 2
 };
 
-static const char *const MAGIC[ARCHIVE_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ"};
-static const char *const NAMES[ARCHIVE_KINDS] = {"model", "stream", "projection"};
+static const char *const MAGIC[ARCHIVE_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ", "MOOSEFIT",
+                                                 "MOOSESMO"};
+static const char *const NAMES[ARCHIVE_KINDS] = {"model", "stream", "projection", "fit",
+                                                 "smoother"};
 
 static uint64_t get_word(const uint8_t *bytes)
 {
@@ -60,6 +64,12 @@ uint64_t moose__transfer_integer(struct archive *archive, uint64_t value, uint64
     return value;
 }
 
+size_t moose__transfer_count(struct archive *archive, size_t count, size_t words)
+{
+    const size_t left = (archive->end - archive->position) / WORD;
+    return (size_t)moose__transfer_integer(archive, count, left / words);
+}
+
 void moose__transfer_doubles(struct archive *archive, void *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -79,37 +89,105 @@ void moose__transfer_each(struct archive *archive, double *const *fields, size_t
     }
 }
 
-moose_status moose__save(enum archive_kind kind, transfer_function transfer, const void *object,
-                         void *buffer, size_t capacity, size_t *size)
+moose_status moose__transfer_text(struct archive *archive, const char **text, struct arena *arena)
+{
+    const size_t length = (size_t)moose__transfer_integer(
+        archive, is_reading(archive) ? 0 : strlen(*text), archive->end - archive->position);
+    const size_t bytes = round_up(length, WORD);
+    if (is_reading(archive)) {
+        archive->invalid |= bytes > archive->end - archive->position;
+        TRY(moose__expect_words(archive, 0));
+        char *copy = TAKE(arena, char, bytes + 1);
+        TRY(moose__arena_status(arena));
+        *text = memcpy(copy, archive->in + archive->position, bytes);
+        for (size_t i = 0; i < bytes; i++) {
+            archive->invalid |= (copy[i] == 0) != (i >= length);
+        }
+    } else if (archive->out != NULL) {
+        memcpy(memset(archive->out + archive->position, 0, bytes), *text, length);
+    }
+    archive->position += bytes;
+    return MOOSE_OK;
+}
+
+static void end_section(struct archive *archive)
+{
+    if (archive->section > 0 && is_reading(archive)) {
+        archive->invalid |= archive->position != archive->end;
+        archive->end = archive->last;
+    } else if (archive->section > 0 && archive->out != NULL) {
+        put_word(archive->out + archive->section - WORD, archive->position - archive->section);
+    }
+    archive->section = 0;
+}
+
+bool moose__optional_section(struct archive *archive, const char *tag, bool present)
+{
+    uint8_t letters[WORD] = {0};
+    memcpy(letters, tag, strnlen(tag, WORD));
+    end_section(archive);
+    if (is_reading(archive)) {
+        present = archive->version > 1 && archive->end - archive->position >= (size_t)2 * WORD &&
+                  memcmp(archive->in + archive->position, letters, WORD) == 0;
+    }
+    if (present) {
+        moose__transfer_integer(archive, get_word(letters), UINT64_MAX);
+        const uint64_t length =
+            moose__transfer_integer(archive, 0, archive->end - archive->position - WORD);
+        archive->section = archive->position;
+        archive->end = is_reading(archive) ? archive->position + (size_t)length : 0;
+    }
+    return present;
+}
+
+/* Sections have one order, so a tag out of place is from a later release. */
+static void note_unknown(struct archive *archive)
+{
+    if (!archive->invalid && archive->version > 1 &&
+        archive->end - archive->position >= (size_t)2 * WORD) {
+        archive->unknown = archive->in + archive->position;
+    }
+    archive->invalid = true;
+}
+
+void moose__section(struct archive *archive, const char *tag)
+{
+    if (!moose__optional_section(archive, tag, true) && archive->version > 1) {
+        note_unknown(archive);
+    }
+}
+
+moose_status moose__save(const struct format *format, const void *handle, void *buffer,
+                         size_t capacity, size_t *size)
 {
     REQUIRE(size);
-    struct archive measure = {.position = ARCHIVE_HEADER_BYTES};
-    transfer(&measure, (void *)object);
+    struct archive measure = {.position = ARCHIVE_HEADER_BYTES, .version = FORMAT_VERSION};
+    TRY(format->write(&measure, (void *)handle));
     *size = measure.position + WORD;
     if (buffer == NULL) {
         return MOOSE_OK;
     }
     if (capacity < *size) {
         return FAIL(MOOSE_ERROR_SHAPE, "the buffer has %zu bytes but the %s needs %zu", capacity,
-                    NAMES[kind], *size);
+                    NAMES[format->kind], *size);
     }
-    struct archive archive = {.out = buffer, .position = WORD};
-    memcpy(buffer, MAGIC[kind], WORD);
+    struct archive archive = {.out = buffer, .position = WORD, .version = FORMAT_VERSION};
+    memcpy(buffer, MAGIC[format->kind], WORD);
     moose__transfer_integer(&archive, FORMAT_VERSION, UINT64_MAX);
     moose__transfer_integer(&archive, *size, UINT64_MAX);
-    transfer(&archive, (void *)object);
+    TRY(format->write(&archive, (void *)handle));
+    end_section(&archive);
     moose__transfer_integer(&archive, checksum(buffer, archive.position), UINT64_MAX);
     return MOOSE_OK;
 }
 
-moose_status moose__save_to_arena(enum archive_kind kind, transfer_function transfer,
-                                  const void *object, struct arena *arena, void **buffer,
-                                  size_t *size)
+moose_status moose__save_to_arena(const struct format *format, const void *handle,
+                                  struct arena *arena, void **buffer, size_t *size)
 {
-    TRY(moose__save(kind, transfer, object, NULL, 0, size));
+    TRY(moose__save(format, handle, NULL, 0, size));
     *buffer = TAKE_UNSET(arena, char, *size);
     TRY(moose__arena_status(arena));
-    return moose__save(kind, transfer, object, *buffer, *size, size);
+    return moose__save(format, handle, *buffer, *size, size);
 }
 
 moose_status moose__check_header(enum archive_kind kind, const void *header, size_t size)
@@ -143,33 +221,75 @@ moose_status moose__check_header(enum archive_kind kind, const void *header, siz
     return MOOSE_OK;
 }
 
-moose_status moose__open_archive(enum archive_kind kind, const void *buffer, size_t size,
-                                 struct archive *archive)
+moose_status moose__expect_words(const struct archive *archive, size_t words)
+{
+    if (!is_reading(archive) ||
+        (!archive->invalid && (archive->last - archive->position) / WORD >= words)) {
+        return MOOSE_OK;
+    }
+    if (archive->unknown == NULL) {
+        return FAIL(MOOSE_ERROR_FORMAT,
+                    "the saved data is damaged: its fields do not fit its size, "
+                    "or each other");
+    }
+    char tag[WORD + 1] = {0};
+    for (size_t i = 0; i < WORD && archive->unknown[i] != 0; i++) {
+        tag[i] = archive->unknown[i] >= '0' && archive->unknown[i] <= 'Z'
+                     ? (char)archive->unknown[i]
+                     : '?';
+    }
+    return FAIL(
+        MOOSE_ERROR_FORMAT,
+        "the saved data has a section %s where this libmoose knows none; it needs a newer release",
+        tag);
+}
+
+static moose_status load(const struct format *format, const uint8_t *bytes, size_t size,
+                         struct arena *owner, void **handle)
+{
+    TRY(moose__check_header(format->kind, bytes, size));
+    const size_t end = size - WORD;
+    if (get_word(bytes + end) != checksum(bytes, end)) {
+        return FAIL(MOOSE_ERROR_FORMAT, "the saved %s is damaged: its checksum is wrong",
+                    NAMES[format->kind]);
+    }
+    struct archive archive = {.in = bytes,
+                              .position = ARCHIVE_HEADER_BYTES,
+                              .end = end,
+                              .last = end,
+                              .version = get_word(bytes + WORD)};
+    archive.invalid = archive.version == 1 && format->kind > ARCHIVE_PROJECTION;
+    /* What was saved was once sound, so only damage makes a reader refuse its values. */
+    const moose_status status = format->read(&archive, owner, handle);
+    TRY(status == MOOSE_ERROR_MEMORY ? status : MOOSE_OK);
+    archive.invalid |= status != MOOSE_OK;
+    end_section(&archive);
+    if (archive.position != end) {
+        note_unknown(&archive);
+    }
+    return moose__expect_words(&archive, 0);
+}
+
+moose_status moose__load(const struct format *format, const void *buffer, size_t size, void *output)
 {
     REQUIRE(buffer);
-    TRY(moose__check_header(kind, buffer, size));
-    *archive = (struct archive){.in = buffer, .position = ARCHIVE_HEADER_BYTES, .end = size - WORD};
-    archive->version_1 = get_word(archive->in + WORD) == 1;
-    if (get_word(archive->in + archive->end) != checksum(archive->in, archive->end)) {
-        return FAIL(MOOSE_ERROR_FORMAT, "the saved %s is damaged: its checksum is wrong",
-                    NAMES[kind]);
-    }
+    SCRATCH(scratch);
+    void *handle = NULL;
+    TRY(load(format, buffer, size, scratch, &handle));
+    memcpy(output, &handle, sizeof handle);
+    moose__release(scratch, handle);
     return MOOSE_OK;
 }
 
-static moose_status refuse_fields(void)
+moose_status moose__copy_saved(const struct format *format, const void *handle, struct arena *owner,
+                               void *output)
 {
-    return FAIL(MOOSE_ERROR_FORMAT, "the saved data is damaged: its fields do not fit its size, "
-                                    "or each other");
-}
-
-moose_status moose__expect_words(const struct archive *archive, size_t words)
-{
-    const bool sound = !archive->invalid && (archive->end - archive->position) / WORD >= words;
-    return sound ? MOOSE_OK : refuse_fields();
-}
-
-moose_status moose__close_archive(const struct archive *archive)
-{
-    return !archive->invalid && archive->position == archive->end ? MOOSE_OK : refuse_fields();
+    SCRATCH(scratch);
+    void *bytes = NULL;
+    void *copy = NULL;
+    size_t size = 0;
+    TRY(moose__save_to_arena(format, handle, scratch, &bytes, &size));
+    TRY(load(format, bytes, size, owner, &copy));
+    memcpy(output, &copy, sizeof copy);
+    return MOOSE_OK;
 }

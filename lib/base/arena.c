@@ -66,18 +66,51 @@ void *moose__take_zeroed(struct arena *arena, size_t count, size_t size)
     return array ? memset(array, 0, count * size) : NULL;
 }
 
-void *moose__new_handle(size_t size)
+void *moose__new_handle(struct arena *owner, size_t size)
 {
     struct arena arena = {0};
     struct arena *handle = moose__take_zeroed(&arena, 1, size);
-    if (handle != NULL) {
-        *handle = arena;
+    if (handle == NULL) {
+        owner->failed = true;
+        return NULL;
     }
+    *handle = arena;
+    return moose__adopt(owner, handle);
+}
+
+void *moose__adopt(struct arena *owner, void *handle)
+{
+    ((struct arena *)handle)->sibling = owner->child;
+    return owner->child = handle;
+}
+
+void *moose__release(struct arena *owner, void *handle)
+{
+    struct arena **link = &owner->child;
+    while (*link != handle) {
+        link = &(*link)->sibling;
+    }
+    *link = (*link)->sibling;
     return handle;
+}
+
+void *moose__replace(struct arena *owner, void *old, struct arena *scratch, void *handle)
+{
+    if (old != NULL) {
+        moose__adopt(scratch, moose__release(owner, old));
+    }
+    return moose__adopt(owner, moose__release(scratch, handle));
 }
 
 void moose__arena_free(const struct arena *arena)
 {
+    if (arena == NULL) {
+        return;
+    }
+    for (const struct arena *child = arena->child, *next = NULL; child != NULL; child = next) {
+        next = child->sibling;
+        moose__arena_free(child);
+    }
     for (struct chunk *chunk = arena->chunks, *next = NULL; chunk != NULL; chunk = next) {
         next = chunk->next;
         free(chunk);

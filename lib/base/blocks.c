@@ -206,7 +206,7 @@ static moose_status run_workers(struct run *run, struct worker *workers, size_t 
 
 moose_status moose__run(struct job job, const struct task *task)
 {
-    LOCAL_ARENA(arena);
+    SMALL_SCRATCH(arena);
     struct run run = {.task = task,
                       .blocks = (task->count + task->block_size - 1) / task->block_size,
                       .slot_bytes = round_up(task->sums_bytes, ALIGNMENT),
@@ -219,21 +219,19 @@ moose_status moose__run(struct job job, const struct task *task)
     run.shared = threads > 1;
     run.slots = threads * slots_per_thread;
     /* In one piece, which an allocator is likelier to keep for the next pass. */
-    run.sums =
-        moose__take_unset(&arena, threads, slots_per_thread * run.slot_bytes + scratch_bytes);
-    run.ready = TAKE(&arena, bool, run.slots);
-    struct worker *workers = TAKE(&arena, struct worker, threads);
-    for (size_t t = 0; t < threads && !arena.failed; t++) {
+    run.sums = moose__take_unset(arena, threads, slots_per_thread * run.slot_bytes + scratch_bytes);
+    run.ready = TAKE(arena, bool, run.slots);
+    struct worker *workers = TAKE(arena, struct worker, threads);
+    for (size_t t = 0; t < threads && !arena->failed; t++) {
         char *scratch = run.sums + run.slots * run.slot_bytes + t * scratch_bytes;
         workers[t] = (struct worker){.run = &run, .scratch = scratch};
     }
 
-    moose_status status = moose__arena_status(&arena);
+    moose_status status = moose__arena_status(arena);
     if (status == MOOSE_OK) {
         status = run_workers(&run, workers, threads, job);
     }
     pthread_cond_destroy(&run.slot_freed);
     pthread_mutex_destroy(&run.lock);
-    moose__arena_free(&arena);
     return status;
 }

@@ -146,24 +146,20 @@ static moose_status replace_file(const char *path, const void *bytes, size_t siz
     return sync_folder(target, path);
 }
 
-moose_status moose__save_file(enum archive_kind kind, transfer_function transfer,
-                              const void *object, const char *path)
+moose_status moose__save_file(const struct format *format, const void *handle, const char *path)
 {
     REQUIRE(path);
-    struct arena arena = {0};
+    SCRATCH(scratch);
     void *bytes = NULL;
     size_t size = 0;
-    moose_status status = moose__save_to_arena(kind, transfer, object, &arena, &bytes, &size);
-    if (status == MOOSE_OK) {
-        status = replace_file(path, bytes, size);
-    }
-    moose__arena_free(&arena);
-    return status;
+    TRY(moose__save_to_arena(format, handle, scratch, &bytes, &size));
+    return replace_file(path, bytes, size);
 }
 
-static moose_status load_open_file(enum archive_kind kind, load_function load, FILE *file,
-                                   const char *path, struct arena *arena, void *output)
+static moose_status load_open_file(const struct format *format, FILE *file, const char *path,
+                                   void *output)
 {
+    SCRATCH(arena);
     struct stat facts;
     if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode)) {
         return refuse_special(path);
@@ -173,16 +169,15 @@ static moose_status load_open_file(enum archive_kind kind, load_function load, F
     if (fread(header, 1, sizeof header, file) < sizeof header && ferror(file)) {
         return fail_on("read", path);
     }
-    TRY(moose__check_header(kind, header, size));
+    TRY(moose__check_header(format->kind, header, size));
     char *bytes = TAKE_UNSET(arena, char, size);
     TRY(moose__arena_status(arena));
     rewind(file);
     const size_t got = fread(bytes, 1, size, file);
-    return ferror(file) ? fail_on("read", path) : load(bytes, got, output);
+    return ferror(file) ? fail_on("read", path) : moose__load(format, bytes, got, output);
 }
 
-moose_status moose__load_file(enum archive_kind kind, load_function load, const char *path,
-                              void *output)
+moose_status moose__load_file(const struct format *format, const char *path, void *output)
 {
     REQUIRE(path);
     /* Before it is opened, since opening a FIFO waits for a writer. */
@@ -194,9 +189,7 @@ moose_status moose__load_file(enum archive_kind kind, load_function load, const 
     if (file == NULL) {
         return fail_on("read", path);
     }
-    struct arena arena = {0};
-    const moose_status status = load_open_file(kind, load, file, path, &arena, output);
-    moose__arena_free(&arena);
+    const moose_status status = load_open_file(format, file, path, output);
     (void)fclose(file);
     return status;
 }

@@ -6,13 +6,9 @@
 
 /* Replaces the file atomically and durably, through any symbolic links. Keeps its permissions, and
  * its owner and group where the system allows. */
-moose_status moose__save_file(enum archive_kind kind, transfer_function transfer,
-                              const void *object, const char *path);
+moose_status moose__save_file(const struct format *format, const void *handle, const char *path);
 
-typedef moose_status (*load_function)(const void *buffer, size_t size, void *output);
-
-/* Reads the file, if its header is sound, and passes its bytes to `load`. */
-moose_status moose__load_file(enum archive_kind kind, load_function load, const char *path,
-                              void *output);
+/* As moose__load. It reads the whole file only if the header is sound. */
+moose_status moose__load_file(const struct format *format, const char *path, void *output);
 
 #endif

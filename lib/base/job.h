@@ -17,6 +17,12 @@ static inline struct job moose__job(const moose_options *options)
 /* The part of a job between two fractions of it. */
 struct job moose__job_part(struct job job, double from, double to);
 
+/* The part from one of its `count` equal steps to another. */
+static inline struct job job_share(struct job job, size_t from, size_t to, size_t count)
+{
+    return moose__job_part(job, (double)from / (double)count, (double)to / (double)count);
+}
+
 /* Tells the callback that a fraction of the job is done. On the caller's thread only. */
 moose_status moose__report(struct job job, double fraction);
 

@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include "base/names.h"
 #include "base/views.h"
 
 #include <math.h>
@@ -14,23 +15,17 @@ const moose_options *moose__options_or_defaults(const moose_options *options)
 moose_status moose_options_new(moose_options **options)
 {
     CLEAR_OUTPUT(options);
-    moose_options *made = moose__new_handle(sizeof *made);
-    if (made == NULL) {
-        return FAIL_MEMORY();
-    }
-    const struct arena arena = made->arena;
-    *made = DEFAULTS;
-    made->arena = arena;
-    *options = made;
+    SCRATCH(scratch);
+    moose_options *made = NEW(scratch, moose_options);
+    TRY(moose__arena_status(scratch));
+    made->intercept = DEFAULTS.intercept;
+    *options = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
 void moose_options_free(moose_options *options)
 {
-    if (options != NULL) {
-        moose__arena_free(&options->penalty_arena);
-        moose__arena_free(&options->arena);
-    }
+    free_handle(options);
 }
 
 moose_status moose_options_set_intercept(moose_options *options, bool intercept)
@@ -65,18 +60,23 @@ moose_status moose_options_set_standardise(moose_options *options, bool standard
     return MOOSE_OK;
 }
 
-static moose_status copy_symmetric_part(const moose_matrix *matrix, struct arena *arena,
-                                        double **copy)
+moose_status moose_options_set_penalty_matrix(moose_options *options, const moose_matrix *matrix)
 {
-    TRY(moose__check_matrix(matrix, "penalty"));
-    if (matrix->rows != matrix->cols) {
-        return FAIL(MOOSE_ERROR_SHAPE, "the penalty matrix has %zu rows but %zu columns",
-                    matrix->rows, matrix->cols);
+    REQUIRE(options);
+    if (matrix != NULL) {
+        TRY(moose__check_matrix(matrix, "penalty"));
+        if (matrix->rows != matrix->cols) {
+            return FAIL(MOOSE_ERROR_SHAPE, "the penalty matrix has %zu rows but %zu columns",
+                        matrix->rows, matrix->cols);
+        }
+        TRY(moose__check_finite_matrix(matrix, "penalty"));
     }
-    TRY(moose__check_finite_matrix(matrix, "penalty"));
-    const size_t size = matrix->rows;
-    double *part = *copy = TAKE_UNSET(arena, double, (size * size));
-    TRY(moose__arena_status(arena));
+    const size_t size = matrix ? matrix->rows : 0;
+    SCRATCH(scratch);
+    struct arena *room = NEW(scratch, struct arena);
+    TRY(moose__arena_status(scratch));
+    double *part = TAKE_UNSET(room, double, (size * size));
+    TRY(moose__arena_status(room));
     for (size_t i = 0; i < size; i++) {
         for (size_t j = 0; j <= i; j++) {
             const double scale =
@@ -85,23 +85,23 @@ static moose_status copy_symmetric_part(const moose_matrix *matrix, struct arena
             part[j * size + i] = part[i * size + j];
         }
     }
+    options->penalty_room = moose__replace(&options->arena, options->penalty_room, scratch, room);
+    options->penalty_matrix = matrix ? part : NULL;
+    options->penalty_size = size;
     return MOOSE_OK;
 }
 
-moose_status moose_options_set_penalty_matrix(moose_options *options, const moose_matrix *matrix)
+moose_status moose_options_set_names(moose_options *options, const char *const *names, size_t count)
 {
     REQUIRE(options);
-    struct arena arena = {0};
-    double *copy = NULL;
-    const moose_status status = matrix ? copy_symmetric_part(matrix, &arena, &copy) : MOOSE_OK;
-    if (status != MOOSE_OK) {
-        moose__arena_free(&arena);
-        return status;
-    }
-    moose__arena_free(&options->penalty_arena);
-    options->penalty_arena = arena;
-    options->penalty_matrix = copy;
-    options->penalty_size = matrix ? matrix->rows : 0;
+    SCRATCH(scratch);
+    struct arena *room = NEW(scratch, struct arena);
+    const char **copy = NULL;
+    TRY(moose__arena_status(scratch));
+    TRY(names ? moose__copy_names(names, count, room, &copy) : MOOSE_OK);
+    options->name_room = moose__replace(&options->arena, options->name_room, scratch, room);
+    options->names = copy;
+    options->name_count = count;
     return MOOSE_OK;
 }
 

@@ -12,9 +12,13 @@ struct moose_options {
     size_t threads;
     double ridge;
     bool standardise;
-    struct arena penalty_arena;
+    struct arena *penalty_room;
     const double *penalty_matrix; /* symmetric, of penalty_size rows; NULL for the identity */
     size_t penalty_size;
+    struct arena *name_room;
+    const char **names; /* or NULL */
+    size_t name_count;
+    const bool *omitted; /* marks the predictors that a fit leaves out; only the library sets it */
     moose_progress progress;
     void *progress_context;
     double progress_interval;

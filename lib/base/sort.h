@@ -1,4 +1,4 @@
-/* Sorting by a double, in O(n). */
+/* Sorting by an integer or a double, in O(n). */
 #ifndef MOOSE_BASE_SORT_H
 #define MOOSE_BASE_SORT_H
 

@@ -131,7 +131,7 @@ static moose_status check_finite_row(const moose_matrix *matrix, size_t i, const
 moose_status moose__check_values(const struct sample *sample, size_t first, size_t count)
 {
     for (size_t position = first; position < first + count; position++) {
-        const size_t i = sample->index ? sample->index[position] : position;
+        const size_t i = sample_row(sample, position);
         const double weight = weight_at(sample->weights, i);
         if (!isfinite(weight) || weight < 0) {
             return refuse_element(sample->weights, i, "weights");

@@ -35,6 +35,20 @@ static inline double weight_at(const moose_vector *weights, size_t i)
     return weights ? vector_at(weights, i) : 1;
 }
 
+/* Which row of x stands at a position of a sample. */
+static inline size_t sample_row(const struct sample *sample, size_t position)
+{
+    return sample->index ? sample->index[position] : position;
+}
+
+/* The same rows, without their predictors. The result borrows `none`. */
+static inline struct sample without_predictors(struct sample sample, moose_matrix *none)
+{
+    *none = (moose_matrix){.rows = sample.x->rows};
+    sample.x = none;
+    return sample;
+}
+
 static inline moose_matrix as_column(const moose_vector *vector)
 {
     return (moose_matrix){vector->data, vector->size, 1, vector->stride, 0};

@@ -74,9 +74,11 @@ struct kernels {
     /* Widens the range to hold the values whose mask is not 0. */
     void (*widen)(const double *values, const double *mask, size_t count, struct range *range);
     /* out = (raw - centre) * scale, where out may be raw. Returns a sum of hashes of the raw rows
-     * whose weight is not 0, which depends neither on their order nor on the instruction set. */
+     * whose weight is not 0, which depends neither on their order nor on the instruction set. Saved
+     * streams hold it, so it can never change. If `swapped`, it takes the last two columns the
+     * other way round. */
     uint64_t (*frame_rows)(const struct panel *raw, const double *centre, const double *scale,
-                           const double *weights, const struct panel *out);
+                           const double *weights, bool swapped, const struct panel *out);
     void (*apply_row)(const struct row_map *map, const double *values, ptrdiff_t stride,
                       struct mapped_row *out);
 };

@@ -99,14 +99,15 @@ static void load(const struct source *given, const struct panel *given_out)
 
 /* Every step of a row's hash is one to one, so a change to any single value always changes it. */
 INLINE lane_bits frame_tile(size_t height, const struct panel *raw, const double *centre,
-                            const double *scale, const double *weights, const struct panel *out,
-                            size_t i)
+                            const double *scale, const double *weights, size_t in_order,
+                            const struct panel *out, size_t i)
 {
     lane_bits hashes[TILE_VECTORS];
     UNROLLED (size_t v = 0; v < height; v++) {
         hashes[v] = (lane_bits)lanes_at(weights + i)[v];
     }
-    for (size_t j = 0; j < raw->cols; j++) {
+    for (size_t turn = 0; turn < raw->cols; turn++) {
+        const size_t j = turn < in_order ? turn : 2 * in_order + 1 - turn;
         const lanes from = broadcast(centre[j]);
         const lanes times = broadcast(scale[j]);
         UNROLLED (size_t v = 0; v < height; v++) {
@@ -125,12 +126,14 @@ INLINE lane_bits frame_tile(size_t height, const struct panel *raw, const double
 }
 
 static uint64_t frame_rows(const struct panel *given_raw, const double *centre, const double *scale,
-                           const double *weights, const struct panel *given_out)
+                           const double *weights, bool swapped, const struct panel *given_out)
 {
     const struct panel raw = *given_raw;
     const struct panel out = *given_out;
+    const size_t in_order = swapped ? raw.cols - 2 : raw.cols;
     lane_bits total = {0};
-    FOR_ROW_TILES(raw.rows, i, total += frame_tile, &raw, centre, scale, weights, &out, i);
+    FOR_ROW_TILES(raw.rows, i, total += frame_tile, &raw, centre, scale, weights, in_order, &out,
+                  i);
     for (size_t i = raw.rows; i < padded(raw.rows); i++) {
         for (size_t j = 0; j < raw.cols; j++) {
             column(&out, j)[i] = 0;

@@ -22,9 +22,7 @@ void moose__force_wide_from(size_t cols)
 /* Thin products are bound by memory, where BLAS has nothing to add. */
 static bool wide(const struct panel *a, size_t other_cols)
 {
-    /* The design of a wide sweep lacks two of its columns, and is known by its height. */
-    const size_t cols = a->rows > PANEL_ROWS ? a->cols + 2 : a->cols;
-    return moose__is_wide(cols) && other_cols > COLUMN_GROUP && a->rows > 0;
+    return (a->on_blas || moose__is_wide(a->cols)) && other_cols > COLUMN_GROUP && a->rows > 0;
 }
 
 void moose__copy_panel(const struct panel *from, const struct panel *to)
@@ -38,6 +36,13 @@ void moose__clear_panel(const struct panel *panel)
 {
     if (panel->cols > 0) {
         memset(panel->data, 0, panel->stride * panel->cols * sizeof(double));
+    }
+}
+
+void moose__copy_triangle(const struct panel *from, const struct panel *to)
+{
+    for (size_t j = 0; j < to->cols; j++) {
+        memcpy(column(to, j), column(from, j), (j + 1) * sizeof(double));
     }
 }
 
@@ -59,6 +64,18 @@ void moose__mirror(const struct panel *square)
     }
 }
 
+double moose__symmetric_squares(const struct panel *upper, double scale)
+{
+    double sum = 0;
+    for (size_t j = 0; j < upper->cols; j++) {
+        for (size_t i = 0; i <= j; i++) {
+            const double element = column(upper, j)[i] * scale;
+            sum += (i == j ? 1 : 2) * element * element;
+        }
+    }
+    return sum;
+}
+
 bool moose__all_finite(const double *values, size_t count)
 {
     double zero = 0; /* NaN once it has met NaN or infinity */
@@ -71,8 +88,7 @@ bool moose__all_finite(const double *values, size_t count)
 
 void moose__add_array(const double *part, size_t count, double *total)
 {
-    moose__kernels()->add_combination(&(struct panel){(double *)part, count, 1, count, NULL},
-                                      &(double){1}, total);
+    moose__kernels()->add_combination(PANEL(part, count, 1, count), &(double){1}, total);
 }
 
 void moose__add_gram(const struct panel *a, const struct panel *out)
@@ -101,6 +117,15 @@ void moose__apply_triangle(const struct panel *a, const struct panel *triangle)
         const struct panel used = columns(triangle, 0, a->cols);
         moose__kernels()->multiply(a, &used, true, a);
     }
+}
+
+void moose__congruence(const struct panel *matrix, const struct panel *triangle,
+                       const struct panel *out)
+{
+    moose__mirror(matrix);
+    moose__apply_triangle(matrix, triangle);
+    moose__transpose(matrix, out);
+    moose__apply_triangle(out, triangle);
 }
 
 void moose__multiply(const struct panel *a, const struct panel *b, const struct panel *out)
@@ -139,7 +164,7 @@ void moose__quadratic(const struct panel *a, const struct panel *form, double *s
         kernels->quadratic(a, form, out);
         return;
     }
-    const struct panel product = {spare, a->rows, a->cols, a->stride, NULL};
+    const struct panel product = panel_of(spare, a->rows, a->cols, a->stride);
     moose__copy_panel(a, &product);
     moose__blas_apply_triangle(&product, form);
     kernels->row_products(a, &product, NULL, out);

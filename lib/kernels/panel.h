@@ -26,12 +26,17 @@ struct panel {
     double *data;
     size_t rows, cols, stride;
     struct lookahead *ahead; /* what kernels fetch while they work on this panel, or NULL */
+    bool on_blas;            /* it is part of a wide sweep, however few its own columns */
 };
 
 static inline struct panel panel_of(const double *data, size_t rows, size_t cols, size_t stride)
 {
-    return (struct panel){(double *)data, rows, cols, stride, NULL};
+    return (struct panel){(double *)data, rows, cols, stride, NULL, false};
 }
+
+/* The same, as an argument. */
+#define PANEL(start, height, width, step)                                                          \
+    (&(const struct panel){(double *)(start), height, width, step, NULL, false})
 
 static inline size_t padded(size_t rows)
 {
@@ -68,7 +73,8 @@ static inline double *column(const struct panel *panel, size_t j)
 
 static inline struct panel columns(const struct panel *panel, size_t first, size_t count)
 {
-    return (struct panel){column(panel, first), panel->rows, count, panel->stride, panel->ahead};
+    return (struct panel){column(panel, first), panel->rows,  count,
+                          panel->stride,        panel->ahead, panel->on_blas};
 }
 
 /* Element (i, j) of a symmetric matrix whose upper triangle is stored. */
@@ -81,9 +87,24 @@ static inline double symmetric_at(const struct panel *upper, size_t i, size_t j)
 void moose__copy_panel(const struct panel *from, const struct panel *to);
 void moose__clear_panel(const struct panel *panel);
 
+/* Fills the upper triangle of `to` from that of a panel at least as large. */
+void moose__copy_triangle(const struct panel *from, const struct panel *to);
 void moose__transpose(const struct panel *from, const struct panel *to);
 /* Copies the upper triangle over the lower. */
 void moose__mirror(const struct panel *square);
+
+static inline double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* The sum of the squares of a symmetric matrix, given its upper triangle, times `scale`. */
+double moose__symmetric_squares(const struct panel *upper, double scale);
 
 bool moose__all_finite(const double *values, size_t count);
 /* total += part, for aligned arrays whose length is a multiple of ROW_GROUP. */
@@ -93,6 +114,10 @@ void moose__add_array(const double *part, size_t count, double *total);
 void moose__add_gram(const struct panel *a, const struct panel *out);
 /* out += a'b. The rows of out that pad a's columns to a whole group may change too. */
 void moose__add_products(const struct panel *a, const struct panel *b, const struct panel *out);
+/* out = triangle' M triangle, whole, for a symmetric M given by its upper triangle, which is
+ * spoilt. */
+void moose__congruence(const struct panel *matrix, const struct panel *triangle,
+                       const struct panel *out);
 /* a = a triangle, in place, over a's columns. */
 void moose__apply_triangle(const struct panel *a, const struct panel *triangle);
 /* out = a b, which has b's columns. */

@@ -25,10 +25,10 @@ struct factoring {
 static void start_block(const struct factoring *f, size_t start, size_t width)
 {
     const size_t cols = f->gram->cols;
-    const struct panel later = {column(&f->factor, start), f->reach, cols - start, f->factor.stride,
-                                NULL};
+    const struct panel later =
+        panel_of(column(&f->factor, start), f->reach, cols - start, f->factor.stride);
     const struct panel block = columns(&later, 0, width);
-    const struct panel earlier_map = {f->map->data, f->reach, f->reach, f->map->stride, NULL};
+    const struct panel earlier_map = panel_of(f->map->data, f->reach, f->reach, f->map->stride);
     const struct panel block_map = columns(f->map, start, width);
     moose__clear_panel(&f->explained);
     moose__add_products(&later, &block, &f->explained);
@@ -41,13 +41,11 @@ static void do_column(struct factoring *f, size_t start, size_t j)
     const size_t cols = f->gram->cols;
     const double *above = column(&f->factor, j) + start;
     double *explained = column(&f->explained, j - start) + (j - start);
-    kernels->add_dots(&(struct panel){(double *)above, j - start, cols - j, f->factor.stride, NULL},
-                      above, explained);
+    kernels->add_dots(PANEL(above, j - start, cols - j, f->factor.stride), above, explained);
 
     double *direction = column(f->map, j);
-    kernels->add_combination(
-        &(struct panel){column(f->map, start), j, j - start, f->map->stride, NULL}, above,
-        direction);
+    kernels->add_combination(PANEL(column(f->map, start), j, j - start, f->map->stride), above,
+                             direction);
     struct remainder left = {j, f->diagonal[j] - explained[0], f->diagonal[j], direction};
     for (size_t i = 0; i < j; i++) {
         direction[i] = -direction[i];
@@ -72,17 +70,17 @@ moose_status moose__cholesky(struct job job, const struct panel *gram, pivot_jud
                              void *context, const struct panel *map)
 {
     const size_t cols = gram->cols;
-    LOCAL_ARENA(arena);
+    SMALL_SCRATCH(arena);
     struct factoring f = {.gram = gram,
                           .map = map,
-                          .factor = take_panel(&arena, cols, cols),
-                          .explained = take_panel(&arena, cols, min_size(cols, BLOCK)),
-                          .diagonal = TAKE(&arena, double, cols),
+                          .factor = take_panel(arena, cols, cols),
+                          .explained = take_panel(arena, cols, min_size(cols, BLOCK)),
+                          .diagonal = TAKE(arena, double, cols),
                           .judge = judge,
                           .context = context};
-    moose_status status = moose__arena_status(&arena);
+    TRY(moose__arena_status(arena));
     moose__clear_panel(map);
-    for (size_t start = 0; start < cols && status == MOOSE_OK; start += BLOCK) {
+    for (size_t start = 0; start < cols; start += BLOCK) {
         const size_t width = min_size(BLOCK, cols - start);
         if (start > 0) {
             start_block(&f, start, width);
@@ -91,17 +89,44 @@ moose_status moose__cholesky(struct job job, const struct panel *gram, pivot_jud
             f.diagonal[j] = column(gram, j)[j];
             do_column(&f, start, j);
         }
-        status = moose__report(job, (double)start / (double)cols);
+        TRY(moose__report(job, (double)start / (double)cols));
     }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
+}
+
+struct wanting {
+    const struct pivot_rule *rule;
+    size_t *failed;
+};
+
+static bool is_sound_pivot(void *context, const struct remainder *left)
+{
+    const struct wanting *wanting = context;
+    const struct pivot_rule *rule = wanting->rule;
+    if (*wanting->failed != SIZE_MAX || (rule->wanted && rule->wanted[left->column] == 0)) {
+        return false;
+    }
+    const bool sound = left->square > fmax(rule->least_square, rule->least_share * left->cancelled);
+    *wanting->failed = sound && isfinite(left->cancelled) ? SIZE_MAX : left->column;
+    return sound;
+}
+
+moose_status moose__sound_cholesky(struct job job, const struct panel *gram,
+                                   const struct pivot_rule *rule, const struct panel *map,
+                                   size_t *failed)
+{
+    *failed = SIZE_MAX;
+    return moose__cholesky(job, gram, is_sound_pivot, &(struct wanting){rule, failed}, map);
 }
 
 /* The matrix is scaled to a unit diagonal first, so that the rank does not depend on units. */
-static void find_root(const struct panel *matrix, double *norms, int *pivots,
-                      const struct panel *root)
+moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root)
 {
     const size_t size = matrix->cols;
+    SCRATCH(scratch);
+    double *norms = TAKE(scratch, double, 3 * size);
+    int *pivots = TAKE(scratch, int, size);
+    TRY(moose__arena_status(scratch));
     for (size_t j = 0; j < size; j++) {
         double *values = column(matrix, j);
         norms[j] = sqrt(values[j]);
@@ -110,7 +135,7 @@ static void find_root(const struct panel *matrix, double *norms, int *pivots,
         }
     }
     if (!moose__all_finite(matrix->data, matrix->stride * size)) {
-        return;
+        return MOOSE_OK;
     }
     const size_t rank = moose__pivoted_cholesky(matrix, pivots, norms + size);
     for (size_t j = 0; j < size && rank > 0; j++) {
@@ -119,17 +144,5 @@ static void find_root(const struct panel *matrix, double *norms, int *pivots,
             column(root, from)[i] = column(matrix, j)[i] * norms[from];
         }
     }
-}
-
-moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root)
-{
-    struct arena arena = {0};
-    double *norms = TAKE(&arena, double, 3 * matrix->cols);
-    int *pivots = TAKE(&arena, int, matrix->cols);
-    const moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        find_root(matrix, norms, pivots, root);
-    }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
 }

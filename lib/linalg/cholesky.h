@@ -22,6 +22,18 @@ typedef bool (*pivot_judge)(void *context, const struct remainder *remainder);
 moose_status moose__cholesky(struct job job, const struct panel *gram, pivot_judge judge,
                              void *context, const struct panel *map);
 
+/* For a matrix that should have a known rank. */
+struct pivot_rule {
+    const double *wanted; /* not 0 for each column that must be a pivot; NULL for all */
+    double least_square;  /* that a pivot may have */
+    double least_share;   /* likewise, of what cancelled in it */
+};
+
+/* The same by that rule. `*failed` is the first column that breaks it, or SIZE_MAX. */
+moose_status moose__sound_cholesky(struct job job, const struct panel *gram,
+                                   const struct pivot_rule *rule, const struct panel *map,
+                                   size_t *failed);
+
 /* Given the upper triangle of a positive semidefinite matrix, which is spoilt, fills the zeroed
  * square `root` so that root' root is that matrix. On the caller's thread only. */
 moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root);

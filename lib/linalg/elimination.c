@@ -1,5 +1,7 @@
 #include "linalg/elimination.h"
 
+#include "linalg/triangle.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -28,13 +30,8 @@ void moose__regress(const struct elimination *elimination, size_t position, size
                     double *coefficients)
 {
     memcpy(coefficients, elimination_column(elimination, position), rank * sizeof(double));
-    for (size_t j = rank; j-- > 0;) {
-        const double *column = elimination_column(elimination, j);
-        const double coefficient = coefficients[j] /= column[j];
-        for (size_t i = 0; i < j; i++) {
-            coefficients[i] -= coefficient * column[i];
-        }
-    }
+    moose__solve_triangle(PANEL(elimination->entries, rank, rank, elimination->factor->rows), NULL,
+                          coefficients);
 }
 
 static double squares_below(const struct elimination *elimination, size_t position, size_t row)

@@ -3,7 +3,7 @@
 #ifndef MOOSE_LINALG_ELIMINATION_H
 #define MOOSE_LINALG_ELIMINATION_H
 
-#include "base/arena.h"
+#include "kernels/panel.h"
 
 /* Q'[X, y] for centred columns of about unit length, where Q spans X. */
 struct factor {
@@ -27,16 +27,6 @@ struct elimination {
 static inline double *elimination_column(const struct elimination *elimination, size_t position)
 {
     return elimination->entries + position * elimination->factor->rows;
-}
-
-static inline double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++) {
-        sum += a[i] * b[i];
-    }
-    return sum;
 }
 
 /* Takes room for up to `capacity` columns. The caller checks the arena. */

@@ -8,10 +8,10 @@
 struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
 {
     const struct basis *basis = &model->basis;
-    const size_t size = basis->layout.outcome;
+    const size_t size = basis->layout.size;
     const struct panel loadings = take_panel(arena, size, size);
     double *work = TAKE(arena, double, 2 * padded(basis->layout.cols));
-    const double *origin = arena->failed ? NULL : moose__whiten_row(basis, NULL, work);
+    const double *origin = arena->failed ? NULL : moose__whiten_row(basis, NULL, NULL, work);
     for (size_t j = 0; j < size && origin != NULL; j++) {
         if (basis->role[j] == ROLE_KEPT) {
             memcpy(column(&loadings, j), column(&basis->map, j), (j + 1) * sizeof(double));
@@ -21,27 +21,28 @@ struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
     return loadings;
 }
 
-double moose__coefficient_unit(const moose_model *model, size_t i)
+static double unit_of(const struct basis *basis, const struct outcome *outcome, size_t i)
 {
-    const struct basis *basis = &model->basis;
-    if (basis->role[i] != ROLE_KEPT) {
-        return NAN;
-    }
-    return (i == basis->layout.constant ? 1 : basis->frame.scale[i]) * outcome_unit(model);
+    const double scale = i == basis->layout.constant ? 1 : basis->frame.scale[i];
+    return basis->role[i] == ROLE_KEPT ? scale * outcome->unit : NAN;
 }
 
-/* The map's column for y holds minus the coefficients, and the intercept is the prediction at the
- * origin. */
-static double framed_coefficient(const struct basis *basis, size_t i, double correction)
+double moose__coefficient_unit(const moose_model *model, size_t i)
 {
-    const size_t outcome = basis->layout.outcome;
+    return unit_of(&model->basis, &model->outcome, i);
+}
+
+/* The direction holds minus the coefficients, and the intercept is the prediction at the origin. */
+static double framed_coefficient(const struct basis *basis, const struct outcome *outcome, size_t i,
+                                 double correction)
+{
     if (i == basis->layout.constant) {
-        const struct twofold z = moose__whiten_element(basis, NULL, outcome);
-        const double centre = basis->frame.centre[outcome] * basis->frame.scale[outcome];
+        const struct twofold z =
+            moose__whiten_element(basis, NULL, outcome->direction, outcome->direction_low);
+        const double centre = outcome->frame.centre[basis->layout.outcome] / outcome->unit;
         return (centre - z.high) + (correction - z.low);
     }
-    const double low = basis->twofold[outcome] ? column(&basis->map_low, outcome)[i] : 0;
-    return (correction - low) - column(&basis->map, outcome)[i];
+    return (correction - outcome->direction_low[i]) - outcome->direction[i];
 }
 
 static bool is_representable(double value)
@@ -49,32 +50,21 @@ static bool is_representable(double value)
     return fabs(value) >= DBL_MIN && fabs(value) <= DBL_MAX;
 }
 
-static moose_status set_coefficients(moose_model *model, const double *gradient,
-                                     struct arena *arena)
+static moose_status refuse_coefficient(size_t i)
 {
-    const struct basis *basis = &model->basis;
-    const size_t size = basis->layout.outcome;
-    const struct panel loadings = moose__take_loadings(model, arena);
-    double *spare = is_penalised(basis) ? take_panel(arena, size, size).data : NULL;
-    double *corrections = TAKE(arena, double, padded(size));
-    double *variances = TAKE(arena, double, padded(size));
-    TRY(moose__arena_status(arena));
+    return FAIL(MOOSE_ERROR_RANGE, "coefficient %zu is beyond a double; rescale x or y", i);
+}
 
-    /* One step of iterative refinement. Under a penalty, Z'e is not meant to be 0. */
-    if (!is_penalised(basis)) {
-        moose__kernels()->add_combination(&loadings, gradient, corrections);
-    }
-    moose__whitened_variances(basis, &loadings, spare, variances);
-    const double variance = framed_square(model, model->summary.variance);
-    for (size_t i = 0; i < size; i++) {
-        const double unit = moose__coefficient_unit(model, i);
-        model->dependent[i] = isnan(unit);
-        model->coefficients[i] =
-            isnan(unit) ? 0 : unit * framed_coefficient(basis, i, corrections[i]);
-        model->standard_errors[i] = unit * sqrt(variance * fmax(variances[i], 0));
-        if (!isnan(unit) && (!is_representable(unit) || !isfinite(model->coefficients[i]) ||
-                             isinf(model->standard_errors[i]))) {
-            return FAIL(MOOSE_ERROR_RANGE, "coefficient %zu is beyond a double; rescale x or y", i);
+moose_status moose__read_coefficients(const struct basis *basis, const struct outcome *outcome,
+                                      const double *corrections, double *coefficients)
+{
+    for (size_t i = 0; i < basis->layout.size; i++) {
+        const double unit = unit_of(basis, outcome, i);
+        const double correction = corrections ? corrections[i] : 0;
+        coefficients[i] =
+            isnan(unit) ? 0 : unit * framed_coefficient(basis, outcome, i, correction);
+        if (!isnan(unit) && (!is_representable(unit) || !isfinite(coefficients[i]))) {
+            return refuse_coefficient(i);
         }
     }
     return MOOSE_OK;
@@ -82,33 +72,46 @@ static moose_status set_coefficients(moose_model *model, const double *gradient,
 
 moose_status moose__set_coefficients(moose_model *model, const double *gradient)
 {
-    LOCAL_ARENA(arena);
-    const moose_status status = set_coefficients(model, gradient, &arena);
-    moose__arena_free(&arena);
-    return status;
+    const struct basis *basis = &model->basis;
+    const size_t size = basis->layout.size;
+    SMALL_SCRATCH(scratch);
+    const struct panel loadings = moose__take_loadings(model, scratch);
+    double *spare = is_penalised(basis) ? take_panel(scratch, size, size).data : NULL;
+    double *corrections = TAKE(scratch, double, padded(size));
+    double *variances = TAKE(scratch, double, padded(size));
+    TRY(moose__arena_status(scratch));
+
+    /* One step of iterative refinement. Under a penalty, Z'e is not meant to be 0. */
+    if (gradient != NULL && !is_penalised(basis)) {
+        moose__kernels()->add_combination(&loadings, gradient, corrections);
+    }
+    TRY(moose__read_coefficients(basis, &model->outcome, corrections, model->coefficients));
+    moose__whitened_variances(basis, &loadings, spare, variances);
+    const double variance = framed_square(&model->summary, model->summary.variance);
+    for (size_t i = 0; i < size; i++) {
+        const double unit = moose__coefficient_unit(model, i);
+        model->dependent[i] = basis->role[i] == ROLE_DEPENDENT;
+        model->standard_errors[i] = unit * sqrt(variance * fmax(variances[i], 0));
+        TRY(isinf(model->standard_errors[i]) ? refuse_coefficient(i) : MOOSE_OK);
+    }
+    return MOOSE_OK;
 }
 
 moose_status moose__sandwich(const moose_model *model, const struct panel *middle,
                              const struct panel *out)
 {
-    const size_t size = model->basis.layout.outcome;
-    struct arena arena = {0};
-    const struct panel loadings = moose__take_loadings(model, &arena);
-    const struct panel right = take_panel(&arena, size, size);
-    const struct panel half = take_panel(&arena, size, size);
-    const moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        for (size_t j = 0; j < size; j++) {
-            for (size_t i = 0; i < size; i++) {
-                column(&right, j)[i] = symmetric_at(middle, i, j);
-            }
-        }
-        moose__multiply(&loadings, &right, &half);
-        moose__transpose(&loadings, &right);
-        moose__multiply(&half, &right, out);
-    }
-    moose__arena_free(&arena);
-    return status;
+    const size_t size = model->basis.layout.size;
+    SCRATCH(scratch);
+    const struct panel loadings = moose__take_loadings(model, scratch);
+    const struct panel right = take_panel(scratch, size, size);
+    const struct panel half = take_panel(scratch, size, size);
+    TRY(moose__arena_status(scratch));
+    moose__copy_triangle(middle, &right);
+    moose__mirror(&right);
+    moose__multiply(&loadings, &right, &half);
+    moose__transpose(&loadings, &right);
+    moose__multiply(&half, &right, out);
+    return MOOSE_OK;
 }
 
 moose_status moose__publish_covariance(const struct panel *sandwich, const double *units,
@@ -133,44 +136,34 @@ moose_status moose__publish_covariance(const struct panel *sandwich, const doubl
 moose_status moose__covariance(const moose_model *model, const struct panel *middle, double factor,
                                double *covariance)
 {
-    const size_t size = model->basis.layout.outcome;
-    struct arena arena = {0};
-    const struct panel sandwich = take_panel(&arena, size, size);
-    double *units = TAKE(&arena, double, size);
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        status = moose__sandwich(model, middle, &sandwich);
+    const size_t size = model->basis.layout.size;
+    SCRATCH(scratch);
+    const struct panel sandwich = take_panel(scratch, size, size);
+    double *units = TAKE(scratch, double, size);
+    TRY(moose__arena_status(scratch));
+    TRY(moose__sandwich(model, middle, &sandwich));
+    for (size_t i = 0; i < size; i++) {
+        units[i] = moose__coefficient_unit(model, i) * sqrt(factor);
     }
-    if (status == MOOSE_OK) {
-        for (size_t i = 0; i < size; i++) {
-            units[i] = moose__coefficient_unit(model, i) * sqrt(factor);
-        }
-        status = moose__publish_covariance(&sandwich, units, covariance);
-    }
-    moose__arena_free(&arena);
-    return status;
+    return moose__publish_covariance(&sandwich, units, covariance);
 }
 
 moose_status moose_model_covariance(const moose_model *model, double *covariance, size_t count)
 {
     REQUIRE(model);
     const struct basis *basis = &model->basis;
-    const size_t size = basis->layout.outcome;
+    const size_t size = basis->layout.size;
     TRY(moose__check_output(covariance, count, size * size, "covariance"));
 
-    struct arena arena = {0};
-    const struct panel overlap = take_panel(&arena, basis->layout.cols, basis->layout.cols);
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        const double variance = framed_square(model, model->summary.variance);
-        for (size_t j = 0; j < size; j++) {
-            column(&overlap, j)[j] = variance != 0;
-        }
-        if (is_penalised(basis) && variance != 0) {
-            moose__expand_quadratic_form(&basis->overlap, &overlap);
-        }
-        status = moose__covariance(model, &overlap, variance, covariance);
+    SCRATCH(scratch);
+    const struct panel overlap = take_panel(scratch, size, size);
+    TRY(moose__arena_status(scratch));
+    const double variance = framed_square(&model->summary, model->summary.variance);
+    for (size_t j = 0; j < size; j++) {
+        column(&overlap, j)[j] = variance != 0;
     }
-    moose__arena_free(&arena);
-    return status;
+    if (is_penalised(basis) && variance != 0) {
+        moose__expand_quadratic_form(&basis->overlap, &overlap);
+    }
+    return moose__covariance(model, &overlap, variance, covariance);
 }

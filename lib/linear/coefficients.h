@@ -11,8 +11,12 @@
 struct panel moose__take_loadings(const moose_model *model, struct arena *arena);
 double moose__coefficient_unit(const moose_model *model, size_t i);
 
+/* Fills the k coefficients, each moved by its correction in the frame unless those are NULL. */
+moose_status moose__read_coefficients(const struct basis *basis, const struct outcome *outcome,
+                                      const double *corrections, double *coefficients);
+
 /* Sets the coefficients and their standard errors, once the training sums are known. `gradient` is
- * Z'e, which rounding leaves not quite 0. */
+ * Z'e, which rounding leaves not quite 0; or NULL. */
 moose_status moose__set_coefficients(moose_model *model, const double *gradient);
 
 /* out = C M C', for a symmetric M whose upper triangle is `middle`. */

@@ -1,8 +1,9 @@
-/* The two kinds of correlated error: a dense covariance, and AR(1). */
-#include "linear/gls.h"
+#include "linear/correlation.h"
 
 #include "kernels/vectorised.h"
 #include "linalg/cholesky.h"
+
+#include <math.h>
 
 /* An error that the earlier ones predict to within this share of its variance leaves results with
  * under four digits. */
@@ -66,9 +67,11 @@ void moose__decorrelate_transposed(const struct correlation *correlation, const 
     }
 }
 
-struct correlation moose__piece_of_series(double step, const size_t *index,
+struct correlation moose__piece_of_series(const struct correlation *whole, size_t first,
                                           const struct panel *room)
 {
+    const size_t *index = whole->index + first;
+    const double step = whole->step;
     const struct correlation series = {
         .carry = column(room, 0), .inverse_fresh = column(room, 1), .precision = column(room, 2)};
     const double usual = 1 / sqrt((1 - step) * (1 + step));
@@ -83,14 +86,6 @@ struct correlation moose__piece_of_series(double step, const size_t *index,
         series.precision[i - 1] += (carry * inverse) * (carry * inverse);
     }
     return series;
-}
-
-static moose_status make_series(moose_smoother *smoother, const size_t *index, const void *errors,
-                                struct job job, struct arena *arena, struct correlation *series)
-{
-    (void)smoother, (void)index, (void)arena;
-    series->step = *(const double *)errors;
-    return moose__report(job, 0);
 }
 
 static moose_status copy_correlation(const moose_matrix *covariance, const size_t *index,
@@ -115,70 +110,25 @@ static moose_status copy_correlation(const moose_matrix *covariance, const size_
     return MOOSE_OK;
 }
 
-/* Records the first column that fails. */
-static bool is_fresh(void *context, const struct remainder *remainder)
+moose_status moose__factor_covariance(struct job job, const moose_matrix *covariance, size_t count,
+                                      struct arena *arena, struct correlation *dense)
 {
-    size_t *failed = context;
-    const bool fresh = remainder->square > LEAST_FRESH_VARIANCE;
-    *failed = fresh ? *failed : min_size(*failed, remainder->column);
-    return fresh;
-}
-
-static moose_status make_dense(moose_smoother *smoother, const size_t *index, const void *errors,
-                               struct job job, struct arena *arena, struct correlation *dense)
-{
-    const size_t n = smoother->observations;
-    const struct panel upper = take_panel(arena, n, n);
-    double *deviations = TAKE(arena, double, n);
-    dense->inverse_root = take_panel(arena, n, n);
-    dense->precision = TAKE(arena, double, padded(n));
+    const struct panel upper = take_panel(arena, count, count);
+    double *deviations = TAKE(arena, double, count);
+    dense->inverse_root = take_panel(arena, count, count);
+    dense->precision = TAKE(arena, double, padded(count));
     TRY(moose__arena_status(arena));
-    TRY(copy_correlation(errors, index, deviations, &upper));
-    size_t failed = n;
-    TRY(moose__cholesky(job, &upper, is_fresh, &failed, &dense->inverse_root));
-    if (failed < n) {
+    TRY(copy_correlation(covariance, dense->index, deviations, &upper));
+    size_t failed = 0;
+    TRY(moose__sound_cholesky(job, &upper, &(struct pivot_rule){NULL, LEAST_FRESH_VARIANCE, 0},
+                              &dense->inverse_root, &failed));
+    if (failed < count) {
         return FAIL(MOOSE_ERROR_VALUE,
                     "covariance is not positive definite: the rows before row %zu leave it no "
                     "variance",
-                    index[failed]);
+                    dense->index[failed]);
     }
-    smoother->total_weight = 0;
-    for (size_t j = 0; j < n; j++) {
-        for (size_t i = 0; i <= j; i++) {
-            const double element = column(&dense->inverse_root, j)[i];
-            dense->precision[i] += element * element;
-        }
-        double *weight = &smoother->weights[index[j]];
-        *weight /= matrix_at(errors, index[j], index[j]);
-        smoother->total_weight += *weight;
-        if (!isnormal(*weight)) {
-            return FAIL_SCALE("a weight over its variance");
-        }
-    }
+    moose__kernels()->row_products(&dense->inverse_root, &dense->inverse_root, NULL,
+                                   dense->precision);
     return MOOSE_OK;
-}
-
-moose_status moose_smoother_new_gls(const moose_matrix *x, const moose_vector *y,
-                                    const moose_vector *weights, const moose_matrix *covariance,
-                                    const moose_options *options, moose_smoother **smoother)
-{
-    CLEAR_OUTPUT(smoother);
-    struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
-    TRY(moose__check_square(covariance, y->size, "covariance"));
-    return moose__gls_new(&sample, make_dense, covariance, options, smoother);
-}
-
-moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose_vector *y,
-                                    const moose_vector *weights, double correlation,
-                                    const moose_options *options, moose_smoother **smoother)
-{
-    CLEAR_OUTPUT(smoother);
-    struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
-    if (!(fabs(correlation) < 1)) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "the correlation is %g, but must be above -1 and below 1",
-                    correlation);
-    }
-    return moose__gls_new(&sample, make_series, &correlation, options, smoother);
 }

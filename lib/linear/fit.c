@@ -1,16 +1,10 @@
 #include "linear/fitter.h"
 
-static moose_status fit_sample(struct fitter *fitter, const struct sample *sample, struct job job)
+#include <moose/inference.h>
+
+static const struct summary *summary_of(const moose_fit *fit)
 {
-    TRY(moose__fitter_init(fitter, sample->x->cols, job.options));
-    moose_fit *fit = fitter->fit;
-    struct row_results *results = &fit->results;
-    double **arrays[] = {&results->fitted, &results->residuals, &results->leverage,
-                         &results->loo_residuals};
-    fit->rows = sample->count;
-    moose__take_row_arrays(&fit->model.arena, fit->rows, 4, arrays);
-    TRY(moose__arena_status(&fit->model.arena));
-    return moose__run_fitter(job, fitter, sample, STAGE_DONE);
+    return fit ? &fit->model.summary : NULL;
 }
 
 moose_status moose_fit_new(const moose_matrix *x, const moose_vector *y,
@@ -20,20 +14,15 @@ moose_status moose_fit_new(const moose_matrix *x, const moose_vector *y,
     CLEAR_OUTPUT(fit);
     struct sample sample;
     TRY(moose__training_sample(x, y, weights, &sample));
-
-    struct fitter fitter;
-    const moose_status status = fit_sample(&fitter, &sample, moose__job(options));
-    if (status == MOOSE_OK) {
-        *fit = fitter.fit;
-        fitter.fit = NULL;
-    }
-    moose__fitter_free(&fitter);
-    return status;
+    SCRATCH(scratch);
+    TRY(moose__fit_sample(moose__job(options), &sample, scratch, fit));
+    moose__release(scratch, *fit);
+    return MOOSE_OK;
 }
 
 void moose_fit_free(moose_fit *fit)
 {
-    moose_model_free(fit ? &fit->model : NULL);
+    free_handle(fit);
 }
 
 const moose_model *moose_fit_model(const moose_fit *fit)
@@ -43,7 +32,7 @@ const moose_model *moose_fit_model(const moose_fit *fit)
 
 uint32_t moose_fit_flags(const moose_fit *fit)
 {
-    return fit ? fit->model.flags : 0;
+    return fit ? fit->model.summary.flags : 0;
 }
 
 size_t moose_fit_rows(const moose_fit *fit)
@@ -93,22 +82,17 @@ double moose_fit_press(const moose_fit *fit)
 
 double moose_fit_partial_loo_mse(const moose_fit *fit, size_t *rows)
 {
-    return summary_partial_loo_mse(fit ? &fit->model.summary : NULL, rows);
+    return moose__partial_loo_mse(summary_of(fit), rows);
 }
 
 double moose_fit_r2(const moose_fit *fit)
 {
-    return fit ? summary_r2(&fit->model.summary, fit->model.summary.rss) : NAN;
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_R2, 0);
 }
 
 double moose_fit_adjusted_r2(const moose_fit *fit)
 {
-    if (fit == NULL) {
-        return NAN;
-    }
-    const struct summary *summary = &fit->model.summary;
-    const double total_df = summary->count - fit->model.basis.layout.intercept;
-    return summary_r2(summary, summary->variance * total_df);
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_ADJUSTED_R2, 0);
 }
 
 double moose_fit_predicted_r2(const moose_fit *fit)
@@ -127,15 +111,30 @@ double moose_fit_fixed_design_mse(const moose_fit *fit)
 
 double moose_fit_df(const moose_fit *fit, moose_df kind)
 {
-    return fit ? summary_df(&fit->model.summary, kind) : NAN;
+    return moose__df(summary_of(fit), kind);
 }
 
 double moose_fit_gcv(const moose_fit *fit)
 {
-    return fit ? summary_gcv(&fit->model.summary) : NAN;
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_GCV, 0);
 }
 
 double moose_fit_cp(const moose_fit *fit, double variance)
 {
-    return fit ? summary_cp(&fit->model.summary, variance) : NAN;
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_CP, variance);
+}
+
+double moose_fit_log_likelihood(const moose_fit *fit)
+{
+    return moose__log_likelihood(summary_of(fit));
+}
+
+double moose_fit_aic(const moose_fit *fit)
+{
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_AIC, 0);
+}
+
+double moose_fit_bic(const moose_fit *fit)
+{
+    return moose__criterion(summary_of(fit), MOOSE_CRITERION_BIC, 0);
 }

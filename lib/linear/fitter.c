@@ -1,16 +1,10 @@
 #include "linear/fitter.h"
 
-#include "assessment/shrunk.h"
-#include "linear/model_summary.h"
-#include "linear/remote_rows.h"
+#include "base/names.h"
 #include "linear/residual_pass.h"
+#include "linear/spread_pass.h"
 
 #include <string.h>
-
-static const struct layout *layout_for(const struct fitter *fitter)
-{
-    return &fitter->moments.layout;
-}
 
 static size_t stage_doubles(const struct layout *layout, enum stage stage)
 {
@@ -20,170 +14,203 @@ static size_t stage_doubles(const struct layout *layout, enum stage stage)
     case STAGE_REFINE:
         return panel_doubles(layout->cols, layout->cols);
     case STAGE_RESIDUALS:
-        return moose__residual_doubles(layout);
+        return residual_doubles(layout);
+    case STAGE_REMOTE:
+        return remote_doubles(layout);
     default:
         return spread_doubles(layout);
     }
 }
 
-struct gathered moose__take_gathered(const struct fitter *fitter, struct arena *arena)
+struct pass_sums moose__take_pass_sums(const struct fitter *fitter, struct arena *arena)
 {
+    const struct layout *layout = &fitter->moments.layout;
     size_t doubles = 0;
     for (enum stage stage = STAGE_MOMENTS; stage < STAGE_DONE; stage++) {
-        doubles = max_size(doubles, stage_doubles(layout_for(fitter), stage));
+        doubles = max_size(doubles, stage_doubles(layout, stage));
     }
-    struct gathered gathered = {.sums = TAKE_UNSET(arena, double, doubles)};
-    if (gathered.sums != NULL) {
-        moose__clear_gathered(fitter, &gathered);
+    struct pass_sums sums = {{.fingerprint = fitter->pass.gathered.fingerprint,
+                              .sums = TAKE_UNSET(arena, double, doubles)},
+                             take_row_copies(arena, layout)};
+    if (!arena->failed) {
+        moose__clear_pass_sums(fitter, &sums);
     }
-    return gathered;
+    return sums;
 }
 
-moose_status moose__fitter_init(struct fitter *fitter, size_t predictors,
-                                const moose_options *options)
+moose_status moose__fitter_new(size_t predictors, const moose_options *options, struct arena *owner,
+                               struct fitter **fitter)
 {
     const struct layout layout = layout_of(predictors, options->intercept);
-    *fitter = (struct fitter){.stage = STAGE_MOMENTS};
-    TRY(moose__penalty_init(&fitter->penalty, options, predictors, &fitter->arena));
-    fitter->moments = take_moments(&fitter->arena, &layout);
-    fitter->pass = moose__take_gathered(fitter, &fitter->arena);
-    TRY(moose__arena_status(&fitter->arena));
-    fitter->fit = (moose_fit *)moose__model_new(sizeof(moose_fit), &layout, options->ridge > 0);
-    return fitter->fit ? MOOSE_OK : FAIL_MEMORY();
+    struct fitter *made = *fitter = NEW(owner, struct fitter);
+    TRY(moose__arena_status(owner));
+    TRY(moose__penalty_init(&made->penalty, options, predictors, &made->arena));
+    made->moments = take_moments(&made->arena, &layout);
+    made->pass = moose__take_pass_sums(made, &made->arena);
+    TRY(moose__fit_new(&layout, options->ridge > 0, &made->arena, &made->fit));
+    return moose__take_names(options, predictors, &made->fit->model.arena, &made->fit->model.names);
 }
 
-void moose__fitter_free(const struct fitter *fitter)
+void moose__clear_pass_sums(const struct fitter *fitter, struct pass_sums *sums)
 {
-    moose_fit_free(fitter->fit);
-    moose__arena_free(&fitter->arena);
-}
-
-void moose__clear_gathered(const struct fitter *fitter, struct gathered *gathered)
-{
-    gathered->tally = (struct tally){0};
-    memset(gathered->sums, 0, stage_doubles(layout_for(fitter), fitter->stage) * sizeof(double));
+    const struct layout *layout = &fitter->moments.layout;
+    double *data = sums->gathered.sums;
+    sums->gathered.tally = (struct tally){0};
+    sums->aside.count = 0;
+    memset(data, 0, stage_doubles(layout, fitter->stage) * sizeof(double));
     if (fitter->stage == STAGE_RESIDUALS) {
-        start_sums(gathered->sums);
+        start_sums(data);
     } else if (fitter->stage == STAGE_SPREAD) {
-        moose__start_spread(layout_for(fitter), (struct spread_sums *)gathered->sums);
+        moose__start_spread(layout, data);
     }
 }
 
-void moose__merge_gathered(const struct fitter *fitter, const struct gathered *part,
-                           struct gathered *total)
+void moose__merge_pass_sums(const struct fitter *fitter, const struct pass_sums *part,
+                            struct pass_sums *total)
 {
-    const struct layout *layout = layout_for(fitter);
+    const struct layout *layout = &fitter->moments.layout;
     const size_t doubles = stage_doubles(layout, fitter->stage);
-    add_tally(&total->tally, &part->tally);
+    double *from = part->gathered.sums;
+    double *to = total->gathered.sums;
+    add_tally(&total->gathered.tally, &part->gathered.tally);
+    moose__append_row_copies(layout, &part->aside, &total->aside);
     if (fitter->stage == STAGE_MOMENTS) {
-        const struct moments from = moose__moments_over(layout, part->sums);
-        struct moments to = moose__moments_over(layout, total->sums);
-        moose__merge_moments(&to, &from);
-    } else if (fitter->stage == STAGE_REFINE) {
-        moose__add_array(part->sums, doubles, total->sums);
+        const struct moments added = moose__moments_over(layout, from);
+        struct moments all = moose__moments_over(layout, to);
+        moose__merge_moments(&all, &added);
     } else if (fitter->stage == STAGE_RESIDUALS) {
-        merge_sums(part->sums, doubles, total->sums);
+        merge_sums(from, doubles, to);
+    } else if (fitter->stage == STAGE_SPREAD) {
+        moose__merge_spread(layout, from, to);
     } else {
-        moose__merge_spread(layout, (const struct spread_sums *)part->sums,
-                            (struct spread_sums *)total->sums);
+        moose__add_array(from, doubles, to);
     }
 }
 
 moose_status moose__gather(struct job job, const struct fitter *fitter, const struct sample *sample,
-                           struct gathered *gathered)
+                           struct pass_sums *sums)
 {
-    const struct layout *layout = layout_for(fitter);
-    const moose_model *model = &fitter->fit->model;
-
-    const bool fingerprint = fitter->fingerprint;
-    struct moments moments = moose__moments_over(layout, gathered->sums);
-    const struct panel gram = panel_over(gathered->sums, layout->cols, layout->cols);
+    const moose_fit *fit = fitter->fit;
+    struct gathered *gathered = &sums->gathered;
     switch (fitter->stage) {
     case STAGE_MOMENTS:
-        return moose__add_moments(job, sample, fingerprint, &moments, &gathered->tally);
+        return moose__add_moments(job, &fitter->moments.layout, sample, gathered);
     case STAGE_REFINE:
-        return moose__add_whitened_gram(job, &model->basis, sample, fingerprint, &gram,
-                                        &gathered->tally);
+        return moose__add_whitened_gram(job, &fit->model.basis, &fit->model.outcome, sample,
+                                        gathered);
     case STAGE_RESIDUALS:
-        return moose__add_residuals(job, fitter->fit, sample, fingerprint, gathered->sums,
-                                    &gathered->tally);
+        return moose__add_residuals(job, fit, sample, &sums->aside, gathered);
+    case STAGE_REMOTE:
+        return moose__add_remote_sums(job, fit, sample, gathered);
     default:
-        return moose__add_spread(job, fitter->fit, sample, fingerprint,
-                                 (struct spread_sums *)gathered->sums, &gathered->tally);
+        return moose__add_spread_rows(job, fit, sample, gathered);
     }
 }
 
-static moose_status find_basis(struct job job, struct fitter *fitter)
+static moose_status solve(struct job job, struct fitter *fitter)
 {
-    const struct layout *layout = layout_for(fitter);
+    const struct layout *layout = &fitter->moments.layout;
+    const bool first = fitter->stage == STAGE_MOMENTS;
+    double *sums = fitter->pass.gathered.sums;
     moose_model *model = &fitter->fit->model;
-    if (fitter->stage == STAGE_MOMENTS) {
-        fitter->tally = fitter->pass.tally;
-        memcpy(fitter->moments.frame.centre, fitter->pass.sums,
-               moose__moments_doubles(layout) * sizeof(double));
+    if (first) {
+        fitter->tally = fitter->pass.gathered.tally;
+        memcpy(fitter->moments.frame.centre, sums, moose__moments_doubles(layout) * sizeof(double));
     }
     if (fitter->tally.counted == 0) {
         return FAIL_NO_WEIGHT();
     }
-    const struct evidence evidence = {&fitter->moments, &fitter->penalty, fitter->tally.counted};
-    const struct panel gram = panel_over(fitter->pass.sums, layout->cols, layout->cols);
-    TRY(fitter->stage == STAGE_MOMENTS
-            ? moose__factor_basis(job, &evidence, &model->arena, &model->basis)
-            : moose__refine_basis(job, &evidence, &gram, &model->arena, &model->basis));
-    if (fitter->streamed && is_penalised(&model->basis)) {
-        /* 1 - 2h + q is of the order of (1 - h)^2, and must keep three digits without
-         * remote_rows.h. */
-        model->basis.leverage_tolerance = fmin(0.01, 30 * sqrt(model->basis.leverage_tolerance));
+    const struct evidence evidence = {
+        .moments = &fitter->moments, .penalty = &fitter->penalty, .count = fitter->tally.counted};
+    const struct panel gram = panel_over(sums, layout->cols, layout->cols);
+    TRY(moose__solve(job, evidence, first ? NULL : &gram, &model->arena, &model->basis,
+                     &model->outcome));
+    fitter->stage = model->outcome.settled ? STAGE_RESIDUALS : STAGE_REFINE;
+    return model->outcome.settled ? moose__start_residuals(model, &fitter->moments, &fitter->tally)
+                                  : MOOSE_OK;
+}
+
+/* Keeps the residual pass's sums until the rows that it set aside can join them. */
+static moose_status hold_residuals(struct fitter *fitter)
+{
+    fitter->held = fitter->pass;
+    fitter->pass = moose__take_pass_sums(fitter, &fitter->arena);
+    TRY(moose__arena_status(&fitter->arena));
+    fitter->stage = STAGE_REMOTE;
+    return moose__start_remote_rows(fitter->fit, &fitter->held.aside);
+}
+
+static moose_status add_remote_rows(struct fitter *fitter)
+{
+    const moose_model *model = &fitter->fit->model;
+    const size_t cols = is_penalised(&model->basis) ? model->basis.layout.cols : 0;
+    SCRATCH(scratch);
+    const struct panel penalty = take_panel(scratch, cols, cols);
+    TRY(moose__arena_status(scratch));
+    if (cols > 0) {
+        TRY(moose__add_own_penalty(&fitter->penalty, &fitter->moments, &model->basis.map,
+                                   model->outcome.direction, &penalty));
+        moose__mirror(&penalty);
     }
-    fitter->stage = model->basis.settled ? STAGE_RESIDUALS : STAGE_REFINE;
-    return model->basis.settled ? moose__start_summary(model, &fitter->moments, &fitter->tally)
-                                : MOOSE_OK;
+    moose__describe_remote_rows(fitter->fit, &fitter->held.aside, fitter->pass.gathered.sums,
+                                &penalty);
+    struct copied_sample rows;
+    return moose__add_residuals(
+        moose__job(NULL), fitter->fit,
+        moose__copied_sample(&fitter->moments.layout, &fitter->held.aside, &rows), NULL,
+        &fitter->held.gathered);
 }
 
 moose_status moose__advance(struct job job, struct fitter *fitter)
 {
     moose_model *model = &fitter->fit->model;
-    if (fitter->stage == STAGE_RESIDUALS) {
-        TRY(moose__finish_summary(model, fitter->pass.sums));
+    if (fitter->stage < STAGE_RESIDUALS) {
+        TRY(solve(job, fitter));
+    } else if (fitter->stage == STAGE_RESIDUALS && fitter->pass.aside.count > 0) {
+        TRY(hold_residuals(fitter));
+    } else if (fitter->stage < STAGE_SPREAD) {
+        const bool held = fitter->stage == STAGE_REMOTE;
+        TRY(held ? add_remote_rows(fitter) : MOOSE_OK);
+        TRY(moose__finish_residuals(model, (held ? &fitter->held : &fitter->pass)->gathered.sums));
         fitter->stage = STAGE_SPREAD;
-    } else if (fitter->stage == STAGE_SPREAD) {
-        moose__finish_spread(model, (const struct spread_sums *)fitter->pass.sums);
-        fitter->stage = STAGE_DONE;
     } else {
-        TRY(find_basis(job, fitter));
+        moose__finish_spread(model, fitter->pass.gathered.sums);
+        fitter->stage = STAGE_DONE;
     }
     fitter->passes++;
-    moose__clear_gathered(fitter, &fitter->pass);
+    moose__clear_pass_sums(fitter, &fitter->pass);
     return MOOSE_OK;
-}
-
-/* If the residual pass finds remote rows, it is made again with what is then known of them. */
-static moose_status settle_remote_rows(struct job job, struct fitter *fitter,
-                                       const struct sample *sample)
-{
-    const struct residual_sums sums = moose__residual_sums(layout_for(fitter), fitter->pass.sums);
-    TRY(moose__find_remote_rows(moose__job_part(job, 0, 0.5), fitter->fit, sample, sums.totals));
-    if (fitter->fit->remote.count == 0) {
-        return MOOSE_OK;
-    }
-    moose__clear_gathered(fitter, &fitter->pass);
-    return moose__gather(moose__job_part(job, 0.5, 1), fitter, sample, &fitter->pass);
 }
 
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until)
 {
     /* Each stage's share of what is left, roughly by its cost. */
-    static const double shares[STAGE_DONE] = {0.25, 0.4, 0.75, 1};
+    static const double shares[STAGE_DONE] = {0.25, 0.4, 0.75, 0.5, 1};
     while (fitter->stage < until && fitter->stage < STAGE_DONE) {
         const struct job pass = moose__job_part(job, 0, shares[fitter->stage]);
         job = moose__job_part(job, shares[fitter->stage], 1);
         TRY(moose__gather(moose__job_part(pass, 0, 0.9), fitter, sample, &fitter->pass));
-        if (fitter->stage == STAGE_RESIDUALS && fitter->fit->rows > 0) {
-            TRY(settle_remote_rows(moose__job_part(pass, 0.9, 1), fitter, sample));
-        }
-        TRY(moose__advance(moose__job_part(pass, fitter->stage < STAGE_RESIDUALS ? 0.9 : 1, 1),
-                           fitter));
+        TRY(moose__advance(moose__job_part(pass, 0.9, 1), fitter));
     }
     return moose__report(job, 1);
+}
+
+moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
+                               moose_fit **fit)
+{
+    SCRATCH(scratch);
+    struct fitter *fitter = NULL;
+    TRY(moose__fitter_new(sample->x->cols, job.options, scratch, &fitter));
+    moose_fit *made = fitter->fit;
+    for (size_t j = 0; job.options->omitted != NULL && j < sample->x->cols; j++) {
+        made->model.basis.role[made->model.basis.layout.first + j] =
+            job.options->omitted[j] ? ROLE_OMITTED : ROLE_KEPT;
+    }
+    made->rows = sample->count;
+    moose__take_row_results(&made->model.arena, made->rows, &made->results);
+    TRY(moose__arena_status(&made->model.arena));
+    TRY(moose__run_fitter(job, fitter, sample, STAGE_DONE));
+    *fit = moose__adopt(owner, moose__release(&fitter->arena, made));
+    return MOOSE_OK;
 }

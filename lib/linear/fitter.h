@@ -1,54 +1,53 @@
 /* The order of the passes. A fit in memory, a stream and its shards all drive this:
  *
- *     while (fitter.stage != STAGE_DONE) { feed every row; advance; }
+ *     while (fitter->stage != STAGE_DONE) { gather every row; advance; }
  */
 #ifndef MOOSE_LINEAR_FITTER_H
 #define MOOSE_LINEAR_FITTER_H
 
-#include "linear/model.h"
+#include "linear/remote_rows.h"
 
 /* A stream saves these values. */
 enum stage {
     STAGE_MOMENTS = 0,
     STAGE_REFINE = 1, /* only for ill-conditioned data */
     STAGE_RESIDUALS = 2,
-    STAGE_SPREAD = 3,
-    STAGE_DONE = 4
+    STAGE_REMOTE = 3, /* only if that pass set rows aside */
+    STAGE_SPREAD = 4,
+    STAGE_DONE = 5
 };
 
 /* What some rows add to the current pass. */
-struct gathered {
-    struct tally tally;
-    double *sums; /* as the stage's own code lays them out */
+struct pass_sums {
+    struct gathered gathered;
+    struct row_copies aside;
 };
 
 struct fitter {
     struct arena arena;
     enum stage stage;
     size_t passes;
-    bool fingerprint; /* whether tallies hash the rows */
-    bool streamed;    /* no row can be looked at out of turn */
     struct penalty penalty;
     struct tally tally;     /* of the first pass, once it has ended */
     struct moments moments; /* likewise */
-    struct gathered pass;
-    moose_fit *fit; /* its basis is settled from STAGE_RESIDUALS on */
+    struct pass_sums pass;
+    struct pass_sums held; /* the residual pass's, from STAGE_REMOTE on */
+    moose_fit *fit;        /* its basis and outcome are settled from STAGE_RESIDUALS on */
 };
 
-/* Free the fitter whether or not this succeeds. Set `fit` to NULL first to keep the fit. */
-moose_status moose__fitter_init(struct fitter *fitter, size_t predictors,
-                                const moose_options *options);
-void moose__fitter_free(const struct fitter *fitter);
+/* Makes a fitter that belongs to `owner`. Its fit belongs to it. */
+moose_status moose__fitter_new(size_t predictors, const moose_options *options, struct arena *owner,
+                               struct fitter **fitter);
 
 /* Room for the sums of any stage. */
-struct gathered moose__take_gathered(const struct fitter *fitter, struct arena *arena);
-void moose__clear_gathered(const struct fitter *fitter, struct gathered *gathered);
-void moose__merge_gathered(const struct fitter *fitter, const struct gathered *part,
-                           struct gathered *total);
+struct pass_sums moose__take_pass_sums(const struct fitter *fitter, struct arena *arena);
+void moose__clear_pass_sums(const struct fitter *fitter, struct pass_sums *sums);
+void moose__merge_pass_sums(const struct fitter *fitter, const struct pass_sums *part,
+                            struct pass_sums *total);
 
-/* Adds a sample to `gathered`, and fills the fit's per-row arrays if it has any. */
+/* Adds a sample to `sums`, and fills the fit's per-row arrays if it has any. */
 moose_status moose__gather(struct job job, const struct fitter *fitter, const struct sample *sample,
-                           struct gathered *gathered);
+                           struct pass_sums *sums);
 
 /* Ends the pass whose sums are fitter->pass. After an error, the fitter can only be freed. */
 moose_status moose__advance(struct job job, struct fitter *fitter);
@@ -56,5 +55,9 @@ moose_status moose__advance(struct job job, struct fitter *fitter);
 /* Makes the passes over one sample that come before the stage `until`. */
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until);
+
+/* Makes a whole fit, with its per-row arrays, that belongs to `owner`. */
+moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
+                               moose_fit **fit);
 
 #endif

@@ -1,25 +1,19 @@
-/* Generalised least squares as a correction to ordinary least squares, which decides the rank and
- * takes care of units and offsets.
+/* Generalised least squares as a correction to ordinary least squares, which decides the rank,
+ * takes care of units and offsets, and learns how the noise varies.
  *
  * Let [Z, e] be that fit's weighted, whitened rows and residuals, and C = L L'. A triangle T makes
  * the design's columns of Q = L^-1 [Z, e] T orthonormal, and its last column their residual. With
  * U = [Z, e] T and V = L^-T Q, the design's columns give H = U V', and the last ones hold the
- * residuals and P y.
- *
- * T comes from two passes of Cholesky's factorisation, the second correcting the first. A row of a
- * series needs only the rows beside it, so a series is read a panel at a time and never stored. */
+ * residuals and P y. T comes from two passes, the second correcting the first. */
 #include "linear/gls.h"
 
-#include "kernels/vectorised.h"
 #include "linalg/cholesky.h"
+#include "linalg/triangle.h"
 #include "linear/coefficients.h"
 #include "linear/fitter.h"
-#include "linear/new_rows.h"
+#include "linear/stretches.h"
 
 #include <string.h>
-
-/* A pivot below this share of what cancelled is too wrong for the second pass to correct. */
-static const double LEAST_PIVOT = 1e-14;
 
 /* The first pass sums only the first of these Gram matrices. */
 enum {
@@ -29,469 +23,278 @@ enum {
     GRAM_COUNT
 };
 
-/* Arrays with an element a row. A piece of a series takes the last three. */
+/* A stretch's arrays. */
 enum {
     LEVERAGE,
     VARIANCE,
     EXPLAINED,
-    ROW_SQUARES,
-    SERIES,
-    ROW_ARRAYS = SERIES + 3
-};
-
-struct gls {
-    struct correlated correlated;
-    struct panel triangle;
-    double fourth_trace;
-};
-
-struct settings {
-    correlation_maker make;
-    const void *errors;
-};
-
-/* Consecutive counted rows, the first of which is at position `first`. Only those from `from` to
- * `to` are its own; the others are there as neighbours. */
-struct stretch {
-    size_t first, from, to;
-    struct correlation correlation;
-    struct panel u, q, v, arrays;
+    ROW_SQUARES
 };
 
 struct work {
-    struct arena arena;
-    moose_smoother *smoother;
-    struct fitter ordinary;
-    const moose_model *model;
-    moose_vector weights;
-    struct sample sample;
-    size_t *index;
-    struct correlation correlation;
-    struct stretch whole; /* only for a dense correlation */
-    bool first_pass;
-    void (*visit)(const struct work *work, const struct stretch *stretch, void *sums);
-    double *grams;
-    struct panel v_form; /* V'V, as a quadratic form */
+    struct stretching stretching;
+    const moose_fit *ordinary;
+    const struct gls_rows *rows;
+    struct gls *gls;
+    struct panel v_form;   /* V'V, as a quadratic form */
+    struct panel remote_v; /* a column for each remote row: its row of V */
+    size_t first_remote;   /* of those that a pass looks at */
 };
 
-static struct gls *gls_of(const struct work *work)
-{
-    return work->smoother->state;
-}
-
-static size_t gram_doubles(const struct work *work)
-{
-    const size_t cols = gls_of(work)->triangle.cols;
-    return panel_doubles(cols, cols);
-}
+struct totals {
+    struct range variances, unused[SUM_RANGES - 1];
+    double rss, whitened_rss, padding[ROW_GROUP - 2];
+};
 
 static struct panel gram_at(const struct work *work, double *grams, size_t which)
 {
-    const size_t cols = gls_of(work)->triangle.cols;
-    return panel_over(grams + which * gram_doubles(work), cols, cols);
+    const size_t cols = work->stretching.triangle.cols;
+    return panel_over(grams + which * panel_doubles(cols, cols), cols, cols);
 }
 
-static moose_status fit_ordinary(struct work *work, const struct sample *given, struct job job)
-{
-    const moose_smoother *smoother = work->smoother;
-    const bool all = smoother->observations == smoother->rows;
-    const bool weighted = given->weights != NULL || work->correlation.inverse_root.data != NULL;
-    work->weights = (moose_vector){smoother->weights, smoother->rows, 1};
-    work->sample = (struct sample){given->x, given->y, weighted ? &work->weights : NULL,
-                                   all ? NULL : work->index, smoother->observations};
-    TRY(moose__fitter_init(&work->ordinary, smoother->predictors, job.options));
-    TRY(moose__run_fitter(job, &work->ordinary, &work->sample, STAGE_SPREAD));
-    work->model = &work->ordinary.fit->model;
-    return MOOSE_OK;
-}
-
-/* Leaves the next rows of U in the reader's values. */
-static bool read_rows(const struct work *work, struct reader *reader)
-{
-    const struct basis *basis = &work->model->basis;
-    if (!moose__read(reader, &basis->frame)) {
-        return false;
-    }
-    moose__whiten(basis, reader);
-    if (work->sample.weights != NULL) {
-        moose__weigh(reader);
-    }
-    const struct panel u = columns(&reader->values, 0, gls_of(work)->triangle.cols);
-    for (size_t j = 0; j < u.cols; j++) {
-        if (basis->role[j] == ROLE_DEPENDENT) {
-            memset(column(&u, j), 0, u.rows * sizeof(double));
-        }
-    }
-    if (!work->first_pass) {
-        moose__apply_triangle(&u, &gls_of(work)->triangle);
-    }
-    return true;
-}
-
-static void clear_margins(const struct stretch *stretch, const struct panel *panel)
-{
-    for (size_t j = 0; j < panel->cols; j++) {
-        double *values = column(panel, j);
-        values[0] = stretch->from > 0 ? 0 : values[0];
-        for (size_t i = stretch->to; i < padded(panel->rows); i++) {
-            values[i] = 0;
-        }
-    }
-}
-
-static void visit_stretch(const struct work *work, const struct stretch *stretch, void *sums)
-{
-    moose__decorrelate(&stretch->correlation, &stretch->u, &stretch->q);
-    if (!work->first_pass) {
-        moose__decorrelate_transposed(&stretch->correlation, &stretch->q, &stretch->v);
-        clear_margins(stretch, &stretch->u);
-        clear_margins(stretch, &stretch->v);
-    }
-    clear_margins(stretch, &stretch->q);
-    work->visit(work, stretch, sums);
-}
-
-static moose_status visit_series(void *context, struct reader *reader, void *sums)
+static void add_grams(const void *context, const struct stretch *stretch, double *sums)
 {
     const struct work *work = context;
-    const size_t cols = gls_of(work)->triangle.cols;
-    const size_t room = round_up(cols, COLUMN_GROUP);
-    const size_t end = reader->end;
-    reader->end = min_size(end + 1, work->sample.count);
-    for (size_t next = reader->begin; next < end;) {
-        const size_t first = reader->begin = reader->next = next - (next > 0);
-        (void)read_rows(work, reader);
-        const size_t beyond = first + reader->values.rows;
-        const size_t stop = beyond == work->sample.count ? end : beyond - 1;
-        const struct panel series = columns(&reader->spare, 2 * room + SERIES, 3);
-        const struct stretch stretch = {
-            first,
-            next - first,
-            stop - first,
-            moose__piece_of_series(work->correlation.step, work->index + first, &series),
-            columns(&reader->values, 0, cols),
-            columns(&reader->spare, 0, cols),
-            columns(&reader->spare, room, cols),
-            columns(&reader->spare, 2 * room, ROW_ARRAYS)};
-        visit_stretch(work, &stretch, sums);
-        next = stop;
-    }
-    return MOOSE_OK;
-}
-
-static moose_status store_rows(void *context, struct reader *reader, void *sums)
-{
-    (void)sums;
-    const struct work *work = context;
-    while (read_rows(work, reader)) {
-        for (size_t j = 0; j < work->whole.u.cols; j++) {
-            memcpy(column(&work->whole.u, j) + reader->first, column(&reader->values, j),
-                   reader->values.rows * sizeof(double));
-        }
-    }
-    return MOOSE_OK;
-}
-
-/* Visits every counted row. `total` is where `merge` puts the sums, and has `bytes` of them. */
-static moose_status visit_rows(struct work *work, struct job job, void *total, size_t bytes,
-                               void (*merge)(void *context, const void *sums))
-{
-    struct sweep sweep = whitening_sweep(&work->model->basis, &work->sample);
-    sweep.context = work;
-    sweep.products = 3;
-    if (work->whole.u.data != NULL) {
-        sweep.work = store_rows;
-        TRY(moose__sweep(job, &sweep));
-        visit_stretch(work, &work->whole, total);
-        return MOOSE_OK;
-    }
-    sweep.spare_columns = 2 * round_up(gls_of(work)->triangle.cols, COLUMN_GROUP) + ROW_ARRAYS;
-    sweep.sums_bytes = bytes;
-    sweep.work = visit_series;
-    sweep.merge = merge;
-    return moose__sweep(job, &sweep);
-}
-
-static void add_grams(const struct work *work, const struct stretch *stretch, void *sums)
-{
     const struct panel *panels[GRAM_COUNT] = {&stretch->q, &stretch->u, &stretch->v};
-    for (size_t which = 0; which < (work->first_pass ? 1 : GRAM_COUNT); which++) {
+    for (size_t which = 0; which < (work->stretching.plain ? 1 : GRAM_COUNT); which++) {
         const struct panel gram = gram_at(work, sums, which);
         moose__add_gram(panels[which], &gram);
     }
 }
 
-static void merge_grams(void *context, const void *sums)
-{
-    const struct work *work = context;
-    moose__add_array(sums, GRAM_COUNT * gram_doubles(work), work->grams);
-}
-
-struct judging {
-    const struct basis *basis;
-    bool sound;
-};
-
-static bool is_pivot(void *context, const struct remainder *left)
-{
-    struct judging *judging = context;
-    const bool wanted = judging->basis->in_design[left->column] != 0;
-    judging->sound &= !wanted || left->square > LEAST_PIVOT * left->cancelled;
-    return wanted && judging->sound;
-}
-
 /* Sums the Gram matrices, and sets the triangle that would make the present Q orthonormal. */
-static moose_status factor_rows(struct work *work, struct job job, const struct panel *triangle)
+static moose_status factor_rows(struct work *work, struct job job, double *grams,
+                                const struct panel *triangle)
 {
-    const size_t bytes = GRAM_COUNT * gram_doubles(work) * sizeof(double);
-    memset(work->grams, 0, bytes);
-    work->visit = add_grams;
-    TRY(visit_rows(work, moose__job_part(job, 0, 0.9), work->grams, bytes, merge_grams));
-    const struct panel gram = gram_at(work, work->grams, GRAM_Q);
-    struct judging judging = {&work->model->basis, true};
-    TRY(moose__cholesky(moose__job_part(job, 0.9, 1), &gram, is_pivot, &judging, triangle));
-    for (size_t j = 0; j + 1 < triangle->cols; j++) {
-        column(triangle, j)[j] *= judging.basis->in_design[j];
-    }
-    return judging.sound
+    const size_t doubles = GRAM_COUNT * panel_doubles(triangle->cols, triangle->cols);
+    memset(grams, 0, doubles * sizeof(double));
+    TRY(moose__visit_stretches(moose__job_part(job, 0, 0.9), &work->stretching,
+                               (struct stretch_visit){add_grams, work, grams, doubles, false}));
+    const struct panel gram = gram_at(work, grams, GRAM_Q);
+    const struct pivot_rule rule = {work->ordinary->model.basis.in_design, 0, 1 / MAX_RESOLVED};
+    size_t failed = 0;
+    TRY(moose__sound_cholesky(moose__job_part(job, 0.9, 1), &gram, &rule, triangle, &failed));
+    return failed == SIZE_MAX
                ? MOOSE_OK
                : FAIL(MOOSE_ERROR_VALUE, "the errors' covariance is singular, to rounding");
 }
 
-/* Makes the Gram matrix of A into the whole of that of A `triangle`, over the design's columns. */
-static struct panel move_gram(const struct work *work, size_t which, const struct panel *triangle)
-{
-    const struct panel gram = gram_at(work, work->grams, which);
-    const struct panel spare = gram_at(work, work->grams, GRAM_Q);
-    moose__mirror(&gram);
-    moose__apply_triangle(&gram, triangle);
-    moose__transpose(&gram, &spare);
-    moose__multiply(&spare, triangle, &gram);
-    return columns(&gram, 0, gram.cols - 1);
-}
-
 /* Sets T, and what follows from U'U and V'V, such as tr(S S) = tr((U'U V'V)^2). */
-static moose_status find_triangle(struct work *work, struct job job)
+static moose_status find_triangle(struct work *work, struct job job, struct arena *arena)
 {
-    struct gls *gls = gls_of(work);
-    const size_t size = gls->correlated.size;
-    const struct panel correction = take_panel(&work->arena, size + 1, size + 1);
-    work->grams = TAKE_UNSET(&work->arena, double, GRAM_COUNT *gram_doubles(work));
-    TRY(moose__arena_status(&work->arena));
-    work->first_pass = true;
-    TRY(factor_rows(work, moose__job_part(job, 0, 0.4), &gls->triangle));
-    work->first_pass = false;
-    TRY(factor_rows(work, moose__job_part(job, 0.4, 1), &correction));
-    moose__apply_triangle(&gls->triangle, &correction);
+    const struct basis *basis = &work->ordinary->model.basis;
+    const size_t cols = basis->layout.cols;
+    const struct panel *triangle = &work->stretching.triangle;
+    const struct panel correction = take_panel(arena, cols, cols);
+    const struct panel u_gram = take_panel(arena, cols, cols);
+    work->v_form = take_panel(arena, cols, cols);
+    double *grams = TAKE_UNSET(arena, double, GRAM_COUNT *panel_doubles(cols, cols));
+    TRY(moose__arena_status(arena));
+    TRY(factor_rows(work, moose__job_part(job, 0, 0.4), grams, triangle));
+    work->stretching.plain = false;
+    TRY(factor_rows(work, moose__job_part(job, 0.4, 1), grams, &correction));
+    moose__apply_triangle(triangle, &correction);
 
-    const struct panel u_gram = move_gram(work, GRAM_U, &correction);
-    work->v_form = move_gram(work, GRAM_V, &correction);
-    const struct panel product = gram_at(work, work->grams, GRAM_Q);
-    moose__multiply(&u_gram, &work->v_form, &product);
-    double residual_df = (double)work->sample.count;
-    for (size_t j = 0; j < size; j++) {
+    const struct panel sums[] = {gram_at(work, grams, GRAM_U), gram_at(work, grams, GRAM_V)};
+    const struct panel product = gram_at(work, grams, GRAM_Q);
+    const struct panel design = columns(&u_gram, 0, basis->layout.size);
+    moose__congruence(&sums[0], &correction, &u_gram);
+    moose__congruence(&sums[1], &correction, &work->v_form);
+    moose__multiply(&design, &work->v_form, &product);
+    double residual_df = work->ordinary->model.summary.count;
+    for (size_t j = 0; j < design.cols; j++) {
         residual_df -= column(&u_gram, j)[j];
-        for (size_t i = 0; i < size; i++) {
-            gls->fourth_trace += column(&product, j)[i] * column(&product, i)[j];
+        for (size_t i = 0; i < design.cols; i++) {
+            work->gls->fourth_trace += column(&product, j)[i] * column(&product, i)[j];
         }
     }
-    gls->correlated.residual_df = work->sample.count > gls->correlated.rank ? residual_df : 0;
-    moose__make_quadratic_form(&work->v_form, work->model->basis.in_design);
+    work->gls->residual_df = work->ordinary->model.summary.residual_df > 0 ? residual_df : 0;
+    moose__make_quadratic_form(&work->v_form, basis->in_design);
     return MOOSE_OK;
 }
 
-/* Its sums are the RSS and the greatest leverage of a `struct correlated`. */
-static void set_rows(const struct work *work, const struct stretch *stretch, void *sums)
+/* From the frame's weighted units to y's own, for the row at a position. */
+static double own_units(const struct work *work, size_t position)
 {
-    moose_smoother *smoother = work->smoother;
-    const size_t size = gls_of(work)->correlated.size;
-    const struct panel u = columns(&stretch->u, 0, size);
-    const struct panel v = columns(&stretch->v, 0, size);
+    const struct sample *sample = work->stretching.sample;
+    return work->ordinary->model.outcome.unit /
+           (sample->weights ? sqrt(vector_at(sample->weights, sample_row(sample, position))) : 1);
+}
+
+static void keep_remote_v(const struct work *work, const struct stretch *stretch)
+{
+    for (size_t r = 0; r < work->remote_v.cols; r++) {
+        const size_t p = work->ordinary->remote.rows[r].position - stretch->first;
+        for (size_t j = 0; p >= stretch->from && p < stretch->to && j < work->remote_v.rows; j++) {
+            column(&work->remote_v, r)[j] = column(&stretch->v, j)[p];
+        }
+    }
+}
+
+static void set_rows(const void *context, const struct stretch *stretch, double *sums)
+{
+    const struct work *work = context;
+    const struct sample *sample = work->stretching.sample;
+    const struct summary *summary = &work->ordinary->model.summary;
+    const struct layout *layout = &work->ordinary->model.basis.layout;
+    const struct row_results *out = &work->rows->results;
+    const struct panel u = columns(&stretch->u, 0, layout->size);
+    const struct panel v = columns(&stretch->v, 0, layout->size);
     double *leverage = column(&stretch->arrays, LEVERAGE);
     double *variance = column(&stretch->arrays, VARIANCE);
     double *explained = column(&stretch->arrays, EXPLAINED);
     double *row_squares = column(&stretch->arrays, ROW_SQUARES); /* of H */
+    keep_remote_v(work, stretch);
     moose__kernels()->row_products(&u, &v, NULL, leverage);
     moose__kernels()->row_products(&u, &u, NULL, variance);
     moose__kernels()->row_products(&v, &v, NULL, explained);
     moose__quadratic(&u, &work->v_form, v.data, row_squares); /* V has served, and is spare room */
 
-    const double unit = outcome_unit(work->model);
-    struct correlated *totals = sums;
-    double rss = 0;
-    const struct summary *summary = &work->model->summary;
-    const double apart = moose__apart_leverage(
-        summary->count - gls_of(work)->correlated.residual_df, summary->count);
-    double greatest = totals->max_leverage;
+    const double apart =
+        moose__apart_leverage(summary->count - work->gls->residual_df, summary->count) /
+        mean_weight(summary);
+    struct totals totals = *(struct totals *)sums;
     for (size_t p = stretch->from; p < stretch->to; p++) {
-        const size_t i = work->index[stretch->first + p];
-        const double own_units = work->sample.weights ? unit / sqrt(smoother->weights[i]) : unit;
+        const size_t i = sample_row(sample, stretch->first + p);
+        const double unit = own_units(work, stretch->first + p);
         const double precision = stretch->correlation.precision[p];
-        const double left = precision - explained[p]; /* P_ii */
-        const double whitened = column(&stretch->q, size)[p] * unit;
-        smoother->residuals[i] = column(&stretch->u, size)[p] * own_units;
-        smoother->fitted[i] = smoother->y[i] - smoother->residuals[i];
-        smoother->leverage[i] = leverage[p];
-        smoother->loo_residuals[i] =
-            left > LEAST_SHARE * precision ? column(&stretch->v, size)[p] / left * own_units : NAN;
-        smoother->borrowed[i] = row_squares[p] - leverage[p] * leverage[p];
-        rss += whitened * whitened;
-        const double position = variance[p] / smoother->weights[i] * mean_weight(summary);
-        greatest = at_least(greatest, position <= apart ? position : 0);
+        const double free = precision - explained[p]; /* P_ii */
+        const double e = column(&stretch->u, layout->outcome)[p];
+        const double whitened = column(&stretch->q, layout->outcome)[p];
+        const double position = variance[p] / weight_at(sample->weights, i);
+        out->residuals[i] = e * unit;
+        out->fitted[i] = vector_at(sample->y, i) - e * unit;
+        out->leverage[i] = leverage[p];
+        out->loo_residuals[i] = free > SMOOTHER_LEVERAGE_TOLERANCE * precision
+                                    ? column(&stretch->v, layout->outcome)[p] / free * unit
+                                    : NAN;
+        work->rows->borrowed[i] = row_squares[p] - leverage[p] * leverage[p];
+        totals.rss += e * e;
+        totals.whitened_rss += whitened * whitened;
+        totals.variances.greatest =
+            at_least(totals.variances.greatest, position <= apart ? position : 0);
     }
-    totals->rss += rss;
-    totals->max_leverage = greatest;
+    *(struct totals *)sums = totals;
 }
 
-static void merge_rows(void *context, const void *sums)
+/* With a for L^-1 times a remote row's indicator, t = a - Q Q'a gives P_ii = t't and (P y)_i = t'r,
+ * in which nothing cancels (remote_rows.h). */
+static void add_remote_sums(const void *context, const struct stretch *stretch, double *sums)
 {
-    struct correlated *total = &gls_of(context)->correlated;
-    const struct correlated *part = sums;
-    total->rss += part->rss;
-    total->max_leverage = fmax(total->max_leverage, part->max_leverage);
-}
-
-static moose_status set_coefficients(struct work *work, struct gls *gls)
-{
-    struct correlated *correlated = &gls->correlated;
-    const size_t size = correlated->size;
-    const struct panel loadings = moose__take_loadings(work->model, &work->arena);
-    const struct panel moved = take_panel(&work->arena, size, size + 1);
-    TRY(moose__arena_status(&work->arena));
-    moose__multiply(&loadings, &gls->triangle, &moved);
-    const double spare_rows = (double)(work->sample.count - correlated->rank);
-    const double variance =
-        spare_rows > 0 ? framed_square(work->model, correlated->rss) / spare_rows : NAN;
-    for (size_t i = 0; i < size; i++) {
-        const double unit = moose__coefficient_unit(work->model, i);
-        double square = 0;
-        for (size_t j = 0; j < size; j++) {
-            square += column(&moved, j)[i] * column(&moved, j)[i];
-        }
-        correlated->coefficients[i] =
-            isnan(unit) ? 0 : work->model->coefficients[i] - unit * column(&moved, size)[i];
-        correlated->standard_errors[i] = unit * sqrt(variance * square);
-    }
-    return MOOSE_OK;
-}
-
-static moose_status fit_with(struct work *work, moose_smoother *smoother,
-                             const struct sample *sample, const struct settings *settings,
-                             struct job job)
-{
-    const size_t size = smoother->predictors + job.options->intercept;
-    struct gls *gls = smoother->state = TAKE(&smoother->arena, struct gls, 1);
-    const struct gls start = {
-        .correlated = {.size = size,
-                       .coefficients = TAKE(&smoother->arena, double, size),
-                       .standard_errors = TAKE(&smoother->arena, double, size)},
-        .triangle = take_panel(&smoother->arena, size + 1, size + 1)};
-    smoother->borrowed = TAKE_UNSET(&smoother->arena, double, smoother->rows);
-    TRY(moose__arena_status(&smoother->arena));
-    *gls = start;
-    work->index = TAKE_UNSET(&work->arena, size_t, smoother->observations);
-    TRY(moose__arena_status(&work->arena));
-    for (size_t i = 0, count = 0; i < smoother->rows; i++) {
-        if (smoother->weights[i] > 0) {
-            work->index[count++] = i;
+    const struct work *work = context;
+    const struct layout *layout = &work->ordinary->model.basis.layout;
+    const size_t count = min_size(work->remote_v.cols - work->first_remote, layout->cols);
+    const struct panel given = columns(&work->remote_v, work->first_remote, count);
+    const struct panel q = columns(&stretch->q, 0, layout->size);
+    const struct panel u = columns(&stretch->u, 0, count);
+    const struct panel a = columns(&stretch->v, 0, count);
+    moose__clear_panel(&u);
+    for (size_t r = 0; r < count; r++) {
+        const size_t p = work->ordinary->remote.rows[work->first_remote + r].position;
+        if (p - stretch->first < u.rows) {
+            column(&u, r)[p - stretch->first] = 1;
         }
     }
-
-    TRY(settings->make(smoother, work->index, settings->errors, moose__job_part(job, 0, 0.4),
-                       &work->arena, &work->correlation));
-    if (work->correlation.inverse_root.data != NULL) {
-        const size_t n = smoother->observations;
-        work->whole = (struct stretch){.to = n, .correlation = work->correlation};
-        work->whole.u = take_panel(&work->arena, n, size + 1);
-        work->whole.q = take_panel(&work->arena, n, size + 1);
-        work->whole.v = take_panel(&work->arena, n, size + 1);
-        work->whole.arrays = take_panel(&work->arena, n, SERIES);
-        TRY(moose__arena_status(&work->arena));
+    moose__decorrelate(&stretch->correlation, &u, &a);
+    moose__multiply(&q, &given, &u);
+    for (size_t r = 0; r < count; r++) {
+        for (size_t p = stretch->from; p < stretch->to; p++) {
+            const double t = column(&a, r)[p] - column(&u, r)[p];
+            sums[2 * r] += t * t;
+            sums[2 * r + 1] += t * column(&stretch->q, layout->outcome)[p];
+        }
     }
-    TRY(fit_ordinary(work, sample, moose__job_part(job, 0.4, 0.55)));
-    gls->correlated.rank = work->model->basis.rank;
-    TRY(find_triangle(work, moose__job_part(job, 0.55, 0.8)));
-    work->visit = set_rows;
-    TRY(visit_rows(work, moose__job_part(job, 0.8, 1), &gls->correlated, sizeof gls->correlated,
-                   merge_rows));
-    if (!isfinite(gls->correlated.rss)) {
-        return FAIL_SCALE("the residual sum of squares");
-    }
-    TRY(set_coefficients(work, gls));
-
-    smoother->flags |= work->model->flags & MOOSE_FLAG_DEPENDENT_COLUMNS;
-    smoother->correlated = &gls->correlated;
-    gls->correlated.ordinary = work->ordinary.fit;
-    work->ordinary.fit = NULL;
-    return MOOSE_OK;
 }
 
-static moose_status fit_gls(moose_smoother *smoother, const struct sample *sample,
-                            const void *settings, struct job job)
+static moose_status correct_remote_rows(struct work *work, struct job job, struct arena *arena)
 {
-    struct work work = {.smoother = smoother};
-    const moose_status status = fit_with(&work, smoother, sample, settings, job);
-    moose__fitter_free(&work.ordinary);
-    moose__arena_free(&work.arena);
-    return status;
-}
-
-static moose_status fourth_trace(const moose_smoother *smoother, struct job job, double *trace)
-{
-    *trace = ((const struct gls *)smoother->state)->fourth_trace;
-    return moose__report(job, 1);
-}
-
-struct answering {
-    const struct gls *gls;
-    const struct query *query;
-};
-
-static moose_status answer_rows(void *context, struct reader *reader, void *sums)
-{
-    (void)sums;
-    const struct answering *answering = context;
-    const struct panel *triangle = &answering->gls->triangle;
-    const moose_model *model = &answering->gls->correlated.ordinary->model;
-    const struct estimating estimating = estimating_for(model, MOOSE_ESTIMATOR_CLASSICAL);
-    double *squares = column(&reader->spare, 0);
-    while (moose__read(reader, &model->basis.frame)) {
-        moose__whiten_new_rows(model, reader, squares);
-        const struct panel z = columns(&reader->values, 0, triangle->cols);
-        const struct panel design = design_of(&model->basis, reader);
-        moose__apply_triangle(&z, triangle);
-        moose__kernels()->row_products(&design, &design, NULL, squares);
-        for (size_t p = 0; p < z.rows; p++) {
-            put_answer(answering->query, query_row(answering->query, reader->first + p),
-                       row_prediction(&estimating, column(&z, design.cols)[p]), squares[p], NAN,
-                       NAN);
+    const size_t cols = work->stretching.triangle.cols;
+    for (; work->first_remote < work->remote_v.cols; work->first_remote += cols) {
+        double *sums = TAKE(arena, double, padded(2 * cols));
+        TRY(moose__arena_status(arena));
+        TRY(moose__visit_stretches(
+            job, &work->stretching,
+            (struct stretch_visit){add_remote_sums, work, sums, padded(2 * cols), false}));
+        for (size_t r = 0; r < min_size(cols, work->remote_v.cols - work->first_remote); r++) {
+            const size_t p = work->ordinary->remote.rows[work->first_remote + r].position;
+            work->rows->results.loo_residuals[sample_row(work->stretching.sample, p)] =
+                sums[2 * r + 1] / sums[2 * r] * own_units(work, p);
         }
     }
     return MOOSE_OK;
 }
 
-static moose_status answer(const moose_smoother *smoother, const struct query *query,
-                           struct job job)
+static void scale_array(double *values, size_t count, double factor)
 {
-    const struct gls *gls = smoother->state;
-    struct sweep sweep = whitening_sweep(&gls->correlated.ordinary->model.basis, query->rows);
-    sweep.products = 2;
-    sweep.spare_columns = 1;
-    sweep.context = &(struct answering){gls, query};
-    sweep.work = answer_rows;
-    return moose__sweep(job, &sweep);
+    for (size_t i = 0; i < count; i++) {
+        values[i] *= factor;
+    }
 }
 
-static const struct smoother_kind GLS = {
-    .fit = fit_gls, .fourth_trace = fourth_trace, .answer = answer};
-
-moose_status moose__gls_new(const struct sample *sample, correlation_maker make, const void *errors,
-                            const moose_options *options, moose_smoother **smoother)
+/* The ordinary fit's picture of the noise is kept, at the level that this fit finds. The fitted
+ * values' covariance with y is their own, so the RSS has lost that much of the noise. */
+static void rescale_noise(moose_model *model, const struct gls *gls, const struct totals *totals)
 {
-    if (options != NULL && options->ridge > 0) {
-        return FAIL(
-            MOOSE_ERROR_ARGUMENT,
-            "the options hold a ridge penalty, which generalised least squares does not take");
+    struct summary *summary = &model->summary;
+    const double rss = totals->rss * summary->unit * summary->unit;
+    const bool noisy = summary->variance > 0;
+    const double ratio = noisy ? gls->rss / summary->residual_df / summary->variance : 1;
+    scale_array(column(&model->forms, FORM_NOISE), model->forms.rows, ratio);
+    scale_array(model->sandwich.data, model->sandwich.stride * model->sandwich.cols, ratio);
+    model->shrunk.level *= ratio;
+    model->shrunk.estimation *= ratio;
+    summary->noise *= noisy ? rss / gls->residual_df / summary->variance : 1;
+    summary->variance *= ratio;
+    summary->seen_noise = summary->estimation = summary->noise - rss;
+    summary->rss = rss;
+    summary->variance_df = summary->count - gls->residual_df;
+    set_max_leverage(summary, totals->variances);
+}
+
+static moose_status move_model(moose_model *model, const struct panel *triangle)
+{
+    const struct layout *layout = &model->basis.layout;
+    const struct panel leading =
+        panel_of(triangle->data, layout->width, layout->width, triangle->stride);
+    const bool twofold = model->outcome.twofold;
+    model->outcome.twofold = true; /* for the coefficients' sake */
+    TRY(moose__move_outcome(&model->basis, column(triangle, layout->outcome), &model->outcome));
+    TRY(moose__correct_map(&model->basis, &leading));
+    TRY(moose__set_coefficients(model, NULL));
+    model->outcome.twofold = twofold;
+    scale_array(model->outcome.direction_low, layout->width, twofold);
+    for (enum form form = 0; form < FORM_COUNT; form++) {
+        moose__solve_triangle(&leading, NULL, column(&model->forms, form));
     }
-    return moose__smoother_new(&GLS, sample, &(struct settings){make, errors}, options, smoother);
+    return MOOSE_OK;
+}
+
+moose_status moose__fit_gls(struct job job, const struct sample *sample,
+                            const struct correlation *correlation, const struct gls_rows *rows,
+                            struct arena *owner, struct gls *gls)
+{
+    SCRATCH(scratch);
+    struct fitter *fitter = NULL;
+    TRY(moose__fitter_new(sample->x->cols, job.options, scratch, &fitter));
+    TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_DONE));
+    moose_model *model = &fitter->fit->model;
+    struct work work = {
+        .stretching = moose__start_stretching(model, sample, correlation, scratch),
+        .ordinary = fitter->fit,
+        .rows = rows,
+        .gls = gls,
+        .remote_v = take_panel(scratch, model->basis.layout.size, fitter->fit->remote.count)};
+    struct totals *totals = TAKE(scratch, struct totals, 1);
+    TRY(moose__arena_status(scratch));
+    TRY(find_triangle(&work, moose__job_part(job, 0.3, 0.7), scratch));
+    TRY(moose__visit_stretches(moose__job_part(job, 0.7, 1), &work.stretching,
+                               (struct stretch_visit){set_rows, &work, (double *)totals,
+                                                      sizeof *totals / sizeof(double), true}));
+    TRY(correct_remote_rows(&work, moose__job_part(job, 1, 1), scratch));
+    gls->rss = totals->whitened_rss * model->outcome.unit * model->outcome.unit;
+    TRY(moose__check_squares(gls->rss, model->summary.total_weight, false));
+    rescale_noise(model, gls, totals);
+    TRY(move_model(model, &work.stretching.triangle));
+    gls->model = moose__replace(owner, NULL, &fitter->arena, model);
+    return MOOSE_OK;
 }

@@ -1,15 +1,14 @@
 #include <moose/inference.h>
 
 #include "linalg/distributions.h"
-#include "linear/coefficients.h"
-#include "linear/same_rows.h"
+#include "linear/model.h"
 
 /* The residual degrees of freedom, or NaN where there is nothing to test against. */
 static double testing_df(const moose_model *model)
 {
     const uint32_t untestable =
         MOOSE_FLAG_PENALISED | MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT;
-    return model == NULL || model->flags & untestable ? NAN : model->summary.residual_df;
+    return model == NULL || model->summary.flags & untestable ? NAN : model->summary.residual_df;
 }
 
 moose_status moose_model_t_tests(const moose_model *model, double *statistics, double *p_values,
@@ -55,7 +54,7 @@ static double slopes(const moose_model *model)
 double moose_fit_f_statistic(const moose_fit *fit)
 {
     const moose_model *model = moose_fit_model(fit);
-    if (isnan(testing_df(model)) || model->flags & MOOSE_FLAG_NO_PREDICTORS) {
+    if (isnan(testing_df(model)) || model->summary.flags & MOOSE_FLAG_NO_PREDICTORS) {
         return NAN;
     }
     return (model->summary.tss - model->summary.rss) / slopes(model) / model->summary.variance;
@@ -66,52 +65,4 @@ double moose_fit_f_p_value(const moose_fit *fit)
     return fit ? moose__f_p_value(moose_fit_f_statistic(fit), slopes(&fit->model),
                                   testing_df(&fit->model))
                : NAN;
-}
-
-double moose_fit_log_likelihood(const moose_fit *fit)
-{
-    if (isnan(testing_df(moose_fit_model(fit)))) {
-        return NAN;
-    }
-    return summary_log_likelihood(&fit->model.summary);
-}
-
-double moose_fit_aic(const moose_fit *fit)
-{
-    return fit ? -2 * moose_fit_log_likelihood(fit) + 2 * (fit->model.summary.trace + 1) : NAN;
-}
-
-double moose_fit_bic(const moose_fit *fit)
-{
-    if (fit == NULL) {
-        return NAN;
-    }
-    const struct summary *summary = &fit->model.summary;
-    return -2 * moose_fit_log_likelihood(fit) + log(summary->count) * (summary->trace + 1);
-}
-
-moose_status moose_fit_robust_covariance(const moose_fit *fit, const moose_matrix *x,
-                                         const moose_vector *weights, moose_robust kind,
-                                         const moose_options *options, double *covariance,
-                                         size_t count)
-{
-    struct sample sample;
-    TRY(moose__revisit_sample(fit, x, weights, &sample));
-    if (kind < MOOSE_ROBUST_HC0 || kind > MOOSE_ROBUST_HC3) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a kind of robust covariance", (int)kind);
-    }
-    const struct summary *summary = &fit->model.summary;
-    const size_t size = fit->model.basis.layout.outcome;
-    TRY(moose__check_output(covariance, count, size * size, "covariance"));
-
-    double factor = kind == MOOSE_ROBUST_HC1 ? 1 / (1 - summary->trace / summary->count) : 1;
-    factor = fit->model.flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : factor;
-    struct arena arena = {0};
-    struct panel sums;
-    moose_status status = moose__sum_scores(moose__job(options), fit, &sample, kind, &arena, &sums);
-    if (status == MOOSE_OK) {
-        status = moose__covariance(&fit->model, &sums, factor, covariance);
-    }
-    moose__arena_free(&arena);
-    return status;
 }

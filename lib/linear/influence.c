@@ -9,7 +9,7 @@ static const uint32_t NO_SCALE = MOOSE_FLAG_PENALISED | MOOSE_FLAG_PERFECT_FIT;
 /* e sqrt(w / (1 - h)), whose square is what RSS loses without the row. */
 static double scaled_residual(const moose_fit *fit, size_t i, double weight)
 {
-    if (weight == 0 || fit->model.flags & NO_SCALE) {
+    if (weight == 0 || fit->model.summary.flags & NO_SCALE) {
         return NAN;
     }
     const double e = fit->results.residuals[i];
@@ -24,7 +24,7 @@ static double deviation_without(const moose_fit *fit, size_t i, double scaled)
     }
     double rss = summary->rss - scaled * scaled;
     for (size_t r = 0; rss < summary->rss / 2 && r < fit->remote.count; r++) {
-        rss = fit->remote.rows[r].row == i ? fit->remote.rows[r].rss_without : rss;
+        rss = fit->remote.rows[r].position == i ? fit->remote.rows[r].rss_without : rss;
     }
     return sqrt(fmax(rss, 0) / (summary->residual_df - 1));
 }
@@ -84,7 +84,7 @@ static void write_changes(const void *context, const struct reader *reader,
         const double w = reader->weight[i];
         double error = w > 0 ? reader->root[i] * c->fit->results.loo_residuals[row] : 0;
         error /= c->studentised ? deviation_without(c->fit, row, scaled_residual(c->fit, row, w))
-                                : outcome_unit(model);
+                                : model->outcome.unit;
         for (size_t j = 0; j < design.cols; j++) {
             c->out[row * design.cols + j] =
                 c->base[j] + c->factor[j] * (column(changes, j)[i] * error);
@@ -92,11 +92,16 @@ static void write_changes(const void *context, const struct reader *reader,
     }
 }
 
-static moose_status fill_changes(struct job job, const struct sample *sample, struct changing *c,
-                                 struct arena *arena)
+static moose_status changes(const moose_matrix *x, const moose_vector *weights,
+                            const moose_options *options, struct changing *c, size_t count)
 {
+    struct sample sample;
+    TRY(moose__revisit_sample(c->fit, x, weights, &sample));
+    SCRATCH(arena);
     const moose_model *model = &c->fit->model;
-    const size_t size = model->basis.layout.outcome;
+    const size_t size = model->basis.layout.size;
+    TRY(moose__check_output(c->out, count, sample.count * size,
+                            c->studentised ? "dfbetas" : "coefficients"));
     const struct panel loadings = moose__take_loadings(model, arena);
     c->loadings = take_panel(arena, size, size);
     c->base = TAKE(arena, double, size);
@@ -113,21 +118,8 @@ static moose_status fill_changes(struct job job, const struct sample *sample, st
             c->factor[j] = model->dependent[j] ? 0 : -moose__coefficient_unit(model, j);
         }
     }
-    return moose__revisit(job, sample, &(struct revisit){c->fit, write_changes, c, size, NULL, 0});
-}
-
-static moose_status changes(const moose_matrix *x, const moose_vector *weights,
-                            const moose_options *options, struct changing changing, size_t count)
-{
-    struct sample sample;
-    TRY(moose__revisit_sample(changing.fit, x, weights, &sample));
-    TRY(moose__check_output(changing.out, count,
-                            sample.count * changing.fit->model.basis.layout.outcome,
-                            changing.studentised ? "dfbetas" : "coefficients"));
-    struct arena arena = {0};
-    const moose_status status = fill_changes(moose__job(options), &sample, &changing, &arena);
-    moose__arena_free(&arena);
-    return status;
+    return moose__revisit(moose__job(options), &sample,
+                          &(struct revisit){c->fit, write_changes, c, size, NULL, 0});
 }
 
 moose_status moose_fit_dfbetas(const moose_fit *fit, const moose_matrix *x,
@@ -135,12 +127,12 @@ moose_status moose_fit_dfbetas(const moose_fit *fit, const moose_matrix *x,
                                double *dfbetas, size_t count)
 {
     return changes(x, weights, options,
-                   (struct changing){.fit = fit, .studentised = true, .out = dfbetas}, count);
+                   &(struct changing){.fit = fit, .studentised = true, .out = dfbetas}, count);
 }
 
 moose_status moose_fit_loo_coefficients(const moose_fit *fit, const moose_matrix *x,
                                         const moose_vector *weights, const moose_options *options,
                                         double *coefficients, size_t count)
 {
-    return changes(x, weights, options, (struct changing){.fit = fit, .out = coefficients}, count);
+    return changes(x, weights, options, &(struct changing){.fit = fit, .out = coefficients}, count);
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/kernels.h"
 #include "linear/coefficients.h"
-#include "linear/same_rows.h"
+#include "linear/sandwich.h"
 
 struct moose_jackknife {
     struct arena arena;
@@ -17,9 +17,9 @@ static moose_status summarise(struct job job, const moose_fit *fit, const struct
                               struct arena *arena, moose_jackknife *jackknife)
 {
     const moose_model *model = &fit->model;
-    const size_t size = model->basis.layout.outcome;
+    const size_t size = model->basis.layout.size;
     const double count = model->summary.count;
-    jackknife->flags = model->flags;
+    jackknife->flags = model->summary.flags;
     jackknife->sandwich = take_panel(&jackknife->arena, size, size);
     jackknife->units = TAKE(&jackknife->arena, double, size);
     jackknife->bias = TAKE(&jackknife->arena, double, padded(size));
@@ -30,7 +30,7 @@ static moose_status summarise(struct job job, const moose_fit *fit, const struct
     struct panel sums;
     TRY(moose__sum_scores(job, fit, sample, MOOSE_ROBUST_HC3, arena, &sums));
     const double *total = column(&sums, size);
-    const double share = model->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : (count - 1) / count;
+    const double share = model->summary.flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : (count - 1) / count;
     for (size_t j = 0; j < size; j++) {
         for (size_t i = 0; i <= j; i++) {
             column(&sums, j)[i] = share * (column(&sums, j)[i] - total[i] * total[j] / count);
@@ -55,25 +55,17 @@ moose_status moose_jackknife_new(const moose_fit *fit, const moose_matrix *x,
     CLEAR_OUTPUT(jackknife);
     struct sample sample;
     TRY(moose__revisit_sample(fit, x, weights, &sample));
-
-    struct arena arena = {0};
-    moose_jackknife *made = moose__new_handle(sizeof *made);
-    const moose_status status =
-        made ? summarise(moose__job(options), fit, &sample, &arena, made) : FAIL_MEMORY();
-    moose__arena_free(&arena);
-    if (status == MOOSE_OK) {
-        *jackknife = made;
-    } else {
-        moose_jackknife_free(made);
-    }
-    return status;
+    SCRATCH(scratch);
+    moose_jackknife *made = NEW(scratch, moose_jackknife);
+    TRY(moose__arena_status(scratch));
+    TRY(summarise(moose__job(options), fit, &sample, scratch, made));
+    *jackknife = moose__release(scratch, made);
+    return MOOSE_OK;
 }
 
 void moose_jackknife_free(moose_jackknife *jackknife)
 {
-    if (jackknife != NULL) {
-        moose__arena_free(&jackknife->arena);
-    }
+    free_handle(jackknife);
 }
 
 size_t moose_jackknife_size(const moose_jackknife *jackknife)

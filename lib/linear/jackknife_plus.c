@@ -125,8 +125,9 @@ static void measure_sizes(struct bounding *b, const moose_vector *weights, doubl
 }
 
 static moose_status bound(struct job job, const struct sample *train, const struct sample *test,
-                          double level, struct bounding *b, struct arena *arena)
+                          double level, struct bounding *b)
 {
+    SCRATCH(arena);
     const moose_model *model = &b->fit->model;
     const struct job start = moose__job_part(job, 0, 0);
     TRY(moose__revisit(start, train, &(struct revisit){.fit = b->fit}));
@@ -142,8 +143,7 @@ static moose_status bound(struct job job, const struct sample *train, const stru
 
     for (b->first = 0; b->first < test->count; b->first += batch) {
         const size_t rows = min_size(batch, test->count - b->first);
-        const struct job part = moose__job_part(job, (double)b->first / (double)test->count,
-                                                (double)(b->first + rows) / (double)test->count);
+        const struct job part = job_share(job, b->first, b->first + rows, test->count);
         const struct task task = {.count = rows,
                                   .block_size = 1 + 10000 / train->count,
                                   .nanoseconds = 2 * (double)train->count,
@@ -174,10 +174,7 @@ moose_status moose_fit_jackknife_plus(const moose_fit *fit, const moose_matrix *
     struct default_weights room;
     weigh_by_default(&fit->model.summary, &rows, &room);
 
-    struct arena arena = {0};
     struct bounding bounding = {
         .fit = fit, .test_weights = rows.weights, .lower = lower, .upper = upper};
-    const moose_status status = bound(moose__job(options), &train, &rows, level, &bounding, &arena);
-    moose__arena_free(&arena);
-    return status;
+    return bound(moose__job(options), &train, &rows, level, &bounding);
 }

@@ -1,19 +1,12 @@
 #include "linear/new_rows.h"
 
-moose_status moose__check_estimator(moose_estimator estimator)
-{
-    if (estimator < MOOSE_ESTIMATOR_ROHLFS || estimator > MOOSE_ESTIMATOR_SHRUNK) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not an estimator", (int)estimator);
-    }
-    return MOOSE_OK;
-}
-
 bool moose__is_estimable(const moose_model *model, const double *z, size_t stride, double square)
 {
     const struct basis *basis = &model->basis;
-    const double allowed = estimable_reach(model, 1, square);
-    for (size_t j = 0; j < basis->layout.outcome; j++) {
-        if (basis->role[j] == ROLE_DEPENDENT && fabs(z[j * stride]) > basis->slack[j] * allowed) {
+    const double allowed = estimable_margin(model, square);
+    for (size_t j = 0; j < basis->layout.size; j++) {
+        if (basis->role[j] == ROLE_DEPENDENT &&
+            fabs(z[j * stride]) > basis->rounding[j] * allowed) {
             return false;
         }
     }
@@ -23,12 +16,12 @@ bool moose__is_estimable(const moose_model *model, const double *z, size_t strid
 static bool all_surely_estimable(const moose_model *model, const struct panel *z)
 {
     const struct basis *basis = &model->basis;
-    for (size_t j = 0; basis->rank < basis->layout.outcome && j < basis->layout.outcome; j++) {
+    for (size_t j = 0; basis->rank < basis->layout.size && j < basis->layout.size; j++) {
         if (basis->role[j] == ROLE_DEPENDENT) {
             struct range range = {0, 0};
             moose__kernels()->widen(column(z, j), column(z, j), z->rows, &range);
             if (fmax(-range.least, range.greatest) >
-                basis->slack[j] * estimable_reach(model, 1, 0)) {
+                basis->rounding[j] * estimable_margin(model, 0)) {
                 return false;
             }
         }
@@ -41,7 +34,7 @@ size_t moose__whiten_new_rows(const moose_model *model, const struct reader *rea
 {
     const struct panel *z = &reader->values;
     const struct panel design = design_of(&model->basis, reader);
-    moose__whiten(&model->basis, reader);
+    moose__whiten(&model->basis, &model->outcome, reader);
     moose__whitened_squares(&model->basis, &design, squares);
     if (all_surely_estimable(model, z)) {
         return 0;

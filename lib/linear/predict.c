@@ -19,23 +19,24 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
 {
     (void)sums;
     const struct predicting *predicting = context;
-    const struct basis *basis = &predicting->model->basis;
-    const struct estimating e = estimating_for(predicting->model, MOOSE_ESTIMATOR_CLASSICAL);
-    const struct panel direction = columns(&basis->map, basis->layout.outcome, 1);
-    while (moose__read(reader, &basis->frame)) {
+    const moose_model *model = predicting->model;
+    const struct panel direction = panel_of(model->outcome.direction, reader->values.cols, 1, 0);
+    const double centre = outcome_centre(model);
+    const double unit = model->outcome.unit;
+    while (moose__read(reader, &model->outcome.frame)) {
         const double *z_y = reader->spare.data;
         size_t inestimable = 0;
         if (predicting->whiten) {
-            inestimable = moose__whiten_new_rows(predicting->model, reader, reader->spare.data);
-            z_y = column(&reader->values, basis->layout.outcome);
+            inestimable = moose__whiten_new_rows(model, reader, reader->spare.data);
+            z_y = column(&reader->values, model->basis.layout.outcome);
         } else {
             moose__multiply(&reader->values, &direction, &reader->spare);
         }
-        double *out = predicting->predictions + reader->first;
         size_t unusable = 0;
         for (size_t i = 0; i < reader->values.rows; i++) {
-            out[i] = row_prediction(&e, z_y[i]);
-            unusable += (reader->weight[i] > 0) & !isfinite(out[i]);
+            const double prediction = row_prediction(centre, unit, z_y[i]);
+            predicting->predictions[sample_row(&reader->sample, reader->first + i)] = prediction;
+            unusable += (reader->weight[i] > 0) & !isfinite(prediction);
         }
         if (unusable > inestimable) {
             return moose__refuse_block(reader);
@@ -47,9 +48,8 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
 moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
                             double *predictions)
 {
-    const struct basis *basis = &model->basis;
-    const bool whiten = basis->any_twofold || basis->rank < basis->layout.outcome;
-    struct sweep sweep = whitening_sweep(basis, sample);
+    struct sweep sweep = model_sweep(model, sample);
+    const bool whiten = sweep.keep_raw || model->basis.rank < model->basis.layout.size;
     sweep.products = whiten;
     sweep.spare_columns = 1;
     sweep.context = &(struct predicting){model, whiten, predictions};
@@ -78,7 +78,7 @@ static moose_status whiten_left(void *context, struct reader *reader, void *sums
     (void)sums;
     const struct hatting *hatting = context;
     const struct basis *basis = &hatting->model->basis;
-    while (moose__read(reader, &basis->frame)) {
+    while (moose__read(reader, &hatting->model->outcome.frame)) {
         moose__whiten_new_rows(hatting->model, reader, reader->spare.data);
         for (size_t i = 0; i < reader->values.rows; i++) {
             for (size_t j = 0; j < hatting->left.rows; j++) {
@@ -90,24 +90,13 @@ static moose_status whiten_left(void *context, struct reader *reader, void *sums
     return MOOSE_OK;
 }
 
-moose_status moose__whiten_to_columns(struct job job, const moose_model *model,
-                                      const struct sample *sample, const struct panel *z)
-{
-    struct sweep sweep = whitening_sweep(&model->basis, sample);
-    sweep.spare_columns = 1;
-    sweep.context = &(struct hatting){model, *z, NULL};
-    sweep.work = whiten_left;
-    return moose__sweep(job, &sweep);
-}
-
 static moose_status multiply_right(void *context, struct reader *reader, void *sums)
 {
     (void)sums;
     const struct hatting *hatting = context;
     const struct basis *basis = &hatting->model->basis;
-    while (moose__read(reader, &basis->frame)) {
+    while (read_whitened(basis, NULL, reader)) {
         const struct panel design = design_of(basis, reader);
-        moose__whiten(basis, reader);
         moose__kernels()->scale_rows(&design, reader->weight);
         moose__whitened_squares(basis, &design, reader->spare.data);
         if (!moose__all_finite(reader->spare.data, design.rows)) {
@@ -131,10 +120,13 @@ static moose_status fill_hat_rows(struct job job, const struct hatting *hatting,
         index[i] = first + i;
     }
     const struct sample rows = {.x = x, .index = index, .count = hatting->left.cols};
-    TRY(moose__whiten_to_columns(moose__job_part(job, 0, 0), hatting->model, &rows,
-                                 &hatting->left));
+    struct sweep sweep = model_sweep(hatting->model, &rows);
+    sweep.spare_columns = 1;
+    sweep.context = (void *)hatting;
+    sweep.work = whiten_left;
+    TRY(moose__sweep(moose__job_part(job, 0, 0), &sweep));
 
-    struct sweep sweep = whitening_sweep(basis, train);
+    sweep = whitening_sweep(basis, NULL, train);
     sweep.context = (void *)hatting;
     sweep.products += 2 * (double)rows.count / (double)basis->layout.cols;
     sweep.spare_columns = rows.count;
@@ -145,19 +137,17 @@ static moose_status fill_hat_rows(struct job job, const struct hatting *hatting,
 moose_status moose__hat(struct job job, const moose_model *model, const moose_matrix *x,
                         size_t first, size_t count, const struct sample *train, double *hat)
 {
-    struct arena arena = {0};
+    SCRATCH(scratch);
     struct hatting hatting = {
-        model, take_panel(&arena, model->basis.layout.outcome, min_size(count, HAT_ROWS)), NULL};
-    moose_status status = moose__arena_status(&arena);
-    for (size_t done = 0; done < count && status == MOOSE_OK; done += hatting.left.cols) {
+        model, take_panel(scratch, model->basis.layout.size, min_size(count, HAT_ROWS)), NULL};
+    TRY(moose__arena_status(scratch));
+    for (size_t done = 0; done < count; done += hatting.left.cols) {
         hatting.left.cols = min_size(count - done, HAT_ROWS);
         hatting.hat = hat + done * train->count;
-        const struct job part = moose__job_part(job, (double)done / (double)count,
-                                                (double)(done + hatting.left.cols) / (double)count);
-        status = fill_hat_rows(part, &hatting, x, first + done, train);
+        TRY(fill_hat_rows(job_share(job, done, done + hatting.left.cols, count), &hatting, x,
+                          first + done, train));
     }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
 }
 
 moose_status moose_model_hat(const moose_model *model, const moose_matrix *x,

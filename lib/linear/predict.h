@@ -4,13 +4,9 @@
 
 #include "linear/model.h"
 
+/* The predictions are indexed like x. */
 moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
                             double *predictions);
-
-/* Fills a column of `z` for each row of the sample: its whitened row, with 0 for the columns that
- * are not kept, or NaN if it is not estimable. */
-moose_status moose__whiten_to_columns(struct job job, const moose_model *model,
-                                      const struct sample *sample, const struct panel *z);
 
 /* Fills `count` rows of `hat`, each as long as `train`, for the rows of x from `first`. Rows of x
  * that are not finite get NaN. */

@@ -1,18 +1,20 @@
 /* Projects a model's error on a test sample, a panel at a time. With z the whitened row, Rohlfs's
  * sums over the training rows become z . Z's for the noise and z Z' diag(s) Z z' for the estimation
  * error, so no training row is needed. */
-#include "assessment/projection.h"
-
-#include <string.h>
+#include "linear/projection_pass.h"
 
 #include "linear/new_rows.h"
+
+#include <string.h>
 
 enum {
     SPARE_FORM,
     SPARE_TOTAL,
+    SPARE_SIGNAL,
     SPARE_VARIANCE,
-    SPARE_QUADRATIC,
+    SPARE_SANDWICH,
     SPARE_MARKS,
+    SPARE_WORK,
     SPARE_COLUMNS
 };
 
@@ -22,95 +24,64 @@ struct pass {
     struct estimating estimating;
 };
 
-struct filling {
+struct predicting {
     const struct pass *pass;
     const struct reader *reader;
-    const double *quadratic;
 };
 
-VECTORISED(fill_rows, const struct filling *, filling)
+VECTORISED(predict_rows, const struct predicting *, predicting)
 {
-    const struct reader *reader = filling->reader;
-    const struct estimating e = filling->pass->estimating;
-    const struct projected_rows *arrays = &filling->pass->projection->arrays;
+    const moose_model *model = predicting->pass->model;
+    const struct reader *reader = predicting->reader;
     const size_t rows = padded(reader->values.rows);
-    const double *weight = reader->weight;
-    const double *z_y = column(&reader->values, filling->pass->model->basis.layout.outcome);
-    const double *form = column(&reader->spare, SPARE_FORM);
-    const double *variance = column(&reader->spare, SPARE_VARIANCE);
-    const double *quadratic = filling->quadratic;
-    double *total = column(&reader->spare, SPARE_TOTAL);
-    double *predictions = arrays->predictions + reader->first;
-    double *leverage = arrays->leverage + reader->first;
-    double *noise = arrays->noise + reader->first;
-    double *estimation = arrays->estimation + reader->first;
-    const double inverse_mean = 1 / mean_weight(&filling->pass->model->summary);
-    const double noisy =
-        !(filling->pass->model->flags & (MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_NO_RESIDUAL_DF));
+    const double centre = outcome_centre(model);
+    const double unit = model->outcome.unit;
+    const double mean = framed_mean(model);
+    const double *z_y = column(&reader->values, model->basis.layout.outcome);
+    double *predictions = predicting->pass->projection->arrays.predictions + reader->first;
+    double *signal = column(&reader->spare, SPARE_SIGNAL);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
-        const double w = weight[i];
-        const double h = w * at_least(variance[i], 0);
-        predictions[i] = row_prediction(&e, z_y[i]);
-        leverage[i] = w > 0 ? h : 0;
-        noise[i] = row_noise(&e, z_y[i], form[i], w > 0 ? w : NAN);
-        estimation[i] = row_estimation(&e, quadratic[i]);
-        /* The regression is for rows of the mean weight, whose noise is not this row's. */
-        const double own_noise = noisy != 0 ? noise[i] * (1 - w * inverse_mean) : 0;
-        total[i] = e.rohlfs != 0 ? total[i] * e.unit * e.unit + own_noise : 0;
-    }
-}
-
-static void quieten_rows(const struct pass *pass, const struct reader *reader)
-{
-    const struct estimating *e = &pass->estimating;
-    const struct projected_rows *arrays = &pass->projection->arrays;
-    const struct panel design = design_of(&pass->model->basis, reader);
-    double *quadratic = NULL;
-    for (size_t i = 0, row = reader->first; i < design.rows; i++, row++) {
-        const double quietness =
-            shrunk_quietness(&e->shrunk, column(&reader->spare, SPARE_FORM)[i]);
-        if (quietness == 1) {
-            continue;
-        }
-        if (quadratic == NULL) {
-            quadratic = column(&reader->spare, SPARE_QUADRATIC);
-            moose__quadratic(&design, &pass->model->estimation, reader->copy, quadratic);
-        }
-        arrays->noise[row] *= quietness;
-        arrays->estimation[row] =
-            quiet_estimation(e, quietness, arrays->estimation[row], quadratic[i]);
+        predictions[i] = row_prediction(centre, unit, z_y[i]);
+        signal[i] = -z_y[i] - mean;
     }
 }
 
 /* Returns how many counted rows are not estimable. */
-static size_t project_panel(const struct pass *pass, const struct reader *reader)
+static size_t project_panel(const struct pass *pass, const struct reader *reader,
+                            struct projection_totals *totals)
 {
     const moose_model *model = pass->model;
     const moose_estimator estimator = pass->projection->estimator;
-    const struct panel design = design_of(&model->basis, reader);
+    const bool rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS;
     const struct panel *spare = &reader->spare;
-    double *quadratic = column(spare, SPARE_VARIANCE);
     const struct panel x = predictors_of(reader);
-    moose__mark_outside(&x, bounds_of(model), column(spare, SPARE_MARKS));
-    const size_t inestimable = moose__whiten_new_rows(model, reader, quadratic);
+    const struct panel z = columns(&reader->values, 0, model->basis.layout.width);
+    const struct panel design = design_of(&model->basis, reader);
+    const struct new_rows rows = {reader,
+                                  column(spare, SPARE_SIGNAL),
+                                  column(spare, SPARE_FORM),
+                                  column(spare, SPARE_VARIANCE),
+                                  column(spare, SPARE_SANDWICH),
+                                  rohlfs ? column(spare, SPARE_TOTAL) : NULL,
+                                  column(spare, SPARE_MARKS),
+                                  column(spare, SPARE_WORK)};
+    moose__mark_outside(&x, bounds_of(model), rows.marks);
+    const size_t inestimable = moose__whiten_new_rows(model, reader, column(spare, SPARE_VARIANCE));
     if (is_penalised(&model->basis)) {
-        moose__whitened_variances(&model->basis, &design, reader->copy, quadratic);
+        moose__whitened_variances(&model->basis, &design, reader->copy,
+                                  column(spare, SPARE_VARIANCE));
     }
-    if (estimator == MOOSE_ESTIMATOR_ROHLFS) {
-        quadratic = column(spare, SPARE_QUADRATIC);
-        moose__quadratic(&design, &model->estimation, reader->copy, quadratic);
+    if (needs_sandwich(&pass->estimating)) {
+        moose__quadratic(&design, &model->sandwich, reader->copy, column(spare, SPARE_SANDWICH));
     }
     if (estimator != MOOSE_ESTIMATOR_CLASSICAL) {
-        const struct panel forms = estimator == MOOSE_ESTIMATOR_ROHLFS
-                                       ? columns(&model->forms, FORM_NOISE, 2)
-                                       : columns(&model->forms, FORM_TREND, 1);
-        moose__multiply(&reader->values, &forms, spare);
+        const struct panel forms =
+            rohlfs ? columns(&model->forms, FORM_NOISE, 2) : columns(&model->forms, FORM_TREND, 1);
+        moose__multiply(&z, &forms, spare);
     }
-    fill_rows(&(struct filling){pass, reader, quadratic});
-    if (has_quiet_region(&pass->estimating.shrunk.quiet)) {
-        quieten_rows(pass, reader);
-    }
+    predict_rows(&(struct predicting){pass, reader});
+    moose__project_rows(pass->projection, &pass->estimating, &rows, totals);
     return inestimable;
 }
 
@@ -134,22 +105,14 @@ static moose_status project_block(void *context, struct reader *reader, void *su
     const struct pass *pass = context;
     struct projection_totals *totals = sums;
     size_t inestimable = 0;
-    while (moose__read(reader, &pass->model->basis.frame)) {
-        const size_t erased = project_panel(pass, reader);
+    while (moose__read(reader, &pass->model->outcome.frame)) {
+        const size_t erased = project_panel(pass, reader, totals);
         inestimable += erased;
-        moose__add_projected_rows(pass->projection, reader, column(&reader->spare, SPARE_TOTAL),
-                                  column(&reader->spare, SPARE_MARKS), totals);
         add_mean_row(&pass->model->basis, reader, erased > 0, (double *)(totals + 1));
     }
     const bool sound = totals->inestimable == (double)inestimable &&
                        moose__totals_are_finite(pass->projection, totals);
     return sound ? MOOSE_OK : moose__refuse_block(reader);
-}
-
-static void merge_block(void *context, const void *sums)
-{
-    const moose_projection *projection = ((const struct pass *)context)->projection;
-    moose__add_array(sums, projection_doubles(projection), (double *)projection->totals);
 }
 
 /* Z'Z is the identity on the kept columns, or, under a penalty, U + U' for its quadratic form U. */
@@ -160,8 +123,8 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
         projection->z_sum[j] = basis->in_design[j] != 0 ? projection->z_sum[j] : 0;
     }
     if (is_penalised(basis)) {
-        const struct panel form = {basis->overlap.data, projection->size, projection->size,
-                                   basis->overlap.stride, NULL};
+        const struct panel form = panel_of(basis->overlap.data, projection->size, projection->size,
+                                           basis->overlap.stride);
         moose__kernels()->add_combination(&form, projection->z_sum, projection->z_image);
         moose__kernels()->add_dots(&form, projection->z_sum, projection->z_image);
         return;
@@ -169,26 +132,24 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
     memcpy(projection->z_image, projection->z_sum, projection->size * sizeof(double));
 }
 
-static moose_status project(struct job job, const moose_model *model, const struct sample *sample,
-                            moose_projection *projection)
+moose_status moose__project_model(struct job job, const moose_model *model, struct sample sample,
+                                  moose_estimator estimator, struct arena *owner,
+                                  moose_projection **projection)
 {
-    const bool rohlfs = projection->estimator == MOOSE_ESTIMATOR_ROHLFS;
-    struct sweep sweep = whitening_sweep(&model->basis, sample);
-    sweep.quadratic |= rohlfs || has_quiet_region(&model->shrunk.quiet);
-    sweep.products += rohlfs;
+    struct default_weights room;
+    weigh_by_default(&model->summary, &sample, &room);
+    struct pass pass = {model, NULL, estimating_for(&model->summary, &model->shrunk, estimator)};
+    TRY(moose__projection_new(&model->summary, estimator, model->basis.layout.size, sample.count,
+                              owner, &pass.projection));
+    struct sweep sweep = model_sweep(model, &sample);
+    sweep.quadratic |= needs_sandwich(&pass.estimating);
+    sweep.products += needs_sandwich(&pass.estimating);
     sweep.spare_columns = SPARE_COLUMNS;
-    sweep.sums_bytes = projection_doubles(projection) * sizeof(double);
-    sweep.context = &(struct pass){model, projection, estimating_for(model, projection->estimator)};
+    sweep.context = &pass;
     sweep.work = project_block;
-    sweep.merge = merge_block;
-    TRY(moose__sweep(job, &sweep));
-    if (sweep.tally.counted == 0) {
-        return FAIL_NO_WEIGHT();
-    }
-    if (!moose__totals_are_finite(projection, projection->totals)) {
-        return FAIL(MOOSE_ERROR_RANGE, "the sum of the errors is beyond a double; rescale y");
-    }
-    set_z_image(&model->basis, projection);
+    TRY(moose__sweep_projection(job, &sweep, pass.projection));
+    set_z_image(&model->basis, pass.projection);
+    *projection = pass.projection;
     return MOOSE_OK;
 }
 
@@ -201,17 +162,8 @@ moose_status moose_projection_new(const moose_model *model, const moose_matrix *
     struct sample sample;
     TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
     TRY(moose__check_estimator(estimator));
-    struct default_weights room;
-    weigh_by_default(&model->summary, &sample, &room);
-
-    moose_projection *made = moose__projection_new(&model->summary, model->flags, estimator,
-                                                   model->basis.layout.outcome, sample.count);
-    const moose_status status =
-        made ? project(moose__job(options), model, &sample, made) : FAIL_MEMORY();
-    if (status == MOOSE_OK) {
-        *projection = made;
-    } else {
-        moose_projection_free(made);
-    }
-    return status;
+    SCRATCH(scratch);
+    TRY(moose__project_model(moose__job(options), model, sample, estimator, scratch, projection));
+    moose__release(scratch, *projection);
+    return MOOSE_OK;
 }

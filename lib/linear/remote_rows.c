@@ -1,150 +1,183 @@
 #include "linear/remote_rows.h"
 
-#include "linear/predict.h"
+#include <string.h>
 
-/* Below this share, a subtraction keeps 13 digits. Leverage sums to the rank at most, so few rows
- * are above it. */
-static const double REMOTE = 0.99;
+/* A row's own element of H is above REMOTE_LEVERAGE, so the others of its row are below 0.1. A
+ * stream's rows have no positions, and are known by that. */
+static const double OWN_ELEMENT = 0.5;
 
-/* Sums over the other rows l, for each remote row i. */
-enum {
-    SUM_HAT,       /* of w_l (z_i . z_l)^2 */
-    SUM_RESIDUALS, /* of w_l e_l^2, in the fit without row i */
-    SUMS
-};
-
-struct looking {
-    const moose_fit *fit;
-    struct panel z; /* a column for each remote row, unweighted */
-    double *shifts; /* w_i e_i / (1 - h_i), in the frame */
-    double *sums;
-};
-
-static void add_panel(const struct looking *looking, const struct reader *reader, double *sums)
+void moose__copy_rows(const struct sample *sample, size_t first, const struct row_copies *copies)
 {
-    const struct basis *basis = &looking->fit->model.basis;
-    const struct panel design = design_of(basis, reader);
-    const double *residuals = column(&reader->values, basis->layout.outcome);
-    moose__whiten(basis, reader);
-    moose__weigh(reader);
-    moose__multiply(&design, &looking->z, &reader->spare);
-    for (size_t r = 0; r < looking->z.cols; r++) {
-        const double *hat = column(&reader->spare, r);
-        const size_t own = looking->fit->remote.rows[r].row - reader->first;
-        double squares = 0;
-        double rss = 0;
-        for (size_t l = 0; l < design.rows; l++) {
-            const double without = residuals[l] + hat[l] * looking->shifts[r];
-            squares += l != own ? hat[l] * hat[l] : 0;
-            rss += l != own ? without * without : 0;
+    const size_t predictors = sample->x->cols;
+    for (size_t r = first; r < copies->count; r++) {
+        const size_t row = sample_row(sample, copies->positions[r]);
+        double *values = copies->values + r * (predictors + 2);
+        for (size_t j = 0; j < predictors; j++) {
+            values[j] = matrix_at(sample->x, row, j);
         }
-        sums[SUMS * r + SUM_HAT] += squares;
-        sums[SUMS * r + SUM_RESIDUALS] += rss;
+        values[predictors] = vector_at(sample->y, row);
+        values[predictors + 1] = weight_at(sample->weights, row);
+    }
+}
+
+void moose__append_row_copies(const struct layout *layout, const struct row_copies *part,
+                              struct row_copies *total)
+{
+    const size_t count = min_size(part->count, remote_capacity(layout) - total->count);
+    memcpy(total->positions + total->count, part->positions, count * sizeof(size_t));
+    memcpy(total->values + total->count * layout->cols, part->values,
+           count * layout->cols * sizeof(double));
+    total->count += count;
+}
+
+const struct sample *moose__copied_sample(const struct layout *layout,
+                                          const struct row_copies *copies,
+                                          struct copied_sample *room)
+{
+    const ptrdiff_t stride = (ptrdiff_t)layout->cols;
+    const double *y = copies->values + layout->predictors;
+    *room = (struct copied_sample){{copies->values, copies->count, layout->predictors, stride, 1},
+                                   {y, copies->count, stride},
+                                   {y + 1, copies->count, stride},
+                                   {&room->x, &room->y, &room->weights, NULL, copies->count}};
+    return &room->sample;
+}
+
+static moose_status whiten_block(void *context, struct reader *reader, void *sums)
+{
+    (void)sums;
+    const moose_fit *fit = context;
+    const struct basis *basis = &fit->model.basis;
+    while (read_whitened(basis, &fit->model.outcome, reader)) {
+        for (size_t j = 0; j < basis->layout.cols; j++) {
+            const bool used = basis->in_design[j] != 0 || j == basis->layout.outcome;
+            for (size_t i = 0; used && i < reader->values.rows; i++) {
+                column(&fit->remote.z, reader->first + i)[j] =
+                    reader->root[i] * column(&reader->values, j)[i];
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__take_remote_rows(moose_fit *fit, size_t count)
+{
+    struct arena *arena = &fit->model.arena;
+    fit->remote = (struct remote_rows){0, TAKE(arena, struct remote_row, count),
+                                       take_panel(arena, fit->model.basis.layout.cols, count)};
+    return moose__arena_status(arena);
+}
+
+moose_status moose__start_remote_rows(moose_fit *fit, const struct row_copies *copies)
+{
+    const struct layout *layout = &fit->model.basis.layout;
+    TRY(moose__take_remote_rows(fit, copies->count));
+    for (size_t r = 0; r < copies->count; r++) {
+        fit->remote.rows[r].position = copies->positions[r];
+    }
+    struct copied_sample rows;
+    struct sweep sweep = model_sweep(&fit->model, moose__copied_sample(layout, copies, &rows));
+    sweep.context = fit;
+    sweep.work = whiten_block;
+    return moose__sweep(moose__job(NULL), &sweep);
+}
+
+static double leverage_of(const moose_fit *fit, size_t r)
+{
+    const double *z = column(&fit->remote.z, r);
+    return dot(z, z, fit->model.basis.layout.size);
+}
+
+static double residual_of(const moose_fit *fit, size_t r)
+{
+    return column(&fit->remote.z, r)[fit->model.basis.layout.outcome];
+}
+
+static void add_panel(const moose_fit *fit, const struct reader *reader, double *sums)
+{
+    const struct panel design = design_of(&fit->model.basis, reader);
+    const double *residuals = column(&reader->values, fit->model.basis.layout.outcome);
+    moose__weigh(reader);
+    moose__multiply(&design, &fit->remote.z, &reader->spare);
+    for (size_t r = 0; r < fit->remote.z.cols; r++, sums += REMOTE_SUMS) {
+        const double *hat = column(&reader->spare, r);
+        const double loo = residual_of(fit, r) / (1 - leverage_of(fit, r));
+        const size_t own = fit->remote.rows[r].position - reader->first;
+        for (size_t l = 0; l < design.rows; l++) {
+            const double without = residuals[l] + hat[l] * loo;
+            if (fit->rows > 0 ? l != own : !(hat[l] > OWN_ELEMENT)) {
+                sums[REMOTE_HAT] += hat[l] * hat[l];
+                sums[REMOTE_PULL] += hat[l] * residuals[l];
+                sums[REMOTE_RSS] += without * without;
+            }
+        }
     }
 }
 
 static moose_status add_block(void *context, struct reader *reader, void *sums)
 {
-    const struct looking *looking = context;
-    while (moose__read(reader, &looking->fit->model.basis.frame)) {
-        add_panel(looking, reader, sums);
+    const moose_fit *fit = context;
+    while (read_whitened(&fit->model.basis, &fit->model.outcome, reader)) {
+        add_panel(fit, reader, sums);
     }
-    return MOOSE_OK;
+    return isfinite(((double *)sums)[REMOTE_PULL]) ? MOOSE_OK : moose__refuse_block(reader);
 }
 
-static void merge_block(void *context, const void *sums)
+moose_status moose__add_remote_sums(struct job job, const moose_fit *fit,
+                                    const struct sample *sample, struct gathered *gathered)
 {
-    const struct looking *looking = context;
-    moose__add_array(sums, padded(SUMS * looking->z.cols), looking->sums);
+    struct sweep sweep = model_sweep(&fit->model, sample);
+    sweep.spare_columns = fit->remote.z.cols;
+    sweep.sums_bytes = remote_doubles(&fit->model.basis.layout) * sizeof(double);
+    sweep.context = (void *)fit;
+    sweep.work = add_block;
+    return moose__gather_sweep(job, &sweep, gathered);
 }
 
-/* Without a penalty H = H H', so the other rows' squares in H sum to h (1 - h). */
-static void describe_row(const moose_fit *fit, double w, const double sums[SUMS],
-                         struct remote_row *remote)
+/* With the penalty's rows counted, H = H H' and H e = 0. So the other rows' squares in H add up to
+ * h (1 - h), and their pull to -h e. */
+void moose__describe_remote_rows(moose_fit *fit, const struct row_copies *copies,
+                                 const double *sums, const struct panel *penalty)
 {
-    const double h = fit->results.leverage[remote->row];
-    const double others = w * sums[SUM_HAT];
-    const double unit = outcome_unit(&fit->model);
-    remote->free = 1 - h;
-    remote->variance = remote->free * remote->free + others;
-    remote->rss_without = sums[SUM_RESIDUALS] * unit * unit;
-    if (!is_penalised(&fit->model.basis) && h > REMOTE) {
-        remote->free = remote->variance = fmax(others / h, remote->free / 2);
-    }
-}
-
-/* Counts the remote rows, and lists them unless `index` is NULL. */
-static size_t list_rows(const moose_fit *fit, const struct sample *sample, double rss,
-                        size_t *index)
-{
-    const struct row_results *results = &fit->results;
-    const double scale = 1 / outcome_unit(&fit->model);
-    size_t count = 0;
-    size_t outliers = 0;
-    for (size_t i = 0; i < fit->rows; i++) {
-        const double h = results->leverage[i];
-        const double share = results->residuals[i] * scale * results->loo_residuals[i] * scale;
-        /* More than a few can hold the RSS only if there are hardly more rows than columns. */
-        const bool outlier = weight_at(sample->weights, i) * share > REMOTE * rss &&
-                             outliers++ <= fit->model.basis.rank;
-        if (h < 1 && (h > REMOTE || outlier)) {
-            if (index != NULL) {
-                index[count] = i;
-            }
-            count++;
+    const size_t size = fit->model.basis.layout.size;
+    const size_t cols = fit->model.basis.layout.cols;
+    const double unit = fit->model.outcome.unit;
+    fit->remote.count = copies->count;
+    for (size_t r = 0; r < copies->count; r++, sums += REMOTE_SUMS) {
+        struct remote_row *row = &fit->remote.rows[r];
+        const double h = leverage_of(fit, r);
+        const double *z = column(&fit->remote.z, r);
+        double squares = sums[REMOTE_HAT];
+        double pull = sums[REMOTE_PULL];
+        for (size_t j = 0; penalty->cols > 0 && j < size; j++) {
+            squares += z[j] * dot(column(penalty, j), z, size);
+            pull += z[j] * column(penalty, cols - 1)[j];
+        }
+        const bool exact = h > REMOTE_LEVERAGE;
+        const double free = exact ? fmax(squares / h, (1 - h) / 2) : 1 - h;
+        const double root = sqrt(copies->values[r * cols + cols - 1]);
+        row->residual = (exact ? -pull / h : residual_of(fit, r)) / root * unit;
+        row->loo_residual = row->residual / free;
+        row->residual_variance = free * free + sums[REMOTE_HAT];
+        row->rss_without = sums[REMOTE_RSS] * unit * unit;
+        if (fit->rows > 0) {
+            fit->results.residuals[row->position] = row->residual;
+            fit->results.loo_residuals[row->position] = row->loo_residual;
         }
     }
-    return count;
 }
 
-static moose_status look(struct job job, moose_fit *fit, const struct sample *sample, double rss,
-                         struct arena *arena)
+const struct remote_row *moose__find_remote_row(const moose_fit *fit, const double *z,
+                                                size_t stride, double root)
 {
-    const size_t count = list_rows(fit, sample, rss, NULL);
-    if (count == 0) {
-        return MOOSE_OK;
+    for (size_t r = 0; r < fit->remote.count && r < fit->remote.z.cols; r++) {
+        double element = 0;
+        for (size_t j = 0; j < fit->model.basis.layout.size; j++) {
+            element += z[j * stride] * column(&fit->remote.z, r)[j];
+        }
+        if (element * root > OWN_ELEMENT) {
+            return &fit->remote.rows[r];
+        }
     }
-    size_t *index = TAKE(arena, size_t, count);
-    struct looking looking = {fit, take_panel(arena, fit->model.basis.layout.outcome, count),
-                              TAKE(arena, double, count),
-                              TAKE(arena, double, padded(SUMS * count))};
-    struct remote_row *rows = TAKE(&fit->model.arena, struct remote_row, count);
-    TRY(moose__arena_status(arena));
-    TRY(moose__arena_status(&fit->model.arena));
-    fit->remote = (struct remote_rows){rows, list_rows(fit, sample, rss, index)};
-    for (size_t r = 0; r < count; r++) {
-        rows[r].row = index[r];
-        looking.shifts[r] = weight_at(sample->weights, index[r]) *
-                            (fit->results.loo_residuals[index[r]] / outcome_unit(&fit->model));
-    }
-    const struct sample remote = {.x = sample->x, .index = index, .count = count};
-    TRY(moose__whiten_to_columns(moose__job_part(job, 0, 0), &fit->model, &remote, &looking.z));
-
-    struct sweep sweep = whitening_sweep(&fit->model.basis, sample);
-    sweep.spare_columns = count;
-    sweep.sums_bytes = padded(SUMS * count) * sizeof(double);
-    sweep.context = &looking;
-    sweep.work = add_block;
-    sweep.merge = merge_block;
-    TRY(moose__sweep(job, &sweep));
-    for (size_t r = 0; r < count; r++) {
-        describe_row(fit, weight_at(sample->weights, index[r]), looking.sums + SUMS * r, &rows[r]);
-    }
-    return MOOSE_OK;
-}
-
-moose_status moose__find_remote_rows(struct job job, moose_fit *fit, const struct sample *sample,
-                                     const struct residual_totals *totals)
-{
-    /* Under a penalty the pass gives the greatest q, which is at least h^2. */
-    const bool may_hold_rss =
-        !is_penalised(&fit->model.basis) && sqrt(totals->noise_squares) > REMOTE * totals->rss;
-    if (totals->leverage.greatest <= REMOTE * REMOTE && !may_hold_rss) {
-        return MOOSE_OK;
-    }
-    struct arena arena = {0};
-    const moose_status status =
-        look(job, fit, sample, may_hold_rss ? totals->rss : INFINITY, &arena);
-    moose__arena_free(&arena);
-    return status;
+    return NULL;
 }

@@ -1,215 +1,209 @@
 #include "linear/residual_pass.h"
 
-#include "kernels/vectorised.h"
+#include "linear/coefficients.h"
 #include "linear/training_rows.h"
 
+/* Weights outside this range would take whitened rows, or their squares, beyond a double. */
+static const double MAX_MEAN_WEIGHT = 1e100;
+
 enum {
-    TOTALS_DOUBLES = sizeof(struct residual_totals) / sizeof(double),
     SPARE_CROSS = ROW_COLUMNS,
-    SPARE_DEVIATION = SPARE_CROSS + CROSS_COLUMNS,
-    SPARE_LEVERAGE,
+    SPARE_NOISE = SPARE_CROSS + CROSS_COLUMNS,
+    SPARE_DEVIATION,
+    SPARE_WEIGHT,
+    SPARE_ROOT,
     SPARE_COLUMNS
 };
 
-size_t moose__residual_doubles(const struct layout *layout)
+/* With S = Z'Z, the traces of H, H'H and H'H H'H are those of S, S^2 and S^4. */
+static moose_status set_penalised_df(const struct basis *basis, struct summary *summary)
 {
-    return TOTALS_DOUBLES + panel_doubles(layout->cols, CROSS_COLUMNS) +
-           panel_doubles(layout->cols, layout->cols);
+    const size_t size = basis->layout.size;
+    SCRATCH(scratch);
+    const struct panel overlap = take_panel(scratch, size, size);
+    const struct panel square = take_panel(scratch, size, size);
+    TRY(moose__arena_status(scratch));
+    moose__expand_quadratic_form(&basis->overlap, &overlap);
+    moose__add_gram(&overlap, &square);
+    summary->trace = summary->variance_df = 0;
+    for (size_t j = 0; j < size; j++) {
+        summary->trace += column(&overlap, j)[j];
+        summary->variance_df += column(&square, j)[j];
+    }
+    summary->satterthwaite_df =
+        summary->variance_df > 0 ? 1 / moose__symmetric_squares(&square, 1 / summary->variance_df)
+                                 : 0;
+    summary->residual_df = summary->count - moose__df(summary, MOOSE_DF_ERROR);
+    summary->flags |= MOOSE_FLAG_PENALISED;
+    return MOOSE_OK;
 }
 
-struct residual_sums moose__residual_sums(const struct layout *layout, double *data)
+moose_status moose__start_residuals(moose_model *model, const struct moments *moments,
+                                    const struct tally *tally)
 {
-    double *cross = data + TOTALS_DOUBLES;
-    double *gram = cross + panel_doubles(layout->cols, CROSS_COLUMNS);
-    return (struct residual_sums){(struct residual_totals *)data,
-                                  panel_over(cross, layout->cols, CROSS_COLUMNS),
-                                  panel_over(gram, layout->cols, layout->cols)};
+    const struct basis *basis = &model->basis;
+    const double weight = moose__total_weight(moments) / (double)tally->counted;
+    if (!(weight <= MAX_MEAN_WEIGHT && weight >= 1 / MAX_MEAN_WEIGHT)) {
+        return FAIL(MOOSE_ERROR_RANGE, "the mean weight is %g, but must be from 1e-100 to 1e100",
+                    weight);
+    }
+    size_t size = 0;
+    for (size_t j = 0; j < basis->layout.size; j++) {
+        size += basis->role[j] != ROLE_OMITTED;
+    }
+    TRY(moose__start_summary(&model->summary, moments, tally));
+    moose__set_rank(&model->summary, basis->rank, size);
+    return is_penalised(basis) ? set_penalised_df(basis, &model->summary) : MOOSE_OK;
 }
 
 struct pass {
     const moose_fit *fit;
+    struct noise_rule rule;
+    struct row_copies *aside;
     double *sums;
 };
 
-struct terms {
-    const moose_model *model;
-    const struct reader *reader;
-    struct row_results rows;
-    const double *variance;
-    struct residual_totals *totals;
+/* After a block's sums come the positions of the rows that it set aside. */
+struct positions {
+    size_t count, of[];
 };
 
-/* Leaves in the spare columns what is regressed on the weighted rows, and sqrt(s). */
-VECTORISED(add_terms, const struct terms *, terms)
+struct regressing {
+    const moose_model *model;
+    const struct assessed_rows *rows;
+};
+
+/* Leaves in the spare columns what is regressed on the weighted rows. */
+VECTORISED(fill_regressed, const struct regressing *, regressing)
 {
-    const moose_model *model = terms->model;
-    const struct panel *spare = &terms->reader->spare;
+    const struct reader *reader = regressing->rows->reader;
+    const struct panel *spare = &reader->spare;
     const size_t rows = padded(spare->rows);
-    const double scale = 1 / outcome_unit(model);
-    const double mean = framed_mean(model);
-    /* A row of leverage 1 says nothing of its own noise, and borrows the average. */
-    const double df = model->summary.residual_df;
-    const double average = df > 0 ? model->basis.rss / df : 0;
-    const double *weight = terms->reader->weight;
-    const double *root = terms->reader->root;
+    const double scale = 1 / regressing->model->outcome.unit;
+    const double mean = framed_mean(regressing->model);
+    const double *root = reader->root;
+    const double *residuals = regressing->rows->results.residuals;
     const double *y = column(spare, ROW_OUTCOME);
-    const double *variance = terms->variance;
-    const double *residual_variance = column(spare, ROW_RESIDUAL_VARIANCE);
-    const struct row_results in = terms->rows;
+    const double *noise = column(spare, SPARE_NOISE);
+    const double *deviation = column(spare, SPARE_DEVIATION);
     double *to_noise = column(spare, SPARE_CROSS + FORM_NOISE);
     double *to_total = column(spare, SPARE_CROSS + FORM_TOTAL);
     double *to_trend = column(spare, SPARE_CROSS + FORM_TREND);
     double *to_gradient = column(spare, SPARE_CROSS + CROSS_GRADIENT);
-    double *deviations = column(spare, SPARE_DEVIATION);
-    double *leverages = column(spare, SPARE_LEVERAGE);
-
-    double rss = 0, press = 0, trace = 0, variance_df = 0, residual_df = 0;
-    double noise = 0, seen_noise = 0, estimation = 0, noise_squares = 0;
-    double deviation = 0, weighted_deviation = 0, free_weight = 0, saturated = 0, total_weight = 0;
-#pragma omp simd reduction(+ : rss, press, trace, variance_df, residual_df, noise, seen_noise,      \
-                           estimation, noise_squares, deviation, weighted_deviation, free_weight, \
-                           saturated, total_weight)
+#pragma omp simd
     for (size_t i = 0; i < rows; i++) {
-        const double w = weight[i];
-        const double h = in.leverage[i];
-        const double raw_e = root[i] * (in.residuals[i] * scale);
-        const double raw_q = w * variance[i];
-        const double raw_y = y[i] - mean;
-        const double e = w > 0 ? raw_e : 0;
-        const double centred = w > 0 ? raw_y : 0;
-        const double q = w > 0 ? (h < 1 ? raw_q : 1) : 0;
-        const double d = residual_variance[i];
-        const double loo = root[i] * (in.loo_residuals[i] * scale);
-        const double own = e * e / d;
-        const double s = h < 1 ? own : average;
-        const double sd = sqrt(s);
-
-        rss += e * e;
-        press += ((w > 0) & (h < 1)) ? loo * loo : 0;
-        trace += h;
-        variance_df += q;
-        residual_df += w > 0 ? d : 0;
-        noise += s;
-        seen_noise += h * s;
-        estimation += q * s;
-        noise_squares += s * s;
-        deviation += sd;
-        weighted_deviation += w * sd;
-        free_weight += h < 1 ? w : 0;
-        saturated += h < 1 ? 0 : 1;
-        total_weight += w;
-
-        to_noise[i] = root[i] * s;
-        to_total[i] = root[i] * centred * centred;
-        to_trend[i] = root[i] * sd;
-        to_gradient[i] = e;
-        deviations[i] = sd;
-        leverages[i] = q;
+        const double total = root[i] * (y[i] - mean) * (y[i] - mean);
+        const double e = root[i] * (residuals[i] * scale);
+        to_noise[i] = root[i] * noise[i];
+        to_total[i] = root[i] > 0 ? total : 0;
+        to_trend[i] = root[i] * deviation[i];
+        to_gradient[i] = root[i] > 0 ? e : 0;
     }
-    struct residual_totals *totals = terms->totals;
-    totals->rss += rss;
-    totals->press += press;
-    totals->trace += trace;
-    totals->variance_df += variance_df;
-    totals->residual_df += residual_df;
-    totals->noise += noise;
-    totals->seen_noise += seen_noise;
-    totals->estimation += estimation;
-    totals->noise_squares += noise_squares;
-    totals->deviation += deviation;
-    totals->weighted_deviation += weighted_deviation;
-    totals->free_weight += free_weight;
-    totals->saturated += saturated;
-    totals->total_weight += total_weight;
 }
 
-union bits {
-    double value;
-    uint64_t word;
-};
-
-/* A logarithm a row would cost more than the rest of a small fit. So the roots of the weights are
- * split into exponents, which add, and mantissas near 1, whose product cannot overflow in a run. */
-VECTORISED(add_log_weights, const struct terms *, terms)
+/* Gives the panel weights of its own, which are 0 for its remote rows. */
+static void set_aside(struct reader *reader, struct positions *positions)
 {
-    const size_t run = 1024;
-    const uint64_t half_root_two = (union bits){M_SQRT1_2}.word;
-    const uint64_t one = (union bits){1.0}.word;
-    const size_t rows = padded(terms->reader->values.rows);
-    for (size_t start = 0; start < rows; start += run) {
-        const double *root = terms->reader->root + start;
-        const size_t count = min_size(run, rows - start);
-        double product = 1;
-        uint64_t exponents = 0;
-#pragma omp simd reduction(* : product) reduction(+ : exponents)
-        for (size_t i = 0; i < count; i++) {
-            const uint64_t word = (union bits){root[i] > 0 ? root[i] : 1}.word;
-            const uint64_t exponent = (word + (one - half_root_two)) >> 52;
-            exponents += exponent;
-            product *= (union bits){.word = word - (exponent << 52) + one}.value;
+    const double *remote = column(&reader->spare, ROW_REMOTE);
+    double *weight = column(&reader->spare, SPARE_WEIGHT);
+    double *root = column(&reader->spare, SPARE_ROOT);
+    for (size_t i = 0; i < padded(reader->spare.rows); i++) {
+        weight[i] = remote[i] != 0 ? 0 : reader->weight[i];
+        root[i] = remote[i] != 0 ? 0 : reader->root[i];
+        if (remote[i] != 0 && positions->count < remote_capacity(reader->sweep->layout)) {
+            positions->of[positions->count++] = reader->first + i;
         }
-        const double powers = (double)exponents - (double)(count * (one >> 52));
-        terms->totals->log_weights += 2 * (log(product) + M_LN2 * powers);
     }
+    reader->weight = weight;
+    reader->root = root;
 }
 
-static void add_panel(const struct pass *pass, const struct reader *reader,
-                      const struct residual_sums *sums)
+static void add_panel(const struct pass *pass, struct reader reader, double *data)
 {
-    const struct kernels *kernels = moose__kernels();
-    const struct basis *basis = &pass->fit->model.basis;
-    const struct panel *spare = &reader->spare;
-    struct terms terms = {&pass->fit->model, reader, moose__panel_results(reader, pass->fit),
-                          .totals = sums->totals};
-    terms.variance = moose__measure_rows(pass->fit, reader, &terms.rows);
-    add_terms(&terms);
-    kernels->widen(column(spare, SPARE_LEVERAGE), reader->weight, spare->rows,
-                   &sums->totals->leverage);
-    kernels->widen(terms.variance, reader->weight, spare->rows, &sums->totals->variances);
-    if (reader->sample.weights != NULL) {
-        add_log_weights(&terms);
+    const moose_fit *fit = pass->fit;
+    const struct layout *layout = &fit->model.basis.layout;
+    const struct residual_sums sums = residual_sums(layout, data);
+    const struct panel *spare = &reader.spare;
+    const bool has_arrays = fit->rows > 0 && pass->aside != NULL;
+    struct assessed_rows rows;
+    if (moose__measure_rows(fit, &reader, has_arrays ? &fit->results : NULL, &rows) &&
+        pass->aside != NULL) {
+        set_aside(&reader, (struct positions *)(data + residual_doubles(layout)));
     }
+    moose__add_row_totals(&rows, &pass->rule, column(spare, SPARE_NOISE),
+                          column(spare, SPARE_DEVIATION), sums.totals);
+    fill_regressed(&(struct regressing){&fit->model, &rows});
 
     const struct panel regressed = columns(spare, SPARE_CROSS, CROSS_COLUMNS);
-    const struct panel design = design_of(basis, reader);
-    moose__weigh(reader);
-    moose__add_products(basis->layout.intercept ? &design : &reader->values, &regressed,
-                        &sums->cross);
-    kernels->scale_rows(&design, column(spare, SPARE_DEVIATION));
-    moose__add_gram(&design, &sums->gram);
+    const struct panel z = columns(&reader.values, 0, layout->width);
+    const struct panel design = columns(&z, 0, layout->size);
+    moose__weigh(&reader);
+    moose__add_products(&z, &regressed, &sums.cross);
+    moose__kernels()->scale_rows(&design, column(spare, SPARE_DEVIATION));
+    moose__add_gram(&design, &sums.gram);
 }
 
 static moose_status add_block(void *context, struct reader *reader, void *data)
 {
     const struct pass *pass = context;
-    const struct basis *basis = &pass->fit->model.basis;
-    const struct residual_sums sums = moose__residual_sums(&basis->layout, data);
+    const struct row_totals *totals = data;
     start_sums(data);
-    while (moose__read(reader, &basis->frame)) {
-        add_panel(pass, reader, &sums);
+    while (moose__read(reader, &pass->fit->model.outcome.frame)) {
+        add_panel(pass, *reader, data);
     }
-    const bool finite = isfinite(sums.totals->rss + sums.totals->trace);
-    return finite ? MOOSE_OK : moose__refuse_block(reader);
+    return isfinite(totals->rss + totals->trace) ? MOOSE_OK : moose__refuse_block(reader);
 }
 
 static void merge_block(void *context, const void *sums)
 {
     const struct pass *pass = context;
-    merge_sums(sums, moose__residual_doubles(&pass->fit->model.basis.layout), pass->sums);
+    const struct layout *layout = &pass->fit->model.basis.layout;
+    const struct positions *positions =
+        (const void *)((const double *)sums + residual_doubles(layout));
+    merge_sums(sums, residual_doubles(layout), pass->sums);
+    for (size_t r = 0; r < positions->count && pass->aside->count < remote_capacity(layout); r++) {
+        pass->aside->positions[pass->aside->count++] = positions->of[r];
+    }
 }
 
 moose_status moose__add_residuals(struct job job, const moose_fit *fit, const struct sample *sample,
-                                  bool fingerprint, double *sums, struct tally *tally)
+                                  struct row_copies *aside, struct gathered *gathered)
 {
-    struct sweep sweep = whitening_sweep(&fit->model.basis, sample);
-    sweep.fingerprint = fingerprint;
+    const moose_model *model = &fit->model;
+    const struct layout *layout = &model->basis.layout;
+    const double df = model->summary.residual_df;
+    const struct noise_rule rule = {model->outcome.unit, 0, df > 0 ? model->outcome.rss / df : 0};
+    const size_t known = aside ? aside->count : 0;
+    struct sweep sweep = model_sweep(model, sample);
     sweep.products += 1;
     sweep.spare_columns = SPARE_COLUMNS;
-    sweep.sums_bytes = moose__residual_doubles(&fit->model.basis.layout) * sizeof(double);
-    sweep.context = &(struct pass){fit, sums};
+    sweep.sums_bytes =
+        residual_doubles(layout) * sizeof(double) + (1 + remote_capacity(layout)) * sizeof(size_t);
+    sweep.context = &(struct pass){fit, rule, aside, gathered->sums};
     sweep.work = add_block;
     sweep.merge = merge_block;
-    TRY(moose__sweep(job, &sweep));
-    add_tally(tally, &sweep.tally);
+    TRY(moose__gather_sweep(job, &sweep, gathered));
+    if (aside != NULL) {
+        moose__copy_rows(sample, known, aside);
+    }
     return MOOSE_OK;
+}
+
+moose_status moose__finish_residuals(moose_model *model, double *data)
+{
+    const struct basis *basis = &model->basis;
+    const struct residual_sums sums = residual_sums(&basis->layout, data);
+    TRY(moose__finish_summary(&model->summary, sums.totals, model->outcome.rounding));
+    moose__start_shrunk(&model->summary, sums.totals, &model->shrunk);
+    model->bounded = is_penalised(basis) || moose__has_long_tail(&model->summary);
+    for (enum form form = 0; form < FORM_COUNT; form++) {
+        const double scale = form == FORM_TREND ? model->shrunk.deviation_scale : 1;
+        for (size_t j = 0; j < basis->layout.width; j++) {
+            column(&model->forms, form)[j] =
+                basis->role[j] == ROLE_KEPT ? scale * column(&sums.cross, form)[j] : 0;
+        }
+    }
+    moose__copy_panel(&sums.gram, &model->sandwich);
+    moose__make_quadratic_form(&model->sandwich, basis->in_design);
+    return moose__set_coefficients(model, column(&sums.cross, CROSS_GRADIENT));
 }

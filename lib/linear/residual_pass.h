@@ -1,43 +1,49 @@
 /* The pass that finds each row's leverage and residual, and gathers all that a model needs but the
- * shrunk estimator: PRESS, and the k-by-k sums behind Rohlfs's projection. */
+ * shrunk estimator: the totals, and the k-by-k sums behind Rohlfs's projection. */
 #ifndef MOOSE_LINEAR_RESIDUAL_PASS_H
 #define MOOSE_LINEAR_RESIDUAL_PASS_H
 
-#include "linear/model.h"
-#include "passes/sums.h"
-
-/* In the frame's units, with the symbols of summary.h. A stream saves it as it stands. */
-struct residual_totals {
-    struct range leverage, variances /* q, and q / w */, unused[SUM_RANGES - 2];
-    double rss, press;
-    double trace, variance_df, residual_df;
-    double noise, seen_noise, estimation, noise_squares;
-    double deviation, weighted_deviation; /* sum sqrt(s), and sum w sqrt(s) */
-    double free_weight;                   /* of the rows whose leverage is below 1 */
-    double saturated;                     /* rows of leverage 1 */
-    double log_weights;
-    double total_weight;
-    double padding;
-};
+#include "linear/remote_rows.h"
 
 enum {
     /* After the regressions of enum form comes that of the residuals themselves. */
     CROSS_GRADIENT = FORM_COUNT,
-    CROSS_COLUMNS
+    CROSS_COLUMNS,
+    TOTALS_DOUBLES = sizeof(struct row_totals) / sizeof(double)
 };
 
 /* The parts of the pass's array of sums. */
 struct residual_sums {
-    struct residual_totals *totals;
+    struct row_totals *totals;
     struct panel cross; /* Z' W times each quantity regressed */
     struct panel gram;  /* Z' W diag(s) Z */
 };
 
-size_t moose__residual_doubles(const struct layout *layout);
-struct residual_sums moose__residual_sums(const struct layout *layout, double *data);
+static inline size_t residual_doubles(const struct layout *layout)
+{
+    return TOTALS_DOUBLES + panel_doubles(layout->width, CROSS_COLUMNS) +
+           panel_doubles(layout->size, layout->size);
+}
 
-/* Fills the fit's per-row arrays too, if it has any. */
+static inline struct residual_sums residual_sums(const struct layout *layout, double *data)
+{
+    double *cross = data + TOTALS_DOUBLES;
+    double *gram = cross + panel_doubles(layout->width, CROSS_COLUMNS);
+    return (struct residual_sums){(struct row_totals *)data,
+                                  panel_over(cross, layout->width, CROSS_COLUMNS),
+                                  panel_over(gram, layout->size, layout->size)};
+}
+
+/* Once the basis and the outcome are settled: starts the summary. */
+moose_status moose__start_residuals(moose_model *model, const struct moments *moments,
+                                    const struct tally *tally);
+
+/* Fills the fit's per-row arrays too, if it has any, and adds remote rows to `aside` instead of the
+ * sums. If `aside` is NULL, the sample is those rows. */
 moose_status moose__add_residuals(struct job job, const moose_fit *fit, const struct sample *sample,
-                                  bool fingerprint, double *sums, struct tally *tally);
+                                  struct row_copies *aside, struct gathered *gathered);
+
+/* Turns the sums into the summary, the forms and the coefficients. */
+moose_status moose__finish_residuals(moose_model *model, double *data);
 
 #endif

@@ -3,8 +3,54 @@
 #include "kernels/kernels.h"
 #include "linear/training_rows.h"
 
+#include <inttypes.h>
+
 /* The same rows give the same bits, but for a change of kernels. */
 static const double SAME_TOLERANCE = 1e-9;
+
+moose_status moose__check_same_tally(const struct fitter *fitter, const struct tally *tally)
+{
+    if (tally->counted != fitter->tally.counted) {
+        return FAIL(MOOSE_ERROR_MISMATCH,
+                    "pass %zu was fed %" PRIu64 " rows of positive weight, but the first was fed "
+                    "%" PRIu64,
+                    fitter->passes + 1, tally->counted, fitter->tally.counted);
+    }
+    if (tally->fingerprint != fitter->tally.fingerprint) {
+        return FAIL(MOOSE_ERROR_MISMATCH, "pass %zu was fed other values than the first",
+                    fitter->passes + 1);
+    }
+    return MOOSE_OK;
+}
+
+static moose_status read_block(void *frame, struct reader *reader, void *sums)
+{
+    (void)sums;
+    while (moose__read(reader, frame)) {
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__check_same_sample(struct job job, const struct fitter *fitter,
+                                      const struct sample *sample)
+{
+    const struct layout *layout = &fitter->moments.layout;
+    if (sample->count != fitter->tally.rows || sample->x->cols != layout->predictors) {
+        return FAIL(MOOSE_ERROR_MISMATCH, "x is %zu by %zu, but the training x was %zu by %zu",
+                    sample->count, sample->x->cols, (size_t)fitter->tally.rows, layout->predictors);
+    }
+    struct sweep sweep = {.sample = sample,
+                          .layout = layout,
+                          .fingerprint = true,
+                          .context = (void *)&fitter->moments.frame,
+                          .work = read_block};
+    TRY(moose__sweep(job, &sweep));
+    if (sweep.tally.fingerprint != fitter->tally.fingerprint) {
+        TRY(moose__check_values(sample, 0, sample->count));
+        return FAIL(MOOSE_ERROR_MISMATCH, "x, y and the weights are not those that were fitted");
+    }
+    return MOOSE_OK;
+}
 
 static moose_status check_fit(const moose_fit *fit)
 {
@@ -46,7 +92,7 @@ moose_status moose__check_same_weights(const moose_fit *fit, const moose_vector 
     }
     if (!(fabs(total - summary->total_weight) <= SAME_TOLERANCE * summary->total_weight &&
           (fabs(rss - summary->rss) <= SAME_TOLERANCE * summary->rss ||
-           fit->model.flags & MOOSE_FLAG_PERFECT_FIT))) {
+           fit->model.summary.flags & MOOSE_FLAG_PERFECT_FIT))) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the weights are not those that the fit was made with");
     }
     return MOOSE_OK;
@@ -81,8 +127,7 @@ static moose_status visit_block(void *context, struct reader *reader, void *sums
 {
     const struct revisit *revisit = context;
     const struct basis *basis = &revisit->fit->model.basis;
-    while (moose__read(reader, &basis->frame)) {
-        moose__whiten(basis, reader);
+    while (read_whitened(basis, NULL, reader)) {
         TRY(check_leverage(revisit->fit, reader));
         if (revisit->visit != NULL) {
             const struct panel spare = columns(&reader->spare, 1, revisit->spare_columns);
@@ -93,61 +138,15 @@ static moose_status visit_block(void *context, struct reader *reader, void *sums
     return MOOSE_OK;
 }
 
-static void merge_block(void *context, const void *sums)
-{
-    const struct revisit *revisit = context;
-    moose__add_array(sums, revisit->sum_doubles, revisit->sums);
-}
-
 moose_status moose__revisit(struct job job, const struct sample *sample,
                             const struct revisit *revisit)
 {
-    struct sweep sweep = whitening_sweep(&revisit->fit->model.basis, sample);
+    struct sweep sweep = whitening_sweep(&revisit->fit->model.basis, NULL, sample);
     sweep.products = 2;
     sweep.spare_columns = 1 + revisit->spare_columns;
     sweep.sums_bytes = revisit->sum_doubles * sizeof(double);
     sweep.context = (void *)revisit;
     sweep.work = visit_block;
-    sweep.merge = revisit->sums ? merge_block : NULL;
+    sweep.total = revisit->sums;
     return moose__sweep(job, &sweep);
-}
-
-struct scoring {
-    const moose_fit *fit;
-    moose_robust kind;
-};
-
-static void add_scores(const void *context, const struct reader *reader, const struct panel *spare,
-                       double *sums)
-{
-    const struct scoring *scoring = context;
-    const moose_model *model = &scoring->fit->model;
-    const struct row_results rows = moose__panel_results(reader, scoring->fit);
-    const double *errors = scoring->kind >= MOOSE_ROBUST_HC2 ? rows.loo_residuals : rows.residuals;
-    const double scale = 1 / outcome_unit(model);
-    double *factors = spare->data;
-    for (size_t i = 0; i < padded(spare->rows); i++) {
-        factors[i] = reader->weight[i] > 0 ? reader->root[i] * (errors[i] * scale) : 0;
-    }
-    for (size_t i = 0; scoring->kind == MOOSE_ROBUST_HC2 && i < spare->rows; i++) {
-        factors[i] *= rows.loo_residuals[i] != 0 && reader->weight[i] > 0
-                          ? sqrt(rows.residuals[i] / rows.loo_residuals[i])
-                          : 1;
-    }
-    const struct panel design = design_of(&model->basis, reader);
-    const struct panel gram = panel_over(sums, design.cols, design.cols);
-    moose__kernels()->add_dots(&design, factors, column(&gram, design.cols));
-    moose__kernels()->scale_rows(&design, factors);
-    moose__add_gram(&design, &gram);
-}
-
-moose_status moose__sum_scores(struct job job, const moose_fit *fit, const struct sample *sample,
-                               moose_robust kind, struct arena *arena, struct panel *sums)
-{
-    const size_t size = fit->model.basis.layout.outcome;
-    *sums = take_panel(arena, size, size + 1);
-    TRY(moose__arena_status(arena));
-    const struct revisit revisit = {fit, add_scores, &(struct scoring){fit, kind},
-                                    1,   sums->data, panel_doubles(size, size + 1)};
-    return moose__revisit(job, sample, &revisit);
 }

@@ -1,10 +1,15 @@
-/* Passes over the training rows of a finished fit, which the caller hands in again. */
+/* The training rows, handed in again. A fitter that hashed them knows them by that. A fit did not,
+ * which would cost it a tenth of its time, and knows them by their leverage and RSS. */
 #ifndef MOOSE_LINEAR_SAME_ROWS_H
 #define MOOSE_LINEAR_SAME_ROWS_H
 
-#include "linear/model.h"
+#include "linear/fitter.h"
 
-#include <moose/inference.h>
+/* Refuses a pass whose tally is not that of the fitter's first. */
+moose_status moose__check_same_tally(const struct fitter *fitter, const struct tally *tally);
+/* The same, by reading the sample. */
+moose_status moose__check_same_sample(struct job job, const struct fitter *fitter,
+                                      const struct sample *sample);
 
 /* Checks in O(1) that the fit has rows, and that the views have their shape. */
 moose_status moose__revisit_sample(const moose_fit *fit, const moose_matrix *x,
@@ -29,11 +34,5 @@ struct revisit {
 /* Refuses rows that do not give the fit's leverage. */
 moose_status moose__revisit(struct job job, const struct sample *sample,
                             const struct revisit *revisit);
-
-/* Takes a panel of k rows and k + 1 columns. With each row's weighted z times its residual as
- * `kind` inflates it, fills the first k with the upper triangle of their products, and the last
- * with their sum. HC1's factor is left to the caller. */
-moose_status moose__sum_scores(struct job job, const moose_fit *fit, const struct sample *sample,
-                               moose_robust kind, struct arena *arena, struct panel *sums);
 
 #endif

@@ -3,6 +3,7 @@
  * where z itself is needed, to test the row or for its twofold columns, is it found first. */
 #include <moose/scorer.h>
 
+#include "assessment/estimator.h"
 #include "linalg/cholesky.h"
 #include "linear/new_rows.h"
 #include "linear/saving.h"
@@ -37,6 +38,7 @@ struct moose_scorer {
     const struct kernels *kernels;
     struct row_map maps[SQUARES_KINDS]; /* the sandwich only if the estimator uses it */
     struct estimating estimating;
+    double centre, mean; /* of y; the mean is in the frame */
     double mean_weight, extrapolating_leverage;
     struct range *bounds; /* in the predictors' own units, or NULL */
     moose_model *model;   /* a copy, if rows are whitened before the map; otherwise NULL */
@@ -47,38 +49,38 @@ static moose_status set_outputs(const moose_model *model, moose_estimator estima
                                 enum squares kind, const struct panel *outputs, struct arena *arena)
 {
     const struct basis *basis = &model->basis;
-    const size_t cols = basis->layout.cols;
     const bool rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS;
-    const struct panel root = columns(outputs, OUTPUT_ROOT, basis->layout.outcome);
+    const struct panel root = columns(outputs, OUTPUT_ROOT, basis->layout.size);
     column(outputs, OUTPUT_Z_Y)[basis->layout.outcome] = 1;
     memcpy(column(outputs, OUTPUT_FORM), column(&model->forms, rohlfs ? FORM_NOISE : FORM_TREND),
-           cols * sizeof(double));
+           basis->layout.width * sizeof(double));
     if (kind == SQUARES_VARIANCE && !is_penalised(basis)) {
         for (size_t j = 0; j < root.cols; j++) {
             column(&root, j)[j] = basis->in_design[j];
         }
         return MOOSE_OK;
     }
-    const struct panel matrix = take_panel(arena, cols, cols);
-    const struct panel design = panel_of(matrix.data, root.cols, root.cols, matrix.stride);
+    const struct panel matrix = take_panel(arena, root.cols, root.cols);
     const struct panel rows = take_panel(arena, root.cols, root.cols);
     TRY(moose__arena_status(arena));
-    moose__expand_quadratic_form(kind == SQUARES_SANDWICH ? &model->estimation : &basis->overlap,
+    moose__expand_quadratic_form(kind == SQUARES_SANDWICH ? &model->sandwich : &basis->overlap,
                                  &matrix);
-    TRY(moose__semidefinite_root(&design, &rows));
+    TRY(moose__semidefinite_root(&matrix, &rows));
     moose__transpose(&rows, &root);
     return MOOSE_OK;
 }
 
 /* Folds the basis into the outputs: they become coefficients on the constant, and on each predictor
  * less its centre. Returns whether they are still in range. */
-static bool fold_basis(const struct basis *basis, const struct panel *outputs,
+static bool fold_basis(const moose_model *model, const struct panel *outputs,
                        const struct panel *folded)
 {
+    const struct basis *basis = &model->basis;
     moose__multiply(&basis->map, outputs, folded);
+    memcpy(column(folded, OUTPUT_Z_Y), model->outcome.direction, folded->rows * sizeof(double));
     for (size_t o = 0; o < folded->cols; o++) {
         for (size_t i = 0; i < folded->rows; i++) {
-            column(folded, o)[i] *= i == basis->layout.outcome ? 0 : basis->frame.scale[i];
+            column(folded, o)[i] *= basis->frame.scale[i];
         }
     }
     return moose__all_finite(folded->data, folded->stride * folded->cols);
@@ -125,32 +127,34 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
     const struct layout *layout = &basis->layout;
     scorer->predictors = layout->predictors;
     scorer->kernels = moose__kernels();
-    scorer->estimating = estimating_for(model, estimator);
+    scorer->estimating = estimating_for(&model->summary, &model->shrunk, estimator);
+    scorer->centre = outcome_centre(model);
+    scorer->mean = framed_mean(model);
     scorer->mean_weight = mean_weight(&model->summary);
     scorer->extrapolating_leverage = extrapolating_leverage(&model->summary);
     if (model->bounded) {
         copy_bounds(model, scorer);
     }
 
-    const bool sandwich =
-        estimator == MOOSE_ESTIMATOR_ROHLFS || has_quiet_region(&scorer->estimating.shrunk.quiet);
-    const enum squares last = sandwich ? SQUARES_SANDWICH : SQUARES_VARIANCE;
-    bool direct = !basis->any_twofold && basis->rank == layout->outcome;
+    const enum squares last =
+        needs_sandwich(&scorer->estimating) ? SQUARES_SANDWICH : SQUARES_VARIANCE;
+    bool direct = !basis->any_twofold && !model->outcome.twofold && basis->rank == layout->size;
     struct panel outputs[SQUARES_KINDS];
     struct panel folded[SQUARES_KINDS];
     for (enum squares kind = 0; kind <= last; kind++) {
-        outputs[kind] = take_panel(arena, layout->cols, OUTPUT_ROOT + layout->outcome);
-        folded[kind] = take_panel(arena, layout->cols, outputs[kind].cols);
+        outputs[kind] = take_panel(arena, layout->cols, OUTPUT_ROOT + layout->size);
+        folded[kind] = take_panel(arena, layout->width, outputs[kind].cols);
         TRY(moose__arena_status(arena));
         TRY(set_outputs(model, estimator, kind, &outputs[kind], arena));
-        direct = direct && fold_basis(basis, &outputs[kind], &folded[kind]);
+        direct = direct && fold_basis(model, &outputs[kind], &folded[kind]);
     }
     for (enum squares kind = 0; kind <= last; kind++) {
         fill_map(basis, direct ? &folded[kind] : &outputs[kind], direct, &scorer->arena,
                  &scorer->maps[kind]);
     }
     TRY(moose__arena_status(&scorer->arena));
-    return direct ? MOOSE_OK : moose__copy_model(model, &scorer->model);
+    return direct ? MOOSE_OK
+                  : moose__copy_saved(&moose__model_format, model, &scorer->arena, &scorer->model);
 }
 
 moose_status moose_scorer_new(const moose_model *model, moose_estimator estimator,
@@ -159,24 +163,17 @@ moose_status moose_scorer_new(const moose_model *model, moose_estimator estimato
     CLEAR_OUTPUT(scorer);
     REQUIRE(model);
     TRY(moose__check_estimator(estimator));
-    struct arena arena = {0};
-    moose_scorer *made = moose__new_handle(sizeof *made);
-    const moose_status status = made ? arrange(model, estimator, made, &arena) : FAIL_MEMORY();
-    moose__arena_free(&arena);
-    if (status == MOOSE_OK) {
-        *scorer = made;
-    } else {
-        moose_scorer_free(made);
-    }
-    return status;
+    SCRATCH(scratch);
+    moose_scorer *made = NEW(scratch, moose_scorer);
+    TRY(moose__arena_status(scratch));
+    TRY(arrange(model, estimator, made, scratch));
+    *scorer = moose__release(scratch, made);
+    return MOOSE_OK;
 }
 
 void moose_scorer_free(moose_scorer *scorer)
 {
-    if (scorer != NULL) {
-        moose_model_free(scorer->model);
-        moose__arena_free(&scorer->arena);
-    }
+    free_handle(scorer);
 }
 
 /* `input` is the row, or its z. Sets the first four values, and the leverage if it is `wanted`. */
@@ -185,29 +182,22 @@ static inline __attribute__((always_inline)) void evaluate(const moose_scorer *s
                                                            bool wanted, double values[ROW_VALUES])
 {
     const struct estimating *e = &scorer->estimating;
+    const enum squares first = e->rohlfs != 0 ? SQUARES_SANDWICH : SQUARES_VARIANCE;
     struct mapped_row own;
-    struct mapped_row other;
-    scorer->kernels->apply_row(&scorer->maps[e->rohlfs != 0 ? SQUARES_SANDWICH : SQUARES_VARIANCE],
-                               input->data, input->stride, &own);
-    double noise = row_noise(e, own.first, own.second, weight);
-    double estimation = row_estimation(e, own.squares);
-    double variance = own.squares;
-    const double quietness = shrunk_quietness(&e->shrunk, own.second);
-    if (quietness < 1) {
-        scorer->kernels->apply_row(&scorer->maps[SQUARES_SANDWICH], input->data, input->stride,
-                                   &other);
-        noise *= quietness;
-        estimation = quiet_estimation(e, quietness, estimation, other.squares);
-    } else if (wanted && e->rohlfs != 0) {
-        scorer->kernels->apply_row(&scorer->maps[SQUARES_VARIANCE], input->data, input->stride,
-                                   &other);
-        variance = other.squares;
+    scorer->kernels->apply_row(&scorer->maps[first], input->data, input->stride, &own);
+    const double quiet =
+        has_quiet_region(&e->shrunk.quiet) ? shrunk_quietness(&e->shrunk, own.second) : 1;
+    struct new_row row = {-own.first - scorer->mean, own.second, own.squares, own.squares};
+    if (quiet < 1 || (wanted && e->rohlfs != 0)) {
+        struct mapped_row other;
+        scorer->kernels->apply_row(&scorer->maps[1 - first], input->data, input->stride, &other);
+        *(quiet < 1 ? &row.sandwich : &row.variance) = other.squares;
     }
-    values[MOOSE_ROW_PREDICTION] = row_prediction(e, own.first);
-    values[MOOSE_ROW_ERROR] = noise + estimation;
-    values[MOOSE_ROW_NOISE] = noise;
-    values[MOOSE_ROW_ESTIMATION] = estimation;
-    values[MOOSE_ROW_LEVERAGE] = weight * variance;
+    values[MOOSE_ROW_PREDICTION] = row_prediction(scorer->centre, e->unit, own.first);
+    values[MOOSE_ROW_NOISE] = row_noise(e, row, quiet, weight);
+    values[MOOSE_ROW_ESTIMATION] = row_estimation(e, row, quiet);
+    values[MOOSE_ROW_ERROR] = values[MOOSE_ROW_NOISE] + values[MOOSE_ROW_ESTIMATION];
+    values[MOOSE_ROW_LEVERAGE] = weight * row.variance;
 }
 
 __attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_scorer *scorer,
@@ -218,17 +208,17 @@ __attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_sc
     const struct basis *basis = &scorer->model->basis;
     const size_t doubles = 2 * padded(basis->layout.cols);
     _Alignas(ALIGNMENT) double local[2 * STACK_COLUMNS];
-    struct arena arena = {0};
-    double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(&arena, double, doubles);
-    TRY(moose__arena_status(&arena));
-    const double *z = moose__whiten_row(basis, row, memset(work, 0, doubles * sizeof *work));
+    SCRATCH(scratch);
+    double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(scratch, double, doubles);
+    TRY(moose__arena_status(scratch));
+    const double *z = moose__whiten_row(basis, &scorer->model->outcome, row,
+                                        memset(work, 0, doubles * sizeof *work));
     double square = 0;
-    for (size_t j = 0; j < basis->layout.outcome; j++) {
+    for (size_t j = 0; j < basis->layout.size; j++) {
         square += basis->in_design[j] * z[j] * z[j];
     }
     evaluate(scorer, &(moose_vector){z, basis->layout.cols, 1}, weight, wanted, values);
     *estimable = moose__is_estimable(scorer->model, z, 1, square);
-    moose__arena_free(&arena);
     return MOOSE_OK;
 }
 

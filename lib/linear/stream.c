@@ -1,26 +1,30 @@
-#include "linear/stream.h"
+#include <moose/stream.h>
 
+#include "base/files.h"
+#include "linear/same_rows.h"
+#include "linear/saving.h"
 #include "linear/training_rows.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-moose_status moose__adopt_fitter(moose_status status, const struct fitter *fitter,
+/* A fitter that the caller drives. */
+struct moose_stream {
+    struct arena arena;
+    struct fitter *fitter;
+    struct pass_sums chunk; /* a chunk is gathered apart, so that a refused one leaves no trace */
+};
+
+/* Makes a stream of a fitter that belongs to `scratch`. */
+static moose_status start_stream(struct fitter *fitter, struct arena *scratch,
                                  moose_stream **stream)
 {
-    moose_stream *made = status == MOOSE_OK ? moose__new_handle(sizeof *made) : NULL;
-    if (made == NULL) {
-        moose__fitter_free(fitter);
-        return status == MOOSE_OK ? FAIL_MEMORY() : status;
-    }
-    made->fitter = *fitter;
-
-    made->chunk = moose__take_gathered(fitter, &made->arena);
-    if (made->arena.failed) {
-        moose_stream_free(made);
-        return FAIL_MEMORY();
-    }
-    *stream = made;
+    moose_stream *made = NEW(scratch, moose_stream);
+    TRY(moose__arena_status(scratch));
+    fitter->pass.gathered.fingerprint = true;
+    made->fitter = moose__replace(&made->arena, NULL, scratch, fitter);
+    made->chunk = moose__take_pass_sums(fitter, &made->arena);
+    TRY(moose__arena_status(&made->arena));
+    *stream = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
@@ -29,25 +33,21 @@ moose_status moose_stream_new(size_t predictors, const moose_options *options,
 {
     CLEAR_OUTPUT(stream);
     TRY(moose__check_matrix(&(moose_matrix){.cols = predictors}, "the stream"));
-    struct fitter fitter;
-    const moose_status status =
-        moose__fitter_init(&fitter, predictors, moose__options_or_defaults(options));
-    fitter.streamed = fitter.fingerprint = true;
-    return moose__adopt_fitter(status, &fitter, stream);
+    SCRATCH(scratch);
+    struct fitter *fitter = NULL;
+    TRY(moose__fitter_new(predictors, moose__options_or_defaults(options), scratch, &fitter));
+    return start_stream(fitter, scratch, stream);
 }
 
 void moose_stream_free(moose_stream *stream)
 {
-    if (stream != NULL) {
-        moose__fitter_free(&stream->fitter);
-        moose__arena_free(&stream->arena);
-    }
+    free_handle(stream);
 }
 
 static moose_status check_unfinished(const moose_stream *stream)
 {
     REQUIRE(stream);
-    if (stream->fitter.stage == STAGE_DONE) {
+    if (stream->fitter->stage == STAGE_DONE) {
         return FAIL(MOOSE_ERROR_STATE, "the stream has finished, and needs no more passes");
     }
     return MOOSE_OK;
@@ -73,76 +73,57 @@ moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x, cons
     struct sample sample;
     TRY(check_unfinished(stream));
     TRY(check_chunk(stream, x, y, weights, &sample));
-    moose__clear_gathered(&stream->fitter, &stream->chunk);
-    TRY(moose__gather(moose__job(options), &stream->fitter, &sample, &stream->chunk));
-    moose__merge_gathered(&stream->fitter, &stream->chunk, &stream->fitter.pass);
-    return MOOSE_OK;
-}
-
-static moose_status check_same_rows(const struct fitter *fitter)
-{
-    const struct tally *first = &fitter->tally;
-    const struct tally *latest = &fitter->pass.tally;
-    if (fitter->stage != STAGE_MOMENTS && latest->counted != first->counted) {
-        return FAIL(MOOSE_ERROR_MISMATCH,
-                    "pass %zu was fed %" PRIu64 " rows of positive weight, but the first was fed "
-                    "%" PRIu64,
-                    fitter->passes + 1, latest->counted, first->counted);
-    }
-    if (fitter->stage != STAGE_MOMENTS && latest->fingerprint != first->fingerprint) {
-        return FAIL(MOOSE_ERROR_MISMATCH, "pass %zu was fed other values than the first",
-                    fitter->passes + 1);
-    }
+    moose__clear_pass_sums(stream->fitter, &stream->chunk);
+    TRY(moose__gather(moose__job(options), stream->fitter, &sample, &stream->chunk));
+    moose__merge_pass_sums(stream->fitter, &stream->chunk, &stream->fitter->pass);
     return MOOSE_OK;
 }
 
 moose_status moose_stream_end_pass(moose_stream *stream)
 {
     TRY(check_unfinished(stream));
-    TRY(check_same_rows(&stream->fitter));
+    if (stream->fitter->stage != STAGE_MOMENTS) {
+        TRY(moose__check_same_tally(stream->fitter, &stream->fitter->pass.gathered.tally));
+    }
     /* A fitter that fails to advance is spoilt, so a copy goes ahead. */
-    struct fitter next;
-    moose_status status = moose__copy_fitter(&stream->fitter, &next);
-    if (status == MOOSE_OK) {
-        status = moose__advance(moose__job(NULL), &next);
-    }
-    moose__fitter_free(status == MOOSE_OK ? &stream->fitter : &next);
-    if (status == MOOSE_OK) {
-        stream->fitter = next;
-    }
-    return status;
+    SCRATCH(scratch);
+    struct fitter *next = NULL;
+    TRY(moose__copy_saved(&moose__fitter_format, stream->fitter, scratch, &next));
+    TRY(moose__advance(moose__job(NULL), next));
+    stream->fitter = moose__replace(&stream->arena, stream->fitter, scratch, next);
+    return MOOSE_OK;
 }
 
 moose_status moose_stream_restart_pass(moose_stream *stream)
 {
     TRY(check_unfinished(stream));
-    moose__clear_gathered(&stream->fitter, &stream->fitter.pass);
+    moose__clear_pass_sums(stream->fitter, &stream->fitter->pass);
     return MOOSE_OK;
 }
 
 size_t moose_stream_predictors(const moose_stream *stream)
 {
-    return stream ? stream->fitter.moments.layout.predictors : 0;
+    return stream ? stream->fitter->moments.layout.predictors : 0;
 }
 
 size_t moose_stream_passes(const moose_stream *stream)
 {
-    return stream ? stream->fitter.passes : 0;
+    return stream ? stream->fitter->passes : 0;
 }
 
 uint64_t moose_stream_rows(const moose_stream *stream)
 {
-    return stream ? stream->fitter.pass.tally.rows : 0;
+    return stream ? stream->fitter->pass.gathered.tally.rows : 0;
 }
 
 const moose_fit *moose_stream_fit(const moose_stream *stream)
 {
-    return stream && stream->fitter.stage == STAGE_DONE ? stream->fitter.fit : NULL;
+    return stream && stream->fitter->stage == STAGE_DONE ? stream->fitter->fit : NULL;
 }
 
 bool moose_stream_has_residuals(const moose_stream *stream)
 {
-    return stream && stream->fitter.stage >= STAGE_RESIDUALS;
+    return stream && stream->fitter->stage >= STAGE_RESIDUALS;
 }
 
 struct measuring {
@@ -154,10 +135,11 @@ static moose_status measure_block(void *context, struct reader *reader, void *su
 {
     (void)sums;
     const struct measuring *m = context;
-    while (moose__read(reader, &m->fit->model.basis.frame)) {
+    while (moose__read(reader, &m->fit->model.outcome.frame)) {
         const size_t rows = reader->values.rows;
-        const struct row_results results = moose__panel_results(reader, NULL);
-        moose__measure_rows(m->fit, reader, &results);
+        struct assessed_rows measured;
+        moose__measure_rows(m->fit, reader, NULL, &measured);
+        const struct row_results results = measured.results;
         for (size_t i = 0; i < rows; i++) {
             if (reader->weight[i] > 0 && !isfinite(results.residuals[i] + results.leverage[i])) {
                 return moose__refuse_block(reader);
@@ -185,10 +167,9 @@ moose_status moose_stream_residuals(const moose_stream *stream, const moose_matr
     struct sample sample;
     TRY(check_chunk(stream, x, y, weights, &sample));
     TRY(moose__check_output(leverage ? leverage : residuals, count, sample.count, "the output"));
-    const struct basis *basis = &stream->fitter.fit->model.basis;
-    struct sweep sweep = whitening_sweep(basis, &sample);
+    struct sweep sweep = model_sweep(&stream->fitter->fit->model, &sample);
     sweep.spare_columns = ROW_COLUMNS;
-    sweep.context = &(struct measuring){stream->fitter.fit, leverage, residuals};
+    sweep.context = &(struct measuring){stream->fitter->fit, leverage, residuals};
     sweep.work = measure_block;
     return moose__sweep(moose__job(options), &sweep);
 }
@@ -215,6 +196,9 @@ static moose_status check_mergeable(const struct fitter *a, const struct fitter 
     }
     if (a->tally.fingerprint != b->tally.fingerprint ||
         !same_bits(&first->basis.map, &second->basis.map) ||
+        !same_bits(PANEL(first->outcome.direction, 1, first->basis.layout.cols, 1),
+                   PANEL(second->outcome.direction, 1, first->basis.layout.cols, 1)) ||
+        !same_bits(&a->fit->remote.z, &b->fit->remote.z) ||
         !same_bits(&first->forms, &second->forms)) {
         return FAIL(MOOSE_ERROR_MISMATCH, "after the first pass, only copies of one stream merge; "
                                           "end each pass in one stream and share that");
@@ -229,7 +213,44 @@ moose_status moose_stream_merge(moose_stream *stream, const moose_stream *other)
     if (stream == other) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "a stream cannot be merged into itself");
     }
-    TRY(check_mergeable(&stream->fitter, &other->fitter));
-    moose__merge_gathered(&stream->fitter, &other->fitter.pass, &stream->fitter.pass);
+    TRY(check_mergeable(stream->fitter, other->fitter));
+    moose__merge_pass_sums(stream->fitter, &other->fitter->pass, &stream->fitter->pass);
     return MOOSE_OK;
+}
+
+moose_status moose_stream_save(const moose_stream *stream, void *buffer, size_t capacity,
+                               size_t *size)
+{
+    REQUIRE(stream);
+    return moose__save(&moose__fitter_format, stream->fitter, buffer, capacity, size);
+}
+
+moose_status moose_stream_save_file(const moose_stream *stream, const char *path)
+{
+    REQUIRE(stream);
+    return moose__save_file(&moose__fitter_format, stream->fitter, path);
+}
+
+static moose_status read_stream(struct archive *archive, struct arena *owner, void **stream)
+{
+    void *fitter = NULL;
+    TRY(moose__fitter_format.read(archive, owner, &fitter));
+    moose_stream *made = NULL;
+    TRY(start_stream(fitter, owner, &made));
+    *stream = moose__adopt(owner, made);
+    return MOOSE_OK;
+}
+
+static const struct format STREAM = {.kind = ARCHIVE_STREAM, .read = read_stream};
+
+moose_status moose_stream_load(const void *buffer, size_t size, moose_stream **stream)
+{
+    CLEAR_OUTPUT(stream);
+    return moose__load(&STREAM, buffer, size, stream);
+}
+
+moose_status moose_stream_load_file(const char *path, moose_stream **stream)
+{
+    CLEAR_OUTPUT(stream);
+    return moose__load_file(&STREAM, path, stream);
 }

@@ -1,88 +1,98 @@
 #include "linear/training_rows.h"
 
 #include "linear/new_rows.h"
-
-struct row_results moose__panel_results(const struct reader *reader, const moose_fit *fit)
-{
-    const struct panel *spare = &reader->spare;
-    const size_t first = reader->first;
-    if (fit == NULL || fit->rows == 0) {
-        return (struct row_results){column(spare, ROW_FITTED), column(spare, ROW_RESIDUAL),
-                                    column(spare, ROW_LEVERAGE), column(spare, ROW_LOO_RESIDUAL)};
-    }
-    const struct row_results *arrays = &fit->results;
-    return (struct row_results){arrays->fitted + first, arrays->residuals + first,
-                                arrays->leverage + first, arrays->loo_residuals + first};
-}
+#include "linear/remote_rows.h"
 
 struct measuring {
-    const struct basis *basis;
-    const struct reader *reader;
-    const struct row_results *results;
-    const double *variance;
+    const moose_fit *fit;
+    const struct assessed_rows *rows;
+    bool *any_remote;
 };
 
 /* A row of weight 0 is whitened as if its y were absent, so that a y of NaN, or a wild one, does
  * not spoil its fitted value. */
 VECTORISED(set_outcomes_aside, const struct measuring *, m)
 {
-    const size_t outcome = m->basis->layout.outcome;
-    const size_t rows = padded(m->reader->values.rows);
-    const double *weight = m->reader->weight;
-    double *y = column(&m->reader->values, outcome);
-    double *kept = column(&m->reader->spare, ROW_OUTCOME);
+    const struct reader *reader = m->rows->reader;
+    const size_t outcome = reader->sweep->layout->outcome;
+    const size_t rows = padded(reader->values.rows);
+    const double *weight = reader->weight;
+    double *y = column(&reader->values, outcome);
+    double *kept = column(&reader->spare, ROW_OUTCOME);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         kept[i] = y[i];
         y[i] = weight[i] > 0 ? kept[i] : 0;
     }
-    for (size_t i = 0; m->basis->any_twofold && i < m->reader->values.rows; i++) {
+    for (size_t i = 0; reader->sweep->keep_raw && i < reader->values.rows; i++) {
         if (weight[i] == 0) {
-            column(&m->reader->raw, outcome)[i] = m->basis->frame.centre[outcome];
+            column(&reader->raw, outcome)[i] = outcome_centre(&m->fit->model);
         }
     }
 }
 
+/* What a row must take from the RSS to be remote for that. Only influence needs to know. */
+static double most_of_rss(const moose_fit *fit)
+{
+    const struct outcome *outcome = &fit->model.outcome;
+    const bool wanted = fit->rows > 0 && !is_penalised(&fit->model.basis) &&
+                        fit->model.summary.residual_df > 0 &&
+                        sqrt(outcome->rss) > outcome->rounding;
+    return wanted ? REMOTE_LEVERAGE * outcome->rss : INFINITY;
+}
+
 VECTORISED(fill_results, const struct measuring *, m)
 {
-    const size_t outcome = m->basis->layout.outcome;
-    const size_t rows = padded(m->reader->values.rows);
-    const double centre = m->basis->frame.centre[outcome];
-    const double unit = 1 / m->basis->frame.scale[outcome];
-    const double tolerance = m->basis->leverage_tolerance;
-    const double *weight = m->reader->weight;
-    const double *y = column(&m->reader->spare, ROW_OUTCOME);
-    const double *square = column(&m->reader->spare, ROW_SQUARES);
-    const double *z = column(&m->reader->values, outcome);
-    const double *variance = m->variance;
-    const struct row_results out = *m->results;
-    double *residual_variance = column(&m->reader->spare, ROW_RESIDUAL_VARIANCE);
-#pragma omp simd
+    const moose_model *model = &m->fit->model;
+    const struct reader *reader = m->rows->reader;
+    const size_t rows = padded(reader->values.rows);
+    const double centre = outcome_centre(model);
+    const double unit = model->outcome.unit;
+    const double tolerance = model->basis.leverage_tolerance;
+    const double most = most_of_rss(m->fit);
+    const double *weight = reader->weight;
+    const double *y = column(&reader->spare, ROW_OUTCOME);
+    const double *square = column(&reader->spare, ROW_SQUARES);
+    const double *z = column(&reader->values, model->basis.layout.outcome);
+    const double *variance = m->rows->variance;
+    const struct row_results out = m->rows->results;
+    double *residual_variance = column(&reader->spare, ROW_RESIDUAL_VARIANCE);
+    double *remote = column(&reader->spare, ROW_REMOTE);
+    double count = 0;
+#pragma omp simd reduction(+ : count)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
         const double whole = y[i];
         const double whitened = w > 0 ? whole : 0;
         const double h = row_leverage(w, square[i], tolerance);
         const double e = (whole - whitened + z[i]) * unit;
+        const double excess = w * variance[i] - w * square[i]; /* q - h */
+        const bool free = (w > 0) & (h < 1);
+        const bool holds_rss = w * z[i] * z[i] > most * (1 - h);
         out.fitted[i] = centre + (whitened - z[i]) * unit;
         out.residuals[i] = e;
         out.leverage[i] = h;
-        out.loo_residuals[i] = e / (h < 1 ? 1 - h : NAN);
-        const double excess = w * variance[i] - w * square[i]; /* q - h */
-        residual_variance[i] =
-            at_least(1 - h + (((w > 0) & (h < 1)) ? excess : 0), (1 - h) * (1 - h));
+        out.loo_residuals[i] = loo_residual(e, h);
+        residual_variance[i] = at_least(1 - h + (free ? excess : 0), (1 - h) * (1 - h));
+        remote[i] = (free & ((h > REMOTE_LEVERAGE) | holds_rss)) ? 1 : 0;
+        count += remote[i];
     }
+    *m->any_remote = count > 0;
 }
 
-static void correct_remote_rows(const struct remote_rows *remote, const struct reader *reader,
-                                const struct row_results *results)
+static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows *rows)
 {
-    for (size_t r = 0; r < remote->count; r++) {
-        const struct remote_row *row = &remote->rows[r];
-        if (row->row >= reader->first && row->row < reader->next) {
-            const size_t i = row->row - reader->first;
-            column(&reader->spare, ROW_RESIDUAL_VARIANCE)[i] = row->variance;
-            results->loo_residuals[i] = results->residuals[i] / row->free;
+    const struct reader *reader = rows->reader;
+    const struct panel *z = &reader->values;
+    for (size_t i = 0; i < z->rows; i++) {
+        const struct remote_row *known =
+            rows->results.leverage[i] > REMOTE_LEVERAGE
+                ? moose__find_remote_row(fit, z->data + i, z->stride, reader->root[i])
+                : NULL;
+        if (known != NULL) {
+            column(&reader->spare, ROW_RESIDUAL_VARIANCE)[i] = known->residual_variance;
+            rows->results.residuals[i] = known->residual;
+            rows->results.loo_residuals[i] = known->loo_residual;
         }
     }
 }
@@ -101,23 +111,31 @@ static void erase_inestimable(const moose_model *model, const struct reader *rea
     }
 }
 
-const double *moose__measure_rows(const moose_fit *fit, const struct reader *reader,
-                                  const struct row_results *results)
+bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
+                         const struct row_results *arrays, struct assessed_rows *rows)
 {
     const struct basis *basis = &fit->model.basis;
     const struct panel design = design_of(basis, reader);
-    double *variance = column(&reader->spare, is_penalised(basis) ? ROW_VARIANCE : ROW_SQUARES);
-    const struct measuring measuring = {basis, reader, results, variance};
+    const struct panel *spare = &reader->spare;
+    const struct row_results own = {column(spare, ROW_RESULTS), column(spare, ROW_RESULTS + 1),
+                                    column(spare, ROW_RESULTS + 2), column(spare, ROW_RESULTS + 3)};
+    double *variance = column(spare, is_penalised(basis) ? ROW_VARIANCE : ROW_SQUARES);
+    *rows = (struct assessed_rows){reader, arrays ? results_from(arrays, reader->first) : own,
+                                   variance, column(spare, ROW_RESIDUAL_VARIANCE)};
+    bool any_remote = false;
+    const struct measuring measuring = {fit, rows, &any_remote};
     set_outcomes_aside(&measuring);
-    moose__whiten(basis, reader);
-    moose__whitened_squares(basis, &design, column(&reader->spare, ROW_SQUARES));
+    moose__whiten(basis, &fit->model.outcome, reader);
+    moose__whitened_squares(basis, &design, column(spare, ROW_SQUARES));
     if (is_penalised(basis)) {
         moose__whitened_variances(basis, &design, reader->copy, variance);
     }
     fill_results(&measuring);
-    correct_remote_rows(&fit->remote, reader, results);
-    if (basis->rank < design.cols && reader->tally.counted < reader->tally.rows) {
-        erase_inestimable(&fit->model, reader, results);
+    if (any_remote) {
+        correct_remote_rows(fit, rows);
     }
-    return variance;
+    if (basis->rank < design.cols && reader->tally.counted < reader->tally.rows) {
+        erase_inestimable(&fit->model, reader, &rows->results);
+    }
+    return any_remote;
 }

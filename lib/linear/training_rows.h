@@ -9,27 +9,21 @@ enum row_column {
     ROW_OUTCOME,           /* y in the frame */
     ROW_SQUARES,           /* |z|^2 */
     ROW_VARIANCE,          /* z Z'Z z' */
-    ROW_RESIDUAL_VARIANCE, /* 1 - 2h + q: relative to the noise's, and 1 - h for least squares */
-    ROW_FITTED,            /* these four stand in for a fit's arrays where there are none */
-    ROW_RESIDUAL,
-    ROW_LEVERAGE,
-    ROW_LOO_RESIDUAL,
-    ROW_COLUMNS
+    ROW_RESIDUAL_VARIANCE, /* d */
+    ROW_REMOTE,            /* 1 for a remote row */
+    ROW_RESULTS,           /* four that stand in for a fit's arrays where there are none */
+    ROW_COLUMNS = ROW_RESULTS + 4
 };
 
-/* The panel's part of the fit's arrays, or spare columns if `fit` is NULL or has none. */
-struct row_results moose__panel_results(const struct reader *reader, const moose_fit *fit);
+/* Whitens the reader's values, and fills those columns and `arrays`, which may be NULL. Returns
+ * whether any row is remote. */
+bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
+                         const struct row_results *arrays, struct assessed_rows *rows);
 
-/* Whitens the reader's values and fills the panel's results and those columns. Returns q / w for
- * each row. */
-const double *moose__measure_rows(const moose_fit *fit, const struct reader *reader,
-                                  const struct row_results *results);
-
-/* The leverage of a row of weight w and |z|^2 `square`, which is exactly 1 if it is nearly so. */
+/* The leverage of a row of weight w and |z|^2 `square`. Only rounding takes it past 1. */
 static inline double row_leverage(double weight, double square, double tolerance)
 {
-    const double leverage = weight > 0 ? weight * square : 0;
-    return leverage >= 1 - tolerance ? 1 : leverage;
+    return snapped_leverage(weight > 0 ? at_most(weight * square, 1) : 0, tolerance);
 }
 
 #endif

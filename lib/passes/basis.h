@@ -1,8 +1,7 @@
-/* The whitening map T of a regression, and the decision on its rank.
+/* The whitening map T of a design, and the decision on its rank. Neither depends on y.
  *
- * For the panel A of layout.h, the weighted columns of Z = A T are
+ * For the columns A of layout.h that come before y, the weighted columns of Z = A T are
  *   - orthonormal for kept columns, so that a row's leverage is w |z|^2 over the design;
- *   - the residual, for y; with y absent, the centre of y less the prediction;
  *   - what the kept columns leave of a dependent one: nothing, in any row that is estimable.
  * T is a triangle, so its inverse is the triangular factor of A. Under a penalty, the columns are
  * orthonormal once the penalty's rows are counted.
@@ -13,42 +12,14 @@
 #ifndef MOOSE_PASSES_BASIS_H
 #define MOOSE_PASSES_BASIS_H
 
-#include "passes/moments.h"
 #include "passes/penalty.h"
 
-#include <float.h>
-#include <math.h>
-
-/* A column is dependent if what is left of it is within this share of the uncentred columns that
- * explain it. It covers arithmetic on the columns, and text saved with 15 digits. */
-static const double ROUNDING = 16 * DBL_EPSILON;
-
-/* A column's sum of squares in the frame, about its mean if there is an intercept. */
-static inline double column_squares(const struct moments *moments, size_t j)
-{
-    const double norm = moose__uncentred_norm(moments, j);
-    return moments->layout.intercept ? column(&moments->gram, j)[j] : norm * norm;
-}
-
-/* The root of that, or 0 for a column that is constant to rounding. */
-static inline double column_spread(const struct moments *moments, size_t j)
-{
-    const double spread = sqrt(column_squares(moments, j));
-    return spread > ROUNDING * moose__uncentred_norm(moments, j) ? spread : 0;
-}
-
-/* What a column's coefficient in the frame is multiplied by before it is penalised. */
-static inline double penalty_unit(const struct moments *moments, size_t j, bool standardise)
-{
-    return standardise ? column_spread(moments, j) / sqrt(moose__total_weight(moments))
-                       : moments->frame.scale[j];
-}
-
+/* These values are saved. */
 enum role {
     ROLE_KEPT = 0,
     ROLE_DEPENDENT = 1,
     ROLE_DOUBTFUL = 2, /* too little is left to judge before the second pass */
-    ROLE_OUTCOME = 3,
+    ROLE_OMITTED = 3,  /* by choice, before the first */
     ROLE_COUNT
 };
 
@@ -61,11 +32,10 @@ struct basis {
     uint8_t *role;
     bool *twofold;
     double *in_design; /* 1 for the design's kept columns, otherwise 0; padded */
-    double *slack;     /* the rounding error in the remainder of a dependent column, or of y */
+    double *rounding;  /* the rounding error in the remainder of a dependent column */
     size_t rank;
     bool any_twofold;
     bool settled;              /* otherwise it awaits moose__refine_basis */
-    double rss;                /* in the frame's units, to ten digits or so */
     double leverage_tolerance; /* a leverage this near to 1 is 1 */
 };
 
@@ -74,11 +44,14 @@ static inline bool is_penalised(const struct basis *basis)
     return basis->overlap.data != NULL;
 }
 
-/* What a basis is found from. */
+/* What a basis, and then an outcome, is found from. */
 struct evidence {
     const struct moments *moments;
     const struct penalty *penalty;
-    uint64_t count; /* of rows with a positive weight */
+    uint64_t count;              /* of rows with a positive weight */
+    struct panel gram;           /* of the columns in the pass just made, y's too */
+    struct panel factored;       /* the same, with the penalty */
+    double *uncentred, *squares; /* each column's norm about zero, and its column_squares */
 };
 
 /* Takes the arrays of a basis. The caller checks the arena. */
@@ -88,13 +61,17 @@ void moose__basis_init(struct basis *basis, const struct layout *layout, bool pe
 /* Derives in_design, rank and any_twofold from the roles and marks, and takes map_low if needed. */
 moose_status moose__index_basis(struct basis *basis, struct arena *arena);
 
-/* Finds the basis of a fresh or unsettled `basis` from the first pass. */
+/* Finds a fresh or unsettled basis from the first pass. Sets its greatest amplification. */
 moose_status moose__factor_basis(struct job job, const struct evidence *evidence,
-                                 struct arena *arena, struct basis *basis);
+                                 struct arena *arena, struct basis *basis, double *worst);
 
-/* Corrects it, given the upper triangle of the weighted Z'Z. Rarely, it is left unsettled again. */
+/* Corrects it from Z'Z, by the triangle that it leaves in `correction`. Rarely it stays unsettled,
+ * or is `*overturned` and must be factored again, without a column that it had used. */
 moose_status moose__refine_basis(struct job job, const struct evidence *evidence,
-                                 const struct panel *whitened_gram, struct arena *arena,
-                                 struct basis *basis);
+                                 const struct panel *correction, struct arena *arena,
+                                 struct basis *basis, bool *overturned);
+
+/* map = map correction, keeping the digits of twofold columns. */
+moose_status moose__correct_map(struct basis *basis, const struct panel *correction);
 
 #endif

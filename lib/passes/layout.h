@@ -1,10 +1,10 @@
 /* Where a regression's columns stand in a panel, and in what units.
  *
  *     with an intercept      1, x..., y
- *     without one            x..., y, 1
+ *     without one            x..., 1, y
  *
- * So the design is always the columns before y. Without an intercept the constant is still needed,
- * for means and for the regression of the noise, and comes last so as to leave the fit alone. */
+ * So the design always comes first. Without an intercept the constant is still needed, for means
+ * and for the regression of the noise, and follows the design so as to leave the fit alone. */
 #ifndef MOOSE_PASSES_LAYOUT_H
 #define MOOSE_PASSES_LAYOUT_H
 
@@ -13,9 +13,10 @@
 struct layout {
     bool intercept;
     size_t predictors;
-    size_t first;   /* the first predictor's column */
-    size_t outcome; /* y's column, and so the number of coefficients */
-    size_t constant;
+    size_t first;             /* the first predictor's column */
+    size_t size;              /* of the design: the number of coefficients */
+    size_t width;             /* of a basis: the predictors and the constant */
+    size_t constant, outcome; /* their columns */
     size_t cols;
 };
 
@@ -24,8 +25,10 @@ static inline struct layout layout_of(size_t predictors, bool intercept)
     return (struct layout){.intercept = intercept,
                            .predictors = predictors,
                            .first = intercept,
-                           .outcome = predictors + intercept,
-                           .constant = intercept ? 0 : predictors + 1,
+                           .size = predictors + intercept,
+                           .width = predictors + 1,
+                           .constant = intercept ? 0 : predictors,
+                           .outcome = predictors + 1,
                            .cols = predictors + 2};
 }
 

@@ -230,7 +230,7 @@ static void guess_frame(const struct reader *reader, const struct moments *momen
     for (size_t i = 0; i < few.end; i++) {
         const size_t jitter = (i * 40503 + 12345) % 65536;
         const size_t position = reader->begin + (i * 65536 + jitter) * rows / 65536 / few.end;
-        index[i] = reader->sample.index ? reader->sample.index[position] : position;
+        index[i] = sample_row(&reader->sample, position);
     }
     survey(&few, moments);
 }
@@ -301,18 +301,16 @@ static void merge_block(void *context, const void *sums)
     moose__merge_moments(total, &part);
 }
 
-moose_status moose__add_moments(struct job job, const struct sample *sample, bool fingerprint,
-                                struct moments *moments, struct tally *tally)
+moose_status moose__add_moments(struct job job, const struct layout *layout,
+                                const struct sample *sample, struct gathered *gathered)
 {
+    struct moments total = moose__moments_over(layout, gathered->sums);
     struct sweep sweep = {.sample = sample,
-                          .layout = &moments->layout,
-                          .fingerprint = fingerprint,
+                          .layout = layout,
                           .products = 1,
-                          .sums_bytes = moose__moments_doubles(&moments->layout) * sizeof(double),
-                          .context = moments,
+                          .sums_bytes = moose__moments_doubles(layout) * sizeof(double),
+                          .context = &total,
                           .work = add_block,
                           .merge = merge_block};
-    TRY(moose__sweep(job, &sweep));
-    add_tally(tally, &sweep.tally);
-    return MOOSE_OK;
+    return moose__gather_sweep(job, &sweep, gathered);
 }

@@ -5,7 +5,10 @@
 #ifndef MOOSE_PASSES_MOMENTS_H
 #define MOOSE_PASSES_MOMENTS_H
 
+#include "linalg/tolerances.h"
 #include "passes/sweep.h"
+
+#include <math.h>
 
 /* All zeros stands for no rows. */
 struct moments {
@@ -26,8 +29,8 @@ static inline struct moments take_moments(struct arena *arena, const struct layo
 }
 
 /* Adds the rows of a sample. After an error, some of them may have been added. */
-moose_status moose__add_moments(struct job job, const struct sample *sample, bool fingerprint,
-                                struct moments *moments, struct tally *tally);
+moose_status moose__add_moments(struct job job, const struct layout *layout,
+                                const struct sample *sample, struct gathered *gathered);
 
 void moose__merge_moments(struct moments *total, const struct moments *part);
 
@@ -41,5 +44,19 @@ double moose__total_weight(const struct moments *moments);
 double moose__mean_offset(const struct moments *moments, size_t j);
 /* The weighted norm of a column about zero, in the frame's units. */
 double moose__uncentred_norm(const struct moments *moments, size_t j);
+
+/* A column's sum of squares in the frame, about its mean if there is an intercept. */
+static inline double column_squares(const struct moments *moments, size_t j)
+{
+    const double norm = moose__uncentred_norm(moments, j);
+    return moments->layout.intercept ? column(&moments->gram, j)[j] : norm * norm;
+}
+
+/* The root of that, or 0 for a column that is constant to rounding. */
+static inline double column_norm(const struct moments *moments, size_t j)
+{
+    const double norm = sqrt(column_squares(moments, j));
+    return norm > ROUNDING * moose__uncentred_norm(moments, j) ? norm : 0;
+}
 
 #endif

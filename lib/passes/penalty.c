@@ -1,6 +1,7 @@
 #include "passes/penalty.h"
 
 #include "linalg/cholesky.h"
+#include "linalg/triangle.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,8 +10,9 @@
  * such as D'D stays far below this; a negative direction that would matter does not. */
 static const double ROOT_TOLERANCE = 1e-9;
 
-static moose_status find_root(const double *matrix, const struct panel *root, struct arena *arena)
+static moose_status find_root(const double *matrix, const struct panel *root)
 {
+    SCRATCH(arena);
     const size_t size = root->cols;
     const struct panel work = take_panel(arena, size, size);
     TRY(moose__arena_status(arena));
@@ -45,52 +47,50 @@ moose_status moose__penalty_init(struct penalty *penalty, const moose_options *o
     }
     penalty->root = take_panel(arena, predictors, predictors);
     TRY(moose__arena_status(arena));
-
-    struct arena temporary = {0};
-    const moose_status status = find_root(options->penalty_matrix, &penalty->root, &temporary);
-    moose__arena_free(&temporary);
-    return status;
-}
-
-static void fill_rows(const struct penalty *penalty, const struct layout *layout,
-                      const double *factors, const struct panel *map, const struct panel *rows)
-{
-    if (penalty->root.data == NULL) {
-        for (size_t j = 0; j < layout->cols; j++) {
-            for (size_t i = 0; i < layout->predictors; i++) {
-                column(rows, j)[i] = factors[layout->first + i] * column(map, j)[layout->first + i];
-            }
-        }
-        return;
-    }
-    for (size_t j = 0; j < layout->predictors; j++) {
-        for (size_t i = 0; i < layout->predictors; i++) {
-            column(rows, layout->first + j)[i] =
-                column(&penalty->root, j)[i] * factors[layout->first + j];
-        }
-    }
-    if (map != NULL) {
-        moose__apply_triangle(rows, map);
-    }
+    return find_root(options->penalty_matrix, &penalty->root);
 }
 
 moose_status moose__add_penalty(const struct penalty *penalty, const struct layout *layout,
                                 const double *factors, const struct panel *map,
-                                const struct panel *gram)
+                                const double *direction, const struct panel *gram)
 {
-    if (penalty->root.data == NULL && map == NULL) {
-        for (size_t j = layout->first; j < layout->outcome; j++) {
+    const bool diagonal = penalty->root.data == NULL;
+    if (diagonal && map == NULL) {
+        for (size_t j = layout->first; j < layout->size; j++) {
             column(gram, j)[j] += factors[j] * factors[j];
         }
         return MOOSE_OK;
     }
-    struct arena arena = {0};
-    const struct panel rows = take_panel(&arena, layout->predictors, layout->cols);
-    const moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        fill_rows(penalty, layout, factors, map, &rows);
-        moose__add_gram(&rows, gram);
+    SCRATCH(scratch);
+    const struct panel rows = take_panel(scratch, layout->predictors, layout->cols);
+    TRY(moose__arena_status(scratch));
+    for (size_t j = 0; diagonal && j < layout->cols; j++) {
+        const double *from = j < layout->width ? column(map, j) : direction;
+        for (size_t i = layout->first; i < layout->size; i++) {
+            column(&rows, j)[i - layout->first] = factors[i] * from[i];
+        }
     }
-    moose__arena_free(&arena);
-    return status;
+    for (size_t j = layout->first; !diagonal && j < layout->size; j++) {
+        for (size_t i = 0; i < layout->predictors; i++) {
+            column(&rows, j)[i] = column(&penalty->root, j - layout->first)[i] * factors[j];
+        }
+    }
+    if (!diagonal && map != NULL) {
+        moose__apply_bordered(&rows, map, direction);
+    }
+    moose__add_gram(&rows, gram);
+    return MOOSE_OK;
+}
+
+moose_status moose__add_own_penalty(const struct penalty *penalty, const struct moments *moments,
+                                    const struct panel *map, const double *direction,
+                                    const struct panel *gram)
+{
+    SMALL_SCRATCH(scratch);
+    double *factors = TAKE(scratch, double, moments->layout.size);
+    TRY(moose__arena_status(scratch));
+    for (size_t j = 0; j < moments->layout.size; j++) {
+        factors[j] = sqrt(penalty->ridge) * penalty_unit(moments, j, penalty->standardise);
+    }
+    return moose__add_penalty(penalty, &moments->layout, factors, map, direction, gram);
 }

@@ -25,6 +25,7 @@ static const double SHARED_NANOSECONDS = 100e3;
 struct plan {
     struct sweep *sweep;
     size_t height, value_doubles, copies;
+    bool wide;
 };
 
 /* A block's tally comes before its sums, on a cache line of its own. */
@@ -39,7 +40,7 @@ static struct reader open_reader(const struct plan *plan, const struct block *bl
     double *values = block->scratch;
     double *weight = values + plan->copies * plan->value_doubles;
     double *root = weight + panel_stride(plan->height);
-    return (struct reader){
+    struct reader reader = {
         .sweep = sweep,
         .sample = *sweep->sample,
         .begin = block->first,
@@ -53,6 +54,8 @@ static struct reader open_reader(const struct plan *plan, const struct block *bl
         .root = root,
         .spare = panel_over(root + panel_stride(plan->height), plan->height, sweep->spare_columns),
     };
+    reader.values.on_blas = plan->wide;
+    return reader;
 }
 
 static moose_status work(void *context, const struct block *block)
@@ -71,6 +74,8 @@ static void merge(void *context, const void *slot)
     add_tally(&sweep->tally, slot);
     if (sweep->merge != NULL) {
         sweep->merge(sweep->context, sums_after_tally(slot));
+    } else if (sweep->total != NULL) {
+        moose__add_array(sums_after_tally(slot), sweep->sums_bytes / sizeof(double), sweep->total);
     }
 }
 
@@ -100,6 +105,7 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
         .sweep = sweep,
         .height = min_size(padded(max_size(rows, 1)), wide ? WIDE_PANEL_ROWS : height),
         .copies = (size_t)1 + sweep->keep_raw + (wide && sweep->quadratic),
+        .wide = wide,
     };
     plan.value_doubles = panel_doubles(plan.height, cols);
     const size_t scratch = plan.copies * plan.value_doubles + 2 * panel_stride(plan.height) +
@@ -113,6 +119,15 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
                               .work = work,
                               .merge = merge};
     return moose__run(job, &task);
+}
+
+moose_status moose__gather_sweep(struct job job, struct sweep *sweep, struct gathered *gathered)
+{
+    sweep->fingerprint = gathered->fingerprint;
+    sweep->total = gathered->sums;
+    TRY(moose__sweep(job, sweep));
+    add_tally(&gathered->tally, &sweep->tally);
+    return MOOSE_OK;
 }
 
 static void load(const struct reader *reader, moose_matrix matrix, const struct frame *frame,
@@ -163,8 +178,7 @@ static void read_weights(struct reader *reader, bool same_height)
     const size_t rows = reader->values.rows;
     reader->tally.rows += rows;
     if (reader->sample.weights != NULL) {
-        load(reader, as_column(reader->sample.weights), NULL, 0,
-             &(struct panel){reader->weight, rows, 1, 0, NULL});
+        load(reader, as_column(reader->sample.weights), NULL, 0, PANEL(reader->weight, rows, 1, 0));
         take_roots(reader);
         return;
     }
@@ -194,8 +208,8 @@ static void read_through_raw(struct reader *reader, const struct frame *frame)
     const struct layout *layout = reader->sweep->layout;
     const struct panel *raw = reader->sweep->keep_raw ? &reader->raw : &reader->values;
     read_values(reader, NULL, raw);
-    reader->tally.fingerprint += moose__kernels()->frame_rows(raw, frame->centre, frame->scale,
-                                                              reader->weight, &reader->values);
+    reader->tally.fingerprint += moose__kernels()->frame_rows(
+        raw, frame->centre, frame->scale, reader->weight, !layout->intercept, &reader->values);
     if (reader->sample.y == NULL) {
         fill(&(struct filling){column(&reader->values, layout->outcome), 0, raw->rows});
     }

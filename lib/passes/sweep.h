@@ -23,6 +23,13 @@ static inline void add_tally(struct tally *total, const struct tally *part)
     total->fingerprint += part->fingerprint;
 }
 
+/* What some rows have added to a pass of a fit. */
+struct gathered {
+    bool fingerprint; /* whether the tally hashes the rows */
+    struct tally tally;
+    double *sums; /* as the pass lays them out */
+};
+
 struct reader {
     const struct sweep *sweep;
     struct sample sample;
@@ -50,8 +57,10 @@ struct sweep {
     void *context;
     /* Does one block. `sums` start as zeros. */
     moose_status (*work)(void *context, struct reader *reader, void *sums);
-    void (*merge)(void *context, const void *sums); /* may be NULL */
-    struct tally tally;                             /* set by the pass */
+    /* A block's sums go to `merge`, or else are added to `total` as doubles, padded; or neither. */
+    void (*merge)(void *context, const void *sums);
+    double *total;
+    struct tally tally; /* set by the pass */
 };
 
 static inline struct panel predictors_of(const struct reader *reader)
@@ -61,6 +70,8 @@ static inline struct panel predictors_of(const struct reader *reader)
 }
 
 moose_status moose__sweep(struct job job, struct sweep *sweep);
+/* The same, into `gathered`, whose sums are the total. */
+moose_status moose__gather_sweep(struct job job, struct sweep *sweep, struct gathered *gathered);
 
 /* Reads the next panel, or returns false at the end of the block or on a bad weight, which the pass
  * then reports. A NULL frame leaves the values as they are. */

@@ -1,6 +1,7 @@
 #include "passes/whiten.h"
 
 #include "kernels/vectorised.h"
+#include "linalg/triangle.h"
 
 #include <string.h>
 
@@ -24,16 +25,23 @@ VECTORISED(keep_rounding, const struct centring *, centring)
 
 /* Leaves each twofold column of z in the same column of the raw panel. Going from right to left,
  * no column is overwritten while it is still needed. */
-static void whiten_twofold(const struct basis *basis, const struct reader *reader)
+static void whiten_twofold(const struct basis *basis, const struct outcome *outcome,
+                           const struct reader *reader)
 {
     const struct layout *layout = &basis->layout;
+    const struct frame *frame = outcome ? &outcome->frame : &basis->frame;
     const struct panel *low = &reader->raw;
-    for (size_t j = 0; j < layout->cols; j++) {
+    for (size_t j = 0; j < (outcome ? layout->cols : layout->width); j++) {
         const bool absent = j == layout->outcome && reader->sample.y == NULL;
-        keep_rounding(&(struct centring){column(low, j), absent ? 0 : basis->frame.centre[j],
-                                         basis->frame.scale[j], low->rows});
+        keep_rounding(&(struct centring){column(low, j), absent ? 0 : frame->centre[j],
+                                         frame->scale[j], low->rows});
     }
-    for (size_t j = layout->cols; j-- > 0;) {
+    if (outcome != NULL && outcome->twofold) {
+        moose__kernels()->combine_twofold(&reader->values, low, outcome->direction,
+                                          outcome->direction_low, column(low, layout->outcome),
+                                          NULL);
+    }
+    for (size_t j = layout->width; j-- > 0;) {
         if (basis->twofold[j]) {
             const struct panel terms = columns(&reader->values, 0, j + 1);
             moose__kernels()->combine_twofold(&terms, low, column(&basis->map, j),
@@ -42,14 +50,23 @@ static void whiten_twofold(const struct basis *basis, const struct reader *reade
     }
 }
 
-void moose__whiten(const struct basis *basis, const struct reader *reader)
+void moose__whiten(const struct basis *basis, const struct outcome *outcome,
+                   const struct reader *reader)
 {
-    if (basis->any_twofold) {
-        whiten_twofold(basis, reader);
+    const struct layout *layout = &basis->layout;
+    const bool twofold_outcome = outcome != NULL && outcome->twofold;
+    const bool twofold = basis->any_twofold || twofold_outcome;
+    if (twofold) {
+        whiten_twofold(basis, outcome, reader);
     }
-    moose__apply_triangle(&reader->values, &basis->map);
-    for (size_t j = 0; basis->any_twofold && j < basis->layout.cols; j++) {
-        if (basis->twofold[j]) {
+    if (outcome != NULL) {
+        moose__apply_bordered(&reader->values, &basis->map, outcome->direction);
+    } else {
+        const struct panel leading = columns(&reader->values, 0, layout->width);
+        moose__apply_triangle(&leading, &basis->map);
+    }
+    for (size_t j = 0; twofold && j < layout->cols; j++) {
+        if (j < layout->width ? basis->twofold[j] : twofold_outcome) {
             memcpy(column(&reader->values, j), column(&reader->raw, j),
                    reader->values.rows * sizeof(double));
         }
@@ -58,7 +75,7 @@ void moose__whiten(const struct basis *basis, const struct reader *reader)
 
 void moose__whitened_squares(const struct basis *basis, const struct panel *z, double *out)
 {
-    const bool full_rank = basis->rank == basis->layout.outcome;
+    const bool full_rank = basis->rank == basis->layout.size;
     moose__kernels()->row_products(z, z, full_rank ? NULL : basis->in_design, out);
 }
 
@@ -72,20 +89,15 @@ void moose__whitened_variances(const struct basis *basis, const struct panel *z,
     }
 }
 
-struct twofold moose__whiten_element(const struct basis *basis, const moose_vector *row, size_t j)
+struct twofold moose__whiten_element(const struct basis *basis, const moose_vector *row,
+                                     const double *high, const double *low)
 {
     const struct layout *layout = &basis->layout;
-    const double *high = column(&basis->map, j);
-    const double *low = basis->twofold[j] ? column(&basis->map_low, j) : NULL;
     struct twofold sum = {0, 0};
-    for (size_t i = 0; i <= j; i++) {
-        if (i == layout->outcome) {
-            continue;
-        }
-        double value = 1;
-        if (i != layout->constant) {
-            value = row ? vector_at(row, i - layout->first) : 0;
-        }
+    for (size_t i = 0; i < layout->width; i++) {
+        const double value = i == layout->constant ? 1
+                             : row                 ? vector_at(row, i - layout->first)
+                                                   : 0;
         struct twofold term = twofold_sum(value, -basis->frame.centre[i]);
         term.high *= basis->frame.scale[i];
         term.low *= basis->frame.scale[i];
@@ -94,64 +106,60 @@ struct twofold moose__whiten_element(const struct basis *basis, const moose_vect
     return sum;
 }
 
-const double *moose__whiten_row(const struct basis *basis, const moose_vector *row, double *work)
+const double *moose__whiten_row(const struct basis *basis, const struct outcome *outcome,
+                                const moose_vector *row, double *work)
 {
     const struct layout *layout = &basis->layout;
     double *z = work + padded(layout->cols);
-    for (size_t j = layout->first; j < layout->outcome; j++) {
+    for (size_t j = layout->first; j < layout->size; j++) {
         const double value = row ? vector_at(row, j - layout->first) : 0;
         work[j] = (value - basis->frame.centre[j]) * basis->frame.scale[j];
     }
     work[layout->constant] = basis->frame.scale[layout->constant];
     moose__kernels()->add_dots(&basis->map, work, z);
-    for (size_t j = 0; basis->any_twofold && j < layout->cols; j++) {
+    for (size_t j = 0; basis->any_twofold && j < layout->width; j++) {
         if (basis->twofold[j]) {
-            z[j] = twofold_value(moose__whiten_element(basis, row, j));
+            z[j] = twofold_value(moose__whiten_element(basis, row, column(&basis->map, j),
+                                                       column(&basis->map_low, j)));
         }
+    }
+    if (outcome != NULL) {
+        z[layout->outcome] =
+            outcome->twofold ? twofold_value(moose__whiten_element(basis, row, outcome->direction,
+                                                                   outcome->direction_low))
+                             : dot(work, outcome->direction, layout->width);
     }
     return z;
 }
 
 struct refining {
     const struct basis *basis;
-    const struct panel *gram;
+    const struct outcome *outcome;
 };
 
 static moose_status add_block(void *context, struct reader *reader, void *sums)
 {
-    const struct basis *basis = ((const struct refining *)context)->basis;
-    const size_t cols = basis->layout.cols;
-    const struct panel gram = panel_over(sums, cols, cols);
-    while (moose__read(reader, &basis->frame)) {
-        moose__whiten(basis, reader);
+    const struct refining *refining = context;
+    const struct panel gram = panel_over(sums, reader->values.cols, reader->values.cols);
+    while (read_whitened(refining->basis, refining->outcome, reader)) {
         moose__weigh(reader);
         moose__add_gram(&reader->values, &gram);
     }
     double trace = 0;
-    for (size_t j = 0; j < cols; j++) {
+    for (size_t j = 0; j < gram.cols; j++) {
         trace += column(&gram, j)[j];
     }
     return isfinite(trace) ? MOOSE_OK : moose__refuse_block(reader);
 }
 
-static void merge_block(void *context, const void *sums)
-{
-    const struct panel *gram = ((const struct refining *)context)->gram;
-    moose__add_array(sums, gram->stride * gram->cols, gram->data);
-}
-
 moose_status moose__add_whitened_gram(struct job job, const struct basis *basis,
-                                      const struct sample *sample, bool fingerprint,
-                                      const struct panel *gram, struct tally *tally)
+                                      const struct outcome *outcome, const struct sample *sample,
+                                      struct gathered *gathered)
 {
-    struct sweep sweep = whitening_sweep(basis, sample);
-    sweep.fingerprint = fingerprint;
+    struct sweep sweep = whitening_sweep(basis, outcome, sample);
     sweep.products = 2;
-    sweep.sums_bytes = panel_doubles(gram->rows, gram->cols) * sizeof(double);
-    sweep.context = &(struct refining){basis, gram};
+    sweep.sums_bytes = panel_doubles(basis->layout.cols, basis->layout.cols) * sizeof(double);
+    sweep.context = &(struct refining){basis, outcome};
     sweep.work = add_block;
-    sweep.merge = merge_block;
-    TRY(moose__sweep(job, &sweep));
-    add_tally(tally, &sweep.tally);
-    return MOOSE_OK;
+    return moose__gather_sweep(job, &sweep, gathered);
 }

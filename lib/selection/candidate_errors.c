@@ -7,9 +7,9 @@ struct request {
     struct sample sample;
     struct groups folds;
     bool *refit;
-    const moose_vector *scored; /* see comparison.h; NULL for every row */
-    bool remote;                /* whether a PRESS has lost digits */
-    double *errors, *standard_errors, *leverage, *residuals; /* each may be NULL */
+    const moose_vector *scored;       /* see comparison.h; NULL for every row */
+    bool doubtful;                    /* whether a PRESS has lost digits */
+    double *errors, *standard_errors; /* either may be NULL */
 };
 
 static double *from(double *array, size_t first)
@@ -17,43 +17,25 @@ static double *from(double *array, size_t first)
     return array ? array + first : NULL;
 }
 
-static moose_status measure_rows(struct visit *visit, void *context)
+static moose_status sum_press(struct visit *visit, void *context)
 {
     struct request *request = context;
     const size_t models = visit->chain.outline.models;
-    const size_t first_row = visit->first * request->sample.count;
     struct prefix_pass pass = {.chain = &visit->chain,
-                               .sums = TAKE(&visit->arena, struct prefix_sums, models),
-                               .leverage = from(request->leverage, first_row),
-                               .residuals = from(request->residuals, first_row),
+                               .sums = TAKE(visit->scratch, struct prefix_sums, models),
                                .scored = request->scored ? request->scored->data : NULL};
-    TRY(moose__arena_status(&visit->arena));
+    TRY(moose__arena_status(visit->scratch));
     TRY(moose__sum_prefixes(visit->job, &request->sample, &pass));
-    for (size_t model = 0; request->errors != NULL && model < models; model++) {
+    for (size_t model = 0; model < models; model++) {
         const size_t c = visit->first + model;
         const bool undefined =
             pass.sums[model].saturated > 0 ||
-            visit->candidates->list[c].rank >= visit->candidates->fitter.tally.counted;
-        request->remote |= !undefined && pass.sums[model].remote > 0;
+            visit->candidates->list[c].rank >= visit->candidates->fitter->tally.counted;
+        request->doubtful |= !undefined && pass.sums[model].doubtful > 0;
         TRY(moose__unscale(undefined ? NAN : pass.sums[model].press,
-                           1 / outcome_unit(visit->chain.model), &request->errors[c]));
+                           1 / visit->chain.model->outcome.unit, &request->errors[c]));
     }
     return MOOSE_OK;
-}
-
-moose_status moose_candidates_training_rows(const moose_candidates *candidates,
-                                            const moose_matrix *x, const moose_vector *y,
-                                            const moose_vector *weights,
-                                            const moose_options *options, double *leverage,
-                                            double *residuals, size_t count)
-{
-    REQUIRE(candidates);
-    struct job job = moose__job(options);
-    struct request request = {.leverage = leverage, .residuals = residuals};
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
-    TRY(moose__check_output(leverage ? leverage : residuals, count,
-                            saturating_product(candidates->count, x->rows), "the output"));
-    return moose__visit_chains(job, candidates, measure_rows, &request);
 }
 
 /* By cross-validation if the request has folds, and otherwise on its rows, which are then new. */
@@ -61,16 +43,16 @@ static moose_status hold_out(struct visit *visit, void *context)
 {
     const struct request *request = context;
     const struct chain *chain = &visit->chain;
-    struct mean_error *means = TAKE(&visit->arena, struct mean_error, chain->outline.models);
-    TRY(moose__arena_status(&visit->arena));
-    const struct validation validation = {.fitter = &visit->candidates->fitter,
+    struct mean_error *means = TAKE(visit->scratch, struct mean_error, chain->outline.models);
+    TRY(moose__arena_status(visit->scratch));
+    const struct validation validation = {.fitter = visit->candidates->fitter,
                                           .chain = chain,
                                           .sample = &request->sample,
                                           .folds = &request->folds,
                                           .scored = request->scored,
                                           .refit = request->refit,
                                           .means = means};
-    const struct units units = units_of(chain->full);
+    const struct units units = units_of(chain);
     struct sample rows = request->sample;
     rows.weights = request->scored ? request->scored : rows.weights;
     TRY(request->folds.count > 0
@@ -99,7 +81,7 @@ static moose_status take_folds(struct request *request, const size_t *labels, si
 static moose_status compare(const moose_candidates *candidates, struct job job,
                             struct request *request, enum held_out kind, struct arena *arena)
 {
-    const visitor work = kind == HELD_OUT_ROW ? measure_rows : hold_out;
+    const visitor work = kind == HELD_OUT_ROW ? sum_press : hold_out;
     const double *results = request->errors ? request->errors : request->standard_errors;
     TRY(moose__visit_chains(moose__job_part(job, 0, 0.7), candidates, work, request));
     if (moose__all_finite(results, candidates->count)) {
@@ -146,16 +128,11 @@ moose_status moose_candidates_press(const moose_candidates *candidates, const mo
     struct job job = moose__job(options);
     struct request request = {.errors = press};
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
-    struct arena arena = {0};
-    moose_status status =
-        compare(candidates, moose__job_part(job, 0, 0.9), &request, HELD_OUT_ROW, &arena);
-    if (status == MOOSE_OK) {
-        status = request.remote
-                     ? refine_press(candidates, moose__job_part(job, 0.9, 1), &request, &arena)
-                     : moose__report(job, 1);
-    }
-    moose__arena_free(&arena);
-    return status;
+    SCRATCH(scratch);
+    TRY(compare(candidates, moose__job_part(job, 0, 0.9), &request, HELD_OUT_ROW, scratch));
+    return request.doubtful
+               ? refine_press(candidates, moose__job_part(job, 0.9, 1), &request, scratch)
+               : moose__report(job, 1);
 }
 
 moose_status moose_candidates_cv(const moose_candidates *candidates, const moose_matrix *x,
@@ -169,13 +146,9 @@ moose_status moose_candidates_cv(const moose_candidates *candidates, const moose
     struct job job = moose__job(options);
     struct request request = {.errors = mse, .standard_errors = standard_errors};
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
-    struct arena arena = {0};
-    moose_status status = take_folds(&request, labels, label_count, &arena);
-    if (status == MOOSE_OK) {
-        status = compare(candidates, job, &request, HELD_OUT_FOLD, &arena);
-    }
-    moose__arena_free(&arena);
-    return status;
+    SCRATCH(scratch);
+    TRY(take_folds(&request, labels, label_count, scratch));
+    return compare(candidates, job, &request, HELD_OUT_FOLD, scratch);
 }
 
 moose_status moose_candidates_validate(const moose_candidates *candidates, const moose_matrix *x,
@@ -188,11 +161,9 @@ moose_status moose_candidates_validate(const moose_candidates *candidates, const
     const struct job job = moose__job(options);
     struct request request = {.errors = mse, .standard_errors = standard_errors};
     TRY(moose__check_unpenalised(job.options));
-    TRY(moose__test_sample(x, weights, candidates->fitter.moments.layout.predictors,
+    TRY(moose__test_sample(x, weights, candidates->fitter->moments.layout.predictors,
                            &request.sample));
     TRY(moose__training_sample(x, y, weights, &request.sample));
-    struct arena arena = {0};
-    const moose_status status = compare(candidates, job, &request, HELD_OUT_SAMPLE, &arena);
-    moose__arena_free(&arena);
-    return status;
+    SCRATCH(arena);
+    return compare(candidates, job, &request, HELD_OUT_SAMPLE, arena);
 }

@@ -2,11 +2,12 @@
  *
  * Rohlfs's estimator projects each candidate as if it were the true model. The others judge it
  * against the fullest model (omitted.h). */
-#include "linear/new_rows.h"
+#include "linear/projection_pass.h"
 #include "selection/comparison.h"
 #include "selection/holdout.h"
 #include "selection/omitted.h"
 #include "selection/prefixes.h"
+#include "selection/search.h"
 
 #include <string.h>
 
@@ -18,79 +19,6 @@ struct request {
     moose_estimator estimator;
     double *mse, *predictions, *leverage, *errors; /* each may be NULL */
 };
-
-/* Rohlfs's estimator, for a whole chain at once */
-
-/* The test rows' squared errors under Rohlfs's estimator, weighted and summed. */
-static double rohlfs_sum(const struct prefix_pass *pass, size_t model, const struct row_sums *test)
-{
-    const struct chain *chain = pass->chain;
-    const struct prefix_sums *sums = &pass->sums[model];
-    /* Like a leverage, the constant's remainder is known only to within the tolerance. */
-    const double tolerance = chain->basis.leverage_tolerance;
-    if (chain->basis.layout.intercept ||
-        sums->constant_squares <= tolerance * tolerance * chain->model->summary.total_weight) {
-        return sums->projected;
-    }
-    const double left =
-        test->count - dot(pass->constant, test->plain, chain->outline.lengths[model]);
-    return sums->projected + sums->constant_noise / sums->constant_squares * left;
-}
-
-static moose_status sum_training(struct visit *visit, const struct request *request,
-                                 const struct row_sums *test, struct prefix_pass *pass)
-{
-    const struct basis *basis = &visit->chain.basis;
-    struct row_sums own = {.weighted = test->weighted}; /* which an intercept makes idle */
-    if (!basis->layout.intercept) {
-        TRY(moose__sum_rows(moose__job_part(visit->job, 0.4, 0.6), &visit->chain,
-                            &request->training, &visit->arena, &own));
-    }
-    for (size_t j = 0; j < basis->layout.outcome; j++) {
-        test->plain[j] *= basis->in_design[j];
-        own.weighted[j] *= basis->in_design[j];
-    }
-    pass->constant = own.weighted;
-    return moose__sum_prefixes(moose__job_part(visit->job, 0.6, 1), &request->training, pass);
-}
-
-static moose_status project_chain(struct visit *visit, void *context)
-{
-    const struct request *request = context;
-    const struct chain *chain = &visit->chain;
-    const struct candidate *list = visit->candidates->list + visit->first;
-    const size_t models = chain->outline.models;
-    struct row_sums test;
-    TRY(moose__name_error("test", moose__sum_rows(moose__job_part(visit->job, 0, 0.4), chain,
-                                                  &request->test, &visit->arena, &test)));
-    double *variances = TAKE(&visit->arena, double, models);
-    struct prefix_pass pass = {.chain = chain,
-                               .sums = TAKE(&visit->arena, struct prefix_sums, models),
-                               .form = &test.gram,
-                               .plain = test.plain,
-                               .variances = variances};
-    TRY(moose__arena_status(&visit->arena));
-    for (size_t model = 0; model < models; model++) {
-        const double df = chain->model->summary.count - (double)list[model].rank;
-        variances[model] = df > 0 ? list[model].rss / df : NAN;
-    }
-    moose__make_quadratic_form(&test.gram, chain->basis.in_design);
-    TRY(sum_training(visit, request, &test, &pass));
-    for (size_t model = 0; model < models; model++) {
-        double sum = rohlfs_sum(&pass, model, &test);
-        if (chain->outline.lengths[model] > test.estimable || isnan(variances[model])) {
-            sum = NAN;
-        } else if (!isfinite(sum)) {
-            return FAIL(MOOSE_ERROR_RANGE, "the test rows' projected error is beyond a double");
-        } else if (sum < 0) {
-            sum =
-                sqrt(list[model].rss) <= chain->basis.slack[chain->basis.layout.outcome] ? 0 : NAN;
-        }
-        TRY(moose__unscale(sum / test.weight, 1 / outcome_unit(chain->model),
-                           &request->mse[visit->first + model]));
-    }
-    return MOOSE_OK;
-}
 
 /* One candidate at a time, by its own fit and projection */
 
@@ -135,40 +63,31 @@ static void store(const struct request *request, size_t c, const moose_projectio
     }
 }
 
-static bool report_part(void *job, double fraction)
-{
-    return moose__report(*(const struct job *)job, fraction) == MOOSE_OK;
-}
-
 /* Fits some columns, and projects that fit. If `lenient`, every row counts as estimable. */
 static moose_status project_columns(const moose_candidates *candidates,
                                     const struct candidate *candidate, bool lenient, struct job job,
-                                    const struct request *request, moose_projection **projection)
+                                    const struct request *request, struct arena *owner,
+                                    moose_projection **projection)
 {
-    struct job part = moose__job_part(job, 0, 0.5);
     moose_options options = *job.options;
-    options.intercept = candidates->fitter.moments.layout.intercept;
-    options.progress = report_part;
-    options.progress_context = &part;
-
-    struct arena arena = {0};
+    options.intercept = candidates->fitter->moments.layout.intercept;
+    options.names = NULL;
+    job.options = &options;
+    SCRATCH(scratch);
+    const moose_matrix x = pick_columns(request->training.x, candidate, scratch);
+    const moose_matrix test_x = pick_columns(request->test.x, candidate, scratch);
+    TRY(moose__arena_status(scratch));
+    struct sample training = request->training;
+    struct sample test = request->test;
+    training.x = &x;
+    test.x = &test_x;
     moose_fit *fit = NULL;
-    const moose_matrix x = pick_columns(request->training.x, candidate, &arena);
-    const moose_matrix test = pick_columns(request->test.x, candidate, &arena);
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        status = moose_fit_new(&x, request->training.y, request->training.weights, &options, &fit);
+    TRY(moose__fit_sample(moose__job_part(job, 0, 0.5), &training, scratch, &fit));
+    for (size_t j = 0; lenient && j < fit->model.basis.layout.size; j++) {
+        fit->model.basis.rounding[j] = INFINITY;
     }
-    if (status == MOOSE_OK) {
-        for (size_t j = 0; lenient && j < fit->model.basis.layout.outcome; j++) {
-            fit->model.basis.slack[j] = INFINITY;
-        }
-        part = moose__job_part(job, 0.5, 1);
-        status = moose_projection_new(moose_fit_model(fit), &test, request->test.weights,
-                                      request->estimator, &options, projection);
-    }
-    moose_fit_free(fit);
-    moose__arena_free(&arena);
+    const moose_status status = moose__project_model(moose__job_part(job, 0.5, 1), &fit->model,
+                                                     test, request->estimator, owner, projection);
     /* The message must count the caller's columns, not the candidate's. */
     if (status == MOOSE_ERROR_VALUE) {
         TRY(moose__name_error("test", moose__check_values(&request->test, 0, request->test.count)));
@@ -179,19 +98,109 @@ static moose_status project_columns(const moose_candidates *candidates,
 static moose_status project_one(const moose_candidates *candidates, size_t c, struct job job,
                                 const struct request *request)
 {
+    SCRATCH(scratch);
     moose_projection *projection = NULL;
-    TRY(project_columns(candidates, &candidates->list[c], false, job, request, &projection));
+    TRY(project_columns(candidates, &candidates->list[c], false, job, request, scratch,
+                        &projection));
     store(request, c, projection);
-    moose_projection_free(projection);
     return MOOSE_OK;
 }
+
+/* Rohlfs's estimator, for a whole chain at once */
+
+/* The share of the constant that a model leaves. Like a leverage, its root is known only to within
+ * the tolerance. */
+static double constant_share(const struct chain *chain, const struct prefix_sums *sums)
+{
+    const double share = sums->constant_squares / chain->model->summary.total_weight;
+    return chain->basis.layout.intercept || sqrt(share) <= chain->basis.leverage_tolerance ? 0
+                                                                                           : share;
+}
+
+/* The test rows' squared errors under Rohlfs's estimator, weighted and summed. */
+static double rohlfs_sum(const struct prefix_pass *pass, size_t model, const struct row_sums *test)
+{
+    const struct prefix_sums *sums = &pass->sums[model];
+    if (constant_share(pass->chain, sums) == 0) {
+        return sums->projected;
+    }
+    const double left =
+        test->count - dot(pass->constant, test->plain, pass->chain->outline.lengths[model]);
+    return sums->projected + sums->constant_noise / sums->constant_squares * left;
+}
+
+static bool has_lost_digits(const struct chain *chain, const struct prefix_sums *sums)
+{
+    const double share = constant_share(chain, sums);
+    return sums->doubtful > sums->saturated || (share > 0 && share < least_pivot(chain));
+}
+
+static moose_status sum_training(struct visit *visit, const struct request *request,
+                                 const struct row_sums *test, struct prefix_pass *pass)
+{
+    const struct basis *basis = &visit->chain.basis;
+    struct row_sums own = {.weighted = test->weighted}; /* which an intercept makes idle */
+    if (!basis->layout.intercept) {
+        TRY(moose__sum_rows(moose__job_part(visit->job, 0.4, 0.6), &visit->chain,
+                            &request->training, visit->scratch, &own));
+    }
+    for (size_t j = 0; j < basis->layout.size; j++) {
+        test->plain[j] *= basis->in_design[j];
+        own.weighted[j] *= basis->in_design[j];
+    }
+    pass->constant = own.weighted;
+    return moose__sum_prefixes(moose__job_part(visit->job, 0.6, 1), &request->training, pass);
+}
+
+static moose_status project_chain(struct visit *visit, void *context)
+{
+    const struct request *request = context;
+    const struct chain *chain = &visit->chain;
+    const struct candidate *list = visit->candidates->list + visit->first;
+    const size_t models = chain->outline.models;
+    struct row_sums test;
+    TRY(moose__name_error("test", moose__sum_rows(moose__job_part(visit->job, 0, 0.4), chain,
+                                                  &request->test, visit->scratch, &test)));
+    double *variances = TAKE(visit->scratch, double, models);
+    struct prefix_pass pass = {.chain = chain,
+                               .sums = TAKE(visit->scratch, struct prefix_sums, models),
+                               .form = &test.gram,
+                               .plain = test.plain,
+                               .variances = variances};
+    TRY(moose__arena_status(visit->scratch));
+    for (size_t model = 0; model < models; model++) {
+        const double df = chain->model->summary.count - (double)list[model].rank;
+        variances[model] = df > 0 ? list[model].rss / df : NAN;
+    }
+    moose__make_quadratic_form(&test.gram, chain->basis.in_design);
+    TRY(sum_training(visit, request, &test, &pass));
+    for (size_t model = 0; model < models; model++) {
+        double sum = rohlfs_sum(&pass, model, &test);
+        if (chain->outline.lengths[model] > test.estimable || isnan(variances[model])) {
+            sum = NAN;
+        } else if (!isfinite(sum)) {
+            return FAIL(MOOSE_ERROR_RANGE, "the test rows' projected error is beyond a double");
+        } else if (sum < 0) {
+            sum = is_perfect(list[model].rss, chain->outcome.rounding) ? 0 : NAN;
+        }
+        TRY(moose__unscale(sum / test.weight, 1 / chain->model->outcome.unit,
+                           &request->mse[visit->first + model]));
+        if (has_lost_digits(chain, &pass.sums[model])) {
+            TRY(project_one(visit->candidates, visit->first + model,
+                            moose__job_part(visit->job, 1, 1), request));
+        }
+    }
+    return MOOSE_OK;
+}
+
+/* All of the candidates */
 
 /* Sets the fullest model's columns, and returns how many candidates it contains. That is all of
  * them, unless x is too wide: it then joins the first candidates, while half the rows are spare. */
 static size_t choose_fullest(const moose_candidates *candidates, bool *marks,
                              struct candidate *fullest)
 {
-    const moose_model *all = &candidates->fitter.fit->model;
+    const moose_model *all = &candidates->fitter->fit->model;
     const bool wide = all->summary.residual_df < LEAST_SPARE_SHARE * all->summary.count;
     size_t contained = 0;
     for (size_t size = 0; contained < candidates->count; contained++) {
@@ -217,20 +226,18 @@ static moose_status judge_by_fullest(const moose_candidates *candidates, struct 
                                      const struct request *request, struct arena *arena,
                                      size_t *done)
 {
-    const size_t predictors = candidates->fitter.moments.layout.predictors;
+    const size_t predictors = candidates->fitter->moments.layout.predictors;
     struct candidate fullest = {.columns = TAKE(arena, size_t, predictors)};
     bool *marks = TAKE(arena, bool, predictors);
     TRY(moose__arena_status(arena));
     *done = choose_fullest(candidates, marks, &fullest);
     moose_projection *projection = NULL;
-    TRY(project_columns(candidates, &fullest, true, moose__job_part(job, 0, 0.6), request,
+    TRY(project_columns(candidates, &fullest, true, moose__job_part(job, 0, 0.6), request, arena,
                         &projection));
     struct omitted omitted = {&request->test,       projection,        request->mse,
                               request->predictions, request->leverage, request->errors};
-    const moose_status status = moose__visit_chains(moose__job_part(job, 0.6, 1), candidates,
-                                                    moose__count_omitted, &omitted);
-    moose_projection_free(projection);
-    return status;
+    return moose__visit_chains(moose__job_part(job, 0.6, 1), candidates, moose__count_omitted,
+                               &omitted);
 }
 
 static moose_status project_all(const moose_candidates *candidates, struct job job,
@@ -267,18 +274,28 @@ static moose_status compare(const moose_candidates *candidates, struct job job,
                   : moose__report(job, 1);
 }
 
-static moose_status project(const moose_candidates *candidates, const moose_matrix *x,
-                            const moose_vector *y, const moose_vector *weights, struct job job,
+/* `count` is the length of each output, of which there are `rows` for each candidate. */
+static moose_status project(const moose_candidates *candidates, const struct sample *given,
+                            const moose_options *options, size_t rows, size_t count,
                             struct request request)
 {
+    const double *output = request.mse           ? request.mse
+                           : request.predictions ? request.predictions
+                           : request.leverage    ? request.leverage
+                                                 : request.errors;
+    struct job job = moose__job(options);
+    TRY(moose__name_error("test", moose__test_sample(request.test.x, request.test.weights,
+                                                     candidates->fitter->moments.layout.predictors,
+                                                     &request.test)));
+    TRY(moose__check_output(output, count, saturating_product(candidates->count, rows),
+                            "the output"));
     TRY(moose__check_estimator(request.estimator));
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.training));
+    TRY(moose__training_again(candidates, given->x, given->y, given->weights, &job,
+                              &request.training));
     struct default_weights room;
-    weigh_by_default(&candidates->fitter.fit->model.summary, &request.test, &room);
-    struct arena arena = {0};
-    const moose_status status = compare(candidates, job, &request, &arena);
-    moose__arena_free(&arena);
-    return status;
+    weigh_by_default(&candidates->fitter->fit->model.summary, &request.test, &room);
+    SCRATCH(scratch);
+    return compare(candidates, job, &request, scratch);
 }
 
 moose_status moose_candidates_project(const moose_candidates *candidates, const moose_matrix *x,
@@ -289,12 +306,11 @@ moose_status moose_candidates_project(const moose_candidates *candidates, const 
 {
     REQUIRE(candidates);
     REQUIRE(test);
-    struct request request = {.estimator = estimator, .mse = mse};
-    TRY(moose__name_error("test", moose__test_sample(test, test_weights,
-                                                     candidates->fitter.moments.layout.predictors,
-                                                     &request.test)));
-    TRY(moose__check_output(mse, count, candidates->count, "mse"));
-    return project(candidates, x, y, weights, moose__job(options), request);
+    REQUIRE(mse);
+    return project(
+        candidates, &(struct sample){.x = x, .y = y, .weights = weights}, options, 1, count,
+        (struct request){
+            .test = {.x = test, .weights = test_weights}, .estimator = estimator, .mse = mse});
 }
 
 moose_status moose_candidates_test_rows(const moose_candidates *candidates, const moose_matrix *x,
@@ -306,15 +322,11 @@ moose_status moose_candidates_test_rows(const moose_candidates *candidates, cons
 {
     REQUIRE(candidates);
     REQUIRE(test);
-    struct request request = {
-        .estimator = estimator, .predictions = predictions, .leverage = leverage, .errors = errors};
-    TRY(moose__name_error("test", moose__test_sample(test, test_weights,
-                                                     candidates->fitter.moments.layout.predictors,
-                                                     &request.test)));
-    TRY(moose__check_output(predictions ? predictions
-                            : leverage  ? leverage
-                                        : errors,
-                            count, saturating_product(candidates->count, test->rows),
-                            "the output"));
-    return project(candidates, x, y, weights, moose__job(options), request);
+    const struct request request = {.test = {.x = test, .weights = test_weights},
+                                    .estimator = estimator,
+                                    .predictions = predictions,
+                                    .leverage = leverage,
+                                    .errors = errors};
+    return project(candidates, &(struct sample){.x = x, .y = y, .weights = weights}, options,
+                   test->rows, count, request);
 }

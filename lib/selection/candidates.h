@@ -3,7 +3,6 @@
 #define MOOSE_SELECTION_CANDIDATES_H
 
 #include "selection/chain.h"
-#include "selection/search.h"
 
 #include <moose/candidates.h>
 
@@ -20,7 +19,7 @@ struct candidate {
 
 struct moose_candidates {
     struct arena arena;
-    struct fitter fitter; /* as far as the basis */
+    struct fitter *fitter; /* as far as the basis */
     struct factor factor;
     size_t count, chains;
     struct candidate *list;
@@ -29,17 +28,13 @@ struct moose_candidates {
     double *values[CRITERIA];
 };
 
-/* Sets the count, each candidate's columns, and the chains. */
-moose_status moose__find_candidates(struct job job, const moose_search *search,
-                                    moose_candidates *candidates);
-
 /* Work on one chain, whose models are the candidates from `first` on. */
 struct visit {
     const moose_candidates *candidates;
     struct job job;
     struct chain chain;
     size_t first;
-    struct arena arena; /* freed after the visit */
+    struct arena *scratch; /* freed after the visit */
 };
 
 typedef moose_status (*visitor)(struct visit *visit, void *context);

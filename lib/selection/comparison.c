@@ -18,15 +18,15 @@ static moose_status find_reach(struct visit *visit, const struct comparison *com
     const size_t models = chain->outline.models;
     const size_t folds = comparison->kind == HELD_OUT_FOLD ? comparison->folds->count : 0;
     struct prefix_pass pass = {
-        .chain = chain, .sums = TAKE(&visit->arena, struct prefix_sums, models), .reach = reach};
-    const struct validation validation = {.fitter = &visit->candidates->fitter,
+        .chain = chain, .sums = TAKE(visit->scratch, struct prefix_sums, models), .reach = reach};
+    const struct validation validation = {.fitter = visit->candidates->fitter,
                                           .chain = chain,
                                           .sample = comparison->sample,
                                           .folds = comparison->folds,
-                                          .refit = TAKE_UNSET(&visit->arena, bool, folds),
-                                          .means = TAKE(&visit->arena, struct mean_error, models),
+                                          .refit = TAKE_UNSET(visit->scratch, bool, folds),
+                                          .means = TAKE(visit->scratch, struct mean_error, models),
                                           .rows = {.reach = reach}};
-    TRY(moose__arena_status(&visit->arena));
+    TRY(moose__arena_status(visit->scratch));
     if (comparison->kind == HELD_OUT_ROW) {
         return moose__sum_prefixes(visit->job, comparison->sample, &pass);
     }
@@ -35,7 +35,7 @@ static moose_status find_reach(struct visit *visit, const struct comparison *com
     }
     struct sample rows = *comparison->sample; /* any outcome will do */
     rows.y = &(moose_vector){&chain->model->summary.mean, rows.count, 0};
-    return moose__hold_out(visit->job, chain, &rows, units_of(chain->full), validation.rows,
+    return moose__hold_out(visit->job, chain, &rows, units_of(chain), validation.rows,
                            validation.means);
 }
 
@@ -44,9 +44,9 @@ static moose_status pass_over_rows(struct visit *visit, void *context)
     struct finding *finding = context;
     const struct sample *sample = finding->comparison->sample;
     const struct outline *outline = &visit->chain.outline;
-    const size_t width = visit->chain.basis.layout.outcome;
-    size_t *predicted = TAKE(&visit->arena, size_t, width + 2); /* rows, by length */
-    TRY(moose__arena_status(&visit->arena));
+    const size_t width = visit->chain.basis.layout.size;
+    size_t *predicted = TAKE(visit->scratch, size_t, width + 2); /* rows, by length */
+    TRY(moose__arena_status(visit->scratch));
     for (size_t i = 0; i < sample->count; i++) {
         finding->reach[i] = (double)width;
     }
@@ -101,22 +101,18 @@ moose_status moose_candidates_compared_rows(const moose_candidates *candidates,
     struct job job = moose__job(options);
     struct sample sample;
     TRY(y ? moose__training_again(candidates, x, y, weights, &job, &sample)
-          : moose__test_sample(x, weights, candidates->fitter.moments.layout.predictors, &sample));
+          : moose__test_sample(x, weights, candidates->fitter->moments.layout.predictors, &sample));
     TRY(moose__check_output(compared, count, sample.count, "compared"));
-    struct arena arena = {0};
+    SCRATCH(scratch);
     struct groups folds = {0};
     const enum held_out kind = y == NULL ? HELD_OUT_SAMPLE : labels ? HELD_OUT_FOLD : HELD_OUT_ROW;
     const moose_vector *scored = NULL;
-    moose_status status = kind == HELD_OUT_FOLD
-                              ? moose__find_folds(&sample, labels, count, &arena, &folds)
-                              : MOOSE_OK;
-    if (status == MOOSE_OK) {
-        status = moose__find_scored(job, candidates, &(struct comparison){kind, &sample, &folds},
-                                    &arena, &scored);
-    }
-    for (size_t i = 0; i < count && status == MOOSE_OK; i++) {
+    TRY(kind == HELD_OUT_FOLD ? moose__find_folds(&sample, labels, count, scratch, &folds)
+                              : MOOSE_OK);
+    TRY(moose__find_scored(job, candidates, &(struct comparison){kind, &sample, &folds}, scratch,
+                           &scored));
+    for (size_t i = 0; i < count; i++) {
         compared[i] = weight_at(scored ? scored : weights, i) > 0;
     }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
 }

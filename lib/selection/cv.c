@@ -40,10 +40,9 @@ static double mse_of_predicted(const moose_cv *cv, const moose_vector *weights, 
 
 static moose_status finish(moose_cv *cv, const struct validation *validation, const size_t *labels)
 {
-    const struct basis *basis = validation->chain->full;
     const struct groups *folds = validation->folds;
     const struct mean_error *mean_error = validation->means;
-    const struct units units = units_of(basis);
+    const struct units units = units_of(validation->chain);
     TRY(moose__summarise(mean_error, units, &cv->mse, &cv->standard_error));
     for (size_t fold = 0; fold < cv->folds; fold++) {
         const size_t *rows = folds->rows + folds->starts[fold];
@@ -66,8 +65,9 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
         return FAIL(MOOSE_ERROR_RANGE, "the held-out errors exceed the spread of y by more than a "
                                        "double can hold");
     }
-    cv->flags = (model->flags & (MOOSE_FLAG_CONSTANT_OUTCOME | MOOSE_FLAG_DEPENDENT_COLUMNS)) |
-                (cv->inestimable > 0 ? MOOSE_FLAG_NOT_ESTIMABLE : 0U);
+    cv->flags =
+        (model->summary.flags & (MOOSE_FLAG_CONSTANT_OUTCOME | MOOSE_FLAG_DEPENDENT_COLUMNS)) |
+        (cv->inestimable > 0 ? MOOSE_FLAG_NOT_ESTIMABLE : 0U);
     if (folds->starts[folds->count] < cv->rows) {
         mark_uncounted(cv, validation->sample->weights);
     }
@@ -75,15 +75,15 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
 }
 
 static moose_status run(moose_cv *cv, struct job job, const struct sample *sample,
-                        const size_t *labels, size_t count, struct fitter *fitter)
+                        const size_t *labels, size_t count, struct arena *arena)
 {
-    TRY(moose__fitter_init(fitter, sample->x->cols, job.options));
-    struct arena *arena = &fitter->arena;
+    struct fitter *fitter = NULL;
+    TRY(moose__fitter_new(sample->x->cols, job.options, arena, &fitter));
     struct groups folds;
     struct chain chain;
     TRY(moose__find_folds(sample, labels, count, arena, &folds));
     TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_RESIDUALS));
-    const struct outline whole = {sample->x->cols, NULL, 1, &fitter->moments.layout.outcome};
+    const struct outline whole = {sample->x->cols, NULL, 1, &fitter->moments.layout.size};
     TRY(moose__chain_init(&chain, &whole, fitter, NULL, arena));
 
     cv->rows = count;
@@ -115,26 +115,17 @@ moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y, const mo
     CLEAR_OUTPUT(cv);
     struct sample sample;
     TRY(moose__training_sample(x, y, weights, &sample));
-    moose_cv *result = moose__new_handle(sizeof *result);
-    if (result == NULL) {
-        return FAIL_MEMORY();
-    }
-    struct fitter fitter;
-    const moose_status status = run(result, moose__job(options), &sample, labels, count, &fitter);
-    moose__fitter_free(&fitter);
-    if (status == MOOSE_OK) {
-        *cv = result;
-    } else {
-        moose_cv_free(result);
-    }
-    return status;
+    SCRATCH(scratch);
+    moose_cv *made = NEW(scratch, moose_cv);
+    TRY(moose__arena_status(scratch));
+    TRY(run(made, moose__job(options), &sample, labels, count, scratch));
+    *cv = moose__release(scratch, made);
+    return MOOSE_OK;
 }
 
 void moose_cv_free(moose_cv *cv)
 {
-    if (cv != NULL) {
-        moose__arena_free(&cv->arena);
-    }
+    free_handle(cv);
 }
 
 uint32_t moose_cv_flags(const moose_cv *cv)

@@ -2,14 +2,13 @@
 
 #include "kernels/vectorised.h"
 #include "linalg/cholesky.h"
+#include "linalg/triangle.h"
 
 #include <string.h>
 
-/* Pivots this many times the basis's tolerance keep ten digits. With more columns than rows every
- * leverage is near 1, and a digit less is accepted rather than a refit for each fold. */
-static const double PIVOT_TOLERANCES = 1e8;
-static const double WIDE_PIVOT_TOLERANCES = 1e7;
-static const double MAX_LEAST_PIVOT = 0.01;
+/* With more columns than rows every leverage is near 1, and a digit less is accepted rather than a
+ * refit for each fold. */
+static const double WIDE_PIVOT_SHARE = 0.1;
 /* If the other rows hold less of the RSS than this, the fold's outliers have swamped three digits
  * of every residual. */
 static const double LEAST_OBJECTIVE_SHARE = 1e-6;
@@ -40,7 +39,7 @@ static bool find_factors(const struct downdating *downdating, const struct downd
     const double full_weight = column(&moments->gram, layout->constant)[layout->constant];
     const double weight = full_weight - fold->squares[layout->constant];
     bool sound = weight > downdating->least_pivot * full_weight;
-    for (size_t j = layout->first; j < layout->outcome; j++) {
+    for (size_t j = layout->first; j < layout->size; j++) {
         double unit = moments->frame.scale[j];
         if (fitter->penalty.standardise) {
             const double full = column_squares(moments, j);
@@ -63,24 +62,21 @@ moose_status moose__start_downdating(const struct validation *validation, struct
 {
     const struct basis *basis = &validation->chain->basis;
     const size_t outcome = basis->layout.outcome;
-    const bool wide = validation->fitter->tally.counted <= outcome;
-    const double tolerances = wide ? WIDE_PIVOT_TOLERANCES : PIVOT_TOLERANCES;
-    *downdating = (struct downdating){
-        .validation = validation,
-        .chain = validation->chain,
-        .least_pivot = fmin(MAX_LEAST_PIVOT, tolerances * basis->leverage_tolerance),
-        .objective = basis->rss};
+    const bool wide = validation->fitter->tally.counted <= basis->layout.size;
+    *downdating = (struct downdating){.validation = validation,
+                                      .chain = validation->chain,
+                                      .least_pivot = least_pivot(validation->chain) *
+                                                     (wide ? WIDE_PIVOT_SHARE : 1),
+                                      .objective = validation->chain->outcome.rss};
     if (is_penalised(basis)) {
-        double *zeros = TAKE(arena, double, moose__downdate_doubles(validation->chain));
+        downdating->penalty = take_panel(arena, basis->layout.cols, basis->layout.cols);
         TRY(moose__arena_status(arena));
-        const struct downdate none = moose__downdate_over(validation->chain, zeros);
-        (void)find_factors(downdating, &none, none.effects);
-        TRY(moose__add_penalty(&validation->fitter->penalty, &basis->layout, none.effects,
-                               &basis->map, &none.gram));
-        downdating->penalty = none.gram;
-        downdating->objective += column(&none.gram, outcome)[outcome];
+        TRY(moose__add_own_penalty(&validation->fitter->penalty, &validation->fitter->moments,
+                                   &basis->map, validation->chain->outcome.direction,
+                                   &downdating->penalty));
+        downdating->objective += column(&downdating->penalty, outcome)[outcome];
     }
-    const bool perfect = sqrt(downdating->objective) <= basis->slack[outcome];
+    const bool perfect = sqrt(downdating->objective) <= validation->chain->outcome.rounding;
     downdating->least_objective =
         perfect ? -INFINITY : LEAST_OBJECTIVE_SHARE * downdating->objective;
     return MOOSE_OK;
@@ -103,7 +99,7 @@ struct panel moose__add_to_downdate(const struct downdating *downdating,
         downdate->sums[j] += sum;
         downdate->squares[j] += squares;
     }
-    const struct panel z = moose__chain_rows(downdating->chain, reader);
+    const struct panel z = weighted_chain_rows(downdating->chain, reader);
     moose__add_gram(&z, &downdate->gram);
     return z;
 }
@@ -132,18 +128,12 @@ static bool judge(void *context, const struct remainder *left)
 /* c = C^-1 (effects - C's column for y), where C is the fold's map: y = (Z C) c + residual. */
 static void find_effects(const struct chain *chain, const struct downdate *downdate)
 {
-    const size_t outcome = chain->basis.layout.outcome;
-    double *effects = downdate->effects;
-    for (size_t j = 0; j < outcome; j++) {
-        effects[j] = chain->effects[j] - column(&downdate->gram, outcome)[j];
+    const struct layout *layout = &chain->basis.layout;
+    const struct panel map = columns(&downdate->gram, 0, layout->size);
+    for (size_t j = 0; j < layout->size; j++) {
+        downdate->effects[j] = chain->effects[j] - column(&downdate->gram, layout->outcome)[j];
     }
-    for (size_t j = outcome; j-- > 0;) {
-        const double *map = column(&downdate->gram, j);
-        const double effect = effects[j] /= map[j];
-        for (size_t i = 0; i < j; i++) {
-            effects[i] -= effect * map[i];
-        }
-    }
+    moose__solve_triangle(&map, NULL, downdate->effects);
 }
 
 moose_status moose__solve_downdate(struct job job, const struct downdating *downdating, size_t fold,
@@ -164,7 +154,8 @@ moose_status moose__solve_downdate(struct job job, const struct downdating *down
     struct judging judging = {downdating, true};
     if (penalty->standardise) {
         judging.sound = find_factors(downdating, downdate, downdate->effects);
-        TRY(moose__add_penalty(penalty, &basis->layout, downdate->effects, &basis->map, spare));
+        TRY(moose__add_penalty(penalty, &basis->layout, downdate->effects, &basis->map,
+                               downdating->chain->outcome.direction, spare));
     }
     TRY(moose__cholesky(job, spare, judge, &judging, &downdate->gram));
     downdating->validation->refit[fold] = !judging.sound;
@@ -179,10 +170,10 @@ void moose__apply_downdate(const struct downdating *downdating, const struct dow
 {
     const struct chain *chain = downdating->chain;
     const size_t outcome = chain->basis.layout.outcome;
-    if (chain->outline.lengths[0] < outcome) {
+    if (chain->outline.lengths[0] < chain->basis.layout.size) {
         moose__apply_triangle(z, &downdate->gram);
     } else {
-        const struct panel design = columns(z, 0, outcome);
+        const struct panel design = columns(z, 0, chain->basis.layout.size);
         moose__kernels()->add_combination(&design, column(&downdate->gram, outcome),
                                           column(z, outcome));
     }

@@ -30,8 +30,6 @@ struct run {
     double *downdates;        /* a batch's */
     double *totals;           /* a batch's: each fold's SSE by model, then its weight */
     struct panel spare;
-    size_t summed; /* doubles that a batch's pass adds to `target` */
-    double *target;
 };
 
 static size_t position_of(const struct run *run, size_t fold)
@@ -48,7 +46,7 @@ static void aim(struct reader *reader, size_t first, size_t end)
 
 static bool read_rows(const struct run *run, struct reader *reader)
 {
-    return moose__read(reader, &run->downdating->chain->full->frame);
+    return read_for_chain(run->downdating->chain, reader);
 }
 
 /* Adds some rows of the panel, whose held-out residuals are spare columns, to a fold's totals. */
@@ -57,7 +55,7 @@ static inline void add_errors(const struct run *run, const struct reader *reader
 {
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
-    const struct units units = units_of(&validation->chain->basis);
+    const struct units units = units_of(validation->chain);
     double weight = 0;
     for (size_t i = first; i < first + count; i++) {
         if (validation->scored == NULL ||
@@ -88,7 +86,7 @@ static void apply_fit(const struct run *run, struct reader *reader, const struct
                       double *totals)
 {
     while (read_rows(run, reader)) {
-        const struct panel z = moose__chain_rows(run->downdating->chain, reader);
+        const struct panel z = weighted_chain_rows(run->downdating->chain, reader);
         moose__apply_downdate(run->downdating, downdate, &z, &reader->spare);
         add_errors(run, reader, 0, z.rows, totals);
     }
@@ -111,8 +109,7 @@ static void finish_fold(const struct run *run, size_t fold, double *totals,
 static struct sweep run_sweep(struct run *run)
 {
     const struct chain *chain = run->downdating->chain;
-    struct sweep sweep = moose__chain_sweep(chain, &run->sample, chain->basis.layout.outcome + 2);
-    sweep.products = 2;
+    struct sweep sweep = moose__chain_sweep(chain, &run->sample, chain->basis.layout.size + 2);
     sweep.context = run;
     return sweep;
 }
@@ -193,20 +190,11 @@ static moose_status apply_shares(void *context, struct reader *reader, void *sum
     return MOOSE_OK;
 }
 
-static void merge_shares(void *context, const void *sums)
+static moose_status sweep_shares(struct job job, const struct run *run, struct sweep *sweep,
+                                 double *total, size_t stride)
 {
-    const struct run *run = context;
-    moose__add_array(sums, run->summed, run->target);
-}
-
-static moose_status sweep_shares(struct job job, struct run *run, struct sweep *sweep,
-                                 double *target, size_t stride)
-{
-    run->target = target;
-    run->summed = (run->end - run->first) * stride;
-    memset(target, 0, run->summed * sizeof(double));
-    sweep->sums_bytes = run->summed * sizeof(double);
-    sweep->merge = merge_shares;
+    sweep->sums_bytes = (run->end - run->first) * stride * sizeof(double);
+    sweep->total = memset(total, 0, sweep->sums_bytes);
     return moose__sweep(job, sweep);
 }
 
@@ -271,25 +259,24 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
                            const struct workspace *workspace)
 {
     const struct chain *chain = run->downdating->chain;
-    const size_t outcome = chain->basis.layout.outcome;
-    const bool one_model = chain->outline.lengths[0] == outcome;
-    double *leverage = column(&reader->spare, outcome + 1);
+    const size_t size = chain->basis.layout.size;
+    const bool one_model = chain->outline.lengths[0] == size;
+    double *leverage = column(&reader->spare, size + 1);
     aim(reader, position_of(run, first), position_of(run, end));
     (void)read_rows(run, reader);
-    const struct panel z = moose__chain_rows(chain, reader);
-    const struct panel design = columns(&z, 0, outcome);
+    const struct panel z = weighted_chain_rows(chain, reader);
+    const struct panel design = columns(&z, 0, size);
     moose__prefix_residuals(chain, &z, chain->effects, &reader->spare);
     moose__whitened_squares(&chain->basis, &design, leverage);
     for (size_t fold = first; fold < end; fold++) {
         const size_t row = position_of(run, fold) - reader->first;
-        const size_t size = group_size(run->downdating->validation->folds, fold);
-        if (size == 1 && one_model) {
-            downdate_row(run->downdating, fold, leverage[row],
-                         column(&reader->spare, outcome) + row);
+        const size_t rows = group_size(run->downdating->validation->folds, fold);
+        if (rows == 1 && one_model) {
+            downdate_row(run->downdating, fold, leverage[row], column(&reader->spare, size) + row);
         } else {
             moose__downdate_small(run->downdating, fold, &z, row, &reader->spare, workspace->spare);
         }
-        add_errors(run, reader, row, size, workspace->totals);
+        add_errors(run, reader, row, rows, workspace->totals);
         finish_fold(run, fold, workspace->totals, workspace->means);
     }
 }
@@ -350,9 +337,9 @@ static moose_status sweep_whole_folds(struct job job, struct run *run)
     return moose__sweep(job, &sweep);
 }
 
-static moose_status do_runs(struct job job, const struct validation *validation,
-                            struct arena *arena)
+moose_status moose__downdate_folds(struct job job, const struct validation *validation)
 {
+    SCRATCH(arena);
     const struct groups *folds = validation->folds;
     const size_t cols = validation->chain->basis.layout.cols;
     const bool standardise = validation->fitter->penalty.standardise;
@@ -385,12 +372,4 @@ static moose_status do_runs(struct job job, const struct validation *validation,
         TRY(large ? do_batch(part, &run) : sweep_whole_folds(part, &run));
     }
     return MOOSE_OK;
-}
-
-moose_status moose__downdate_folds(struct job job, const struct validation *validation)
-{
-    struct arena arena = {0};
-    const moose_status status = do_runs(job, validation, &arena);
-    moose__arena_free(&arena);
-    return status;
 }

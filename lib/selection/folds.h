@@ -30,7 +30,9 @@ moose_status moose__find_folds(const struct sample *sample, const size_t *labels
 /* Fills the results. The means must start as zeros. */
 moose_status moose__cross_validate(struct job job, const struct validation *validation);
 
+/* Its two steps. The second takes the `count` folds that the first has marked. */
 moose_status moose__downdate_folds(struct job job, const struct validation *validation);
+moose_status moose__refit_folds(struct job job, const struct validation *validation, size_t count);
 
 /* Counts a fold, whose rows have this weight and each model's sum of squared errors, in `means`.
  */

@@ -8,9 +8,9 @@
 #include <string.h>
 
 enum {
-    OUTCOME, /* centred and weighted, as the predictions are */
+    OUTCOME, /* in the frame, as the predictions are */
     PREDICTION,
-    INESTIMABLE,
+    REACH,
     ERROR,
     WEIGHT,
     SPARE_COLUMNS
@@ -50,6 +50,7 @@ moose_status moose__summarise(const struct mean_error *mean_error, struct units 
 
 struct scoring {
     const struct panel *spare;
+    const double *root;
     double length, conversion;
     struct mean_error mean_error;
     bool overflowed;
@@ -60,8 +61,9 @@ VECTORISED(score_rows, struct scoring *, scoring)
     const size_t rows = padded(scoring->spare->rows);
     const double *outcome = column(scoring->spare, OUTCOME);
     const double *prediction = column(scoring->spare, PREDICTION);
-    const double *inestimable = column(scoring->spare, INESTIMABLE);
+    const double *reach = column(scoring->spare, REACH);
     const double *weight = column(scoring->spare, WEIGHT);
+    const double *root = scoring->root;
     double *error = column(scoring->spare, ERROR);
     const double length = scoring->length;
     const double conversion = scoring->conversion;
@@ -69,10 +71,10 @@ VECTORISED(score_rows, struct scoring *, scoring)
     double missing = 0;
 #pragma omp simd reduction(+ : sum, missing)
     for (size_t i = 0; i < rows; i++) {
-        const double residual = (outcome[i] - prediction[i]) * conversion;
-        error[i] = residual * residual;
+        const double residual = (outcome[i] - prediction[i]) * root[i] * conversion;
+        error[i] = root[i] > 0 ? residual * residual : 0;
         sum += error[i];
-        missing += inestimable[i] < length ? 1 : 0;
+        missing += ((root[i] > 0) & (reach[i] < length)) ? 1 : 0;
     }
     const double mean = sum / scoring->mean_error.weight;
     double squares = 0;
@@ -88,21 +90,20 @@ VECTORISED(score_rows, struct scoring *, scoring)
 
 static size_t row_at(const struct reader *reader, size_t i)
 {
-    return reader->sample.index ? reader->sample.index[reader->first + i] : reader->first + i;
+    return sample_row(&reader->sample, reader->first + i);
 }
 
 /* Returns a mean_error with the rows' count and weight. */
 static struct mean_error load_outcomes(const struct holding *holding, const struct reader *reader)
 {
-    const struct basis *basis = &holding->chain->basis;
-    const double centre = basis->frame.centre[basis->layout.outcome];
-    const double scale = basis->frame.scale[basis->layout.outcome];
+    const double centre = outcome_centre(holding->chain->model);
+    const double scale = 1 / holding->chain->outcome.unit;
     struct mean_error mean_error = {0};
     for (size_t i = 0; i < padded(reader->values.rows); i++) {
         const double root = reader->root[i];
         const double weight = reader->weight[i] * holding->units.root * holding->units.root;
         const double y = root > 0 ? vector_at(holding->sample->y, row_at(reader, i)) : centre;
-        column(&reader->spare, OUTCOME)[i] = (y - centre) * scale * root;
+        column(&reader->spare, OUTCOME)[i] = (y - centre) * scale;
         column(&reader->spare, PREDICTION)[i] = 0;
         column(&reader->spare, WEIGHT)[i] = weight;
         mean_error.count += root > 0;
@@ -113,15 +114,13 @@ static struct mean_error load_outcomes(const struct holding *holding, const stru
 
 static void store_rows(const struct holding *holding, const struct reader *reader)
 {
-    const struct basis *basis = &holding->chain->basis;
-    const size_t outcome = basis->layout.outcome;
+    const struct chain *chain = holding->chain;
+    const double centre = outcome_centre(chain->model);
     for (size_t i = 0; i < reader->values.rows; i++) {
         const size_t row = row_at(reader, i);
-        const double centre = basis->frame.centre[outcome];
-        const double offset = column(&reader->spare, INESTIMABLE)[i] < (double)outcome
+        const double offset = column(&reader->spare, REACH)[i] < (double)chain->basis.layout.size
                                   ? NAN
-                                  : column(&reader->spare, PREDICTION)[i] / reader->root[i] /
-                                        basis->frame.scale[outcome];
+                                  : column(&reader->spare, PREDICTION)[i] * chain->outcome.unit;
         holding->rows.predictions[row] = centre + offset;
         holding->rows.residuals[row] = vector_at(holding->sample->y, row) - centre - offset;
     }
@@ -131,24 +130,23 @@ static bool score_panel(const struct holding *holding, const struct reader *read
                         struct mean_error *means)
 {
     const struct chain *chain = holding->chain;
-    const size_t outcome = chain->basis.layout.outcome;
-    const struct panel z = moose__chain_rows(chain, reader);
+    const struct panel z = moose__whiten_chain(chain, reader);
     double *prediction = column(&reader->spare, PREDICTION);
     struct scoring scoring = {.spare = &reader->spare,
-                              .conversion = holding->units.outcome * holding->units.root /
-                                            chain->basis.frame.scale[outcome],
+                              .root = reader->root,
+                              .conversion = holding->units.outcome * holding->units.root *
+                                            chain->outcome.unit,
                               .mean_error = load_outcomes(holding, reader)};
-    scoring.overflowed =
-        !moose__find_inestimable(chain, &z, reader->root, column(&reader->spare, ERROR),
-                                 column(&reader->spare, INESTIMABLE));
+    scoring.overflowed = !moose__find_reach(
+        chain, &z, reader->weight, column(&reader->spare, ERROR), column(&reader->spare, REACH));
     if (scoring.mean_error.count == 0) {
         return true;
     }
     for (size_t model = 0, done = 0; model < chain->outline.models; model++) {
         const size_t length = chain->outline.lengths[model];
-        if (length == outcome) {
+        if (length == chain->basis.layout.size) {
             for (size_t i = 0; i < padded(z.rows); i++) {
-                prediction[i] = -column(&z, outcome)[i];
+                prediction[i] = -column(&z, chain->basis.layout.outcome)[i];
             }
         } else {
             const struct panel added = columns(&z, done, length - done);
@@ -160,7 +158,7 @@ static bool score_panel(const struct holding *holding, const struct reader *read
         merge_mean_error(&means[model], &scoring.mean_error);
     }
     for (size_t i = 0; holding->rows.reach != NULL && i < z.rows; i++) {
-        holding->rows.reach[row_at(reader, i)] = column(&reader->spare, INESTIMABLE)[i];
+        holding->rows.reach[row_at(reader, i)] = column(&reader->spare, REACH)[i];
     }
     if (holding->rows.predictions != NULL) {
         store_rows(holding, reader);
@@ -171,7 +169,7 @@ static bool score_panel(const struct holding *holding, const struct reader *read
 static moose_status score_block(void *context, struct reader *reader, void *sums)
 {
     const struct holding *holding = context;
-    while (moose__read(reader, &holding->chain->full->frame)) {
+    while (read_for_chain(holding->chain, reader)) {
         if (!score_panel(holding, reader, sums)) {
             reader->sample = *holding->sample;
             return moose__refuse_block(reader);

@@ -39,10 +39,10 @@ struct units {
     double outcome, root;
 };
 
-static inline struct units units_of(const struct basis *basis)
+static inline struct units units_of(const struct chain *chain)
 {
-    const double one = basis->frame.scale[basis->layout.constant];
-    return (struct units){basis->frame.scale[basis->layout.outcome] / one, one};
+    const double one = chain->basis.frame.scale[chain->basis.layout.constant];
+    return (struct units){1 / chain->outcome.unit / one, one};
 }
 
 /* A squared error, reckoned with y times `scale`, in y's own units. NaN stays NaN. */

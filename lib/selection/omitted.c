@@ -3,11 +3,9 @@
 #include "assessment/projection.h"
 #include "kernels/vectorised.h"
 
-#include <string.h>
-
 enum {
-    PREDICTION, /* these two are running sums over the columns of the weighted z */
-    LEVERAGE,
+    PREDICTION, /* these two are running sums over the columns of z */
+    SQUARES,
     REACH,
     GAP, /* squared */
     ESTIMATION,
@@ -42,26 +40,18 @@ VECTORISED(add_model, const struct step *, step)
     const struct panel *spare = &step->reader->spare;
     const size_t rows = padded(step->z.rows);
     double *prediction = column(spare, PREDICTION);
-    double *leverage = column(spare, LEVERAGE);
-    for (size_t j = step->from; j < step->length; j++) {
-        const double *z = column(&step->z, j);
-        const double kept = chain->basis.in_design[j];
-        const double effect = chain->effects[j];
-#pragma omp simd
-        for (size_t i = 0; i < rows; i++) {
-            prediction[i] += effect * z[i];
-            leverage[i] += kept * z[i] * z[i];
-        }
-    }
+    double *squares = column(spare, SQUARES);
+    const struct panel added = columns(&step->z, step->from, step->length - step->from);
+    moose__kernels()->add_combination(&added, chain->effects + step->from, prediction);
+    add_leverage(chain, &step->z, step->from, step->length, squares);
     const struct projected_rows *fullest = &step->pass->omitted->fullest->arrays;
     const double *full_prediction = fullest->predictions + step->reader->first;
     const double *full_leverage = fullest->leverage + step->reader->first;
     const double *full_estimation = fullest->estimation + step->reader->first;
-    const double centre = chain->basis.frame.centre[chain->basis.layout.outcome];
-    const double unit = outcome_unit(chain->model);
+    const double centre = outcome_centre(chain->model);
+    const double unit = chain->model->outcome.unit;
     const double length = (double)step->length;
     const double *weight = step->reader->weight;
-    const double *root = step->reader->root;
     const double *reach = column(spare, REACH);
     double *gap = column(spare, GAP);
     double *own = column(spare, ESTIMATION);
@@ -70,8 +60,8 @@ VECTORISED(add_model, const struct step *, step)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
         const bool used = (w > 0) & (reach[i] >= length);
-        const double difference = prediction[i] / root[i] * unit - (full_prediction[i] - centre);
-        const double share = leverage[i] / full_leverage[i];
+        const double difference = prediction[i] * unit - (full_prediction[i] - centre);
+        const double share = w * squares[i] / full_leverage[i];
         gap[i] = difference * difference;
         own[i] = full_estimation[i] * (full_leverage[i] > 0 ? share : 0);
         gaps += used ? w * gap[i] : 0;
@@ -96,20 +86,20 @@ static void store_rows(const struct step *step, size_t model)
     const struct pass *pass = step->pass;
     const struct omitted *out = pass->omitted;
     const struct reader *reader = step->reader;
-    const struct basis *basis = &pass->chain->basis;
+    const moose_model *full = pass->chain->model;
     const struct sums *sums = &pass->sums[model];
     const double real = sums->gaps > 0 ? squared_bias(sums) / sums->gaps : 0;
     const size_t at = (pass->first + model) * reader->sample.count + reader->first;
     for (size_t i = 0; i < step->z.rows; i++) {
         const double defined = column(&reader->spare, REACH)[i] >= (double)step->length ? 1 : NAN;
         if (out->predictions != NULL) {
-            out->predictions[at + i] = basis->frame.centre[basis->layout.outcome] +
-                                       defined * column(&reader->spare, PREDICTION)[i] /
-                                           reader->root[i] * outcome_unit(pass->chain->model);
+            const double offset = column(&reader->spare, PREDICTION)[i] * full->outcome.unit;
+            out->predictions[at + i] =
+                isfinite(offset) ? outcome_centre(full) + defined * offset : NAN;
         }
         if (out->leverage != NULL) {
-            const bool counted = weight_at(out->test->weights, reader->first + i) > 0;
-            out->leverage[at + i] = counted ? defined * column(&reader->spare, LEVERAGE)[i] : 0;
+            const double w = reader->weight[i];
+            out->leverage[at + i] = w > 0 ? defined * w * column(&reader->spare, SQUARES)[i] : 0;
         }
         if (out->errors != NULL) {
             out->errors[at + i] = defined * out->fullest->arrays.noise[reader->first + i] +
@@ -123,12 +113,13 @@ static moose_status add_block(void *context, struct reader *reader, void *sums)
 {
     const struct pass *pass = context;
     const struct chain *chain = pass->chain;
-    while (moose__read(reader, &chain->full->frame)) {
-        struct step step = {.pass = pass, .reader = reader, .z = moose__chain_rows(chain, reader)};
+    while (read_for_chain(chain, reader)) {
+        struct step step = {
+            .pass = pass, .reader = reader, .z = moose__whiten_chain(chain, reader)};
         const struct panel running = columns(&reader->spare, PREDICTION, 2);
         moose__clear_panel(&running);
-        if (!moose__find_inestimable(chain, &step.z, reader->root, column(&reader->spare, GAP),
-                                     column(&reader->spare, REACH))) {
+        if (!moose__find_reach(chain, &step.z, reader->weight, column(&reader->spare, GAP),
+                               column(&reader->spare, REACH))) {
             return moose__refuse_block(reader);
         }
         for (size_t model = 0; model < chain->outline.models; model++, step.from = step.length) {
@@ -143,61 +134,19 @@ static moose_status add_block(void *context, struct reader *reader, void *sums)
     return MOOSE_OK;
 }
 
-static size_t sum_doubles(const struct chain *chain)
-{
-    return padded(chain->outline.models * sizeof(struct sums) / sizeof(double));
-}
-
-static void merge_block(void *context, const void *sums)
-{
-    const struct pass *pass = context;
-    moose__add_array(sums, sum_doubles(pass->chain), (double *)pass->sums);
-}
-
-/* A chain's rows are weighted, so a row of weight 0 borrows a weight to get its prediction. */
-static void lend_weights(const struct omitted *omitted, double *weights)
-{
-    const struct sample *test = omitted->test;
-    for (size_t i = 0; i < test->count; i++) {
-        weights[i] = weight_at(test->weights, i);
-        bool lent = weights[i] == 0 && isfinite(omitted->fullest->arrays.estimation[i]);
-        for (size_t j = 0; lent && j < test->x->cols; j++) {
-            lent = isfinite(matrix_at(test->x, i, j));
-        }
-        weights[i] = lent ? mean_weight(&omitted->fullest->summary) : weights[i];
-    }
-}
-
-static moose_status fill_rows(struct visit *visit, struct pass *pass, struct sweep sweep)
-{
-    struct sample test = *pass->omitted->test;
-    moose_vector lent = {NULL, test.count, 1};
-    if (pass->omitted->fullest->totals->uncounted > 0) {
-        double *weights = TAKE_UNSET(&visit->arena, double, test.count);
-        TRY(moose__arena_status(&visit->arena));
-        lend_weights(pass->omitted, weights);
-        lent.data = weights;
-        test.weights = &lent;
-    }
-    pass->summed = true;
-    sweep.sample = &test;
-    sweep.merge = NULL;
-    return moose__sweep(moose__job_part(visit->job, 0.5, 1), &sweep);
-}
-
 moose_status moose__count_omitted(struct visit *visit, void *context)
 {
     const struct omitted *omitted = context;
     const struct chain *chain = &visit->chain;
-    struct pass pass = {omitted, chain, visit->first,
-                        (struct sums *)TAKE(&visit->arena, double, sum_doubles(chain)), false};
-    TRY(moose__arena_status(&visit->arena));
+    const size_t bytes = round_up(chain->outline.models * sizeof(struct sums), ALIGNMENT);
+    struct pass pass = {omitted, chain, visit->first, moose__take_zeroed(visit->scratch, 1, bytes),
+                        false};
+    TRY(moose__arena_status(visit->scratch));
     struct sweep sweep = moose__chain_sweep(chain, omitted->test, SPARE_COLUMNS);
-    sweep.products = 2;
-    sweep.sums_bytes = sum_doubles(chain) * sizeof(double);
+    sweep.sums_bytes = bytes;
     sweep.context = &pass;
     sweep.work = add_block;
-    sweep.merge = merge_block;
+    sweep.total = (double *)pass.sums;
     TRY(moose__name_error("test", moose__sweep(moose__job_part(visit->job, 0, 0.5), &sweep)));
 
     const struct projection_totals *fullest = omitted->fullest->totals;
@@ -212,5 +161,7 @@ moose_status moose__count_omitted(struct visit *visit, void *context)
                 sums->missing > 0 ? NAN : sum / fullest->total_weight;
         }
     }
-    return omitted->mse ? MOOSE_OK : fill_rows(visit, &pass, sweep);
+    pass.summed = true;
+    sweep.total = NULL;
+    return omitted->mse ? MOOSE_OK : moose__sweep(moose__job_part(visit->job, 0.5, 1), &sweep);
 }

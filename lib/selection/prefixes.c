@@ -9,7 +9,7 @@
 
 enum {
     SQUARES,
-    INESTIMABLE,
+    ROW_REACH,
     FACTORS,
     ROW_SUM_COLUMNS
 };
@@ -22,7 +22,7 @@ struct summing {
 /* A block's sums are the weight, the least estimable length, then the three arrays. */
 static struct row_sums sums_over(const struct chain *chain, double *data)
 {
-    const size_t cols = chain->basis.layout.outcome;
+    const size_t cols = chain->basis.layout.size;
     return (struct row_sums){.plain = data,
                              .weighted = data + padded(cols),
                              .gram = panel_over(data + 2 * padded(cols), cols, cols)};
@@ -30,7 +30,7 @@ static struct row_sums sums_over(const struct chain *chain, double *data)
 
 static size_t sum_doubles(const struct chain *chain)
 {
-    const size_t cols = chain->basis.layout.outcome;
+    const size_t cols = chain->basis.layout.size;
     return 2 * padded(cols) + panel_doubles(cols, cols);
 }
 
@@ -38,22 +38,21 @@ static moose_status sum_block(void *context, struct reader *reader, void *data)
 {
     const struct chain *chain = ((const struct summing *)context)->chain;
     const struct row_sums sums = sums_over(chain, (double *)data + ROW_GROUP);
-    double *inestimable = column(&reader->spare, INESTIMABLE);
+    double *reach = column(&reader->spare, ROW_REACH);
     double *factors = column(&reader->spare, FACTORS);
     double weight = 0;
-    double estimable = (double)chain->basis.layout.outcome;
-    while (moose__read(reader, &chain->full->frame)) {
-        const struct panel z = moose__chain_rows(chain, reader);
-        const struct panel design = columns(&z, 0, chain->basis.layout.outcome);
-        if (!moose__find_inestimable(chain, &z, reader->root, column(&reader->spare, SQUARES),
-                                     inestimable)) {
+    double estimable = (double)chain->basis.layout.size;
+    while (read_for_chain(chain, reader)) {
+        const struct panel z = moose__whiten_chain(chain, reader);
+        if (!moose__find_reach(chain, &z, reader->weight, column(&reader->spare, SQUARES), reach)) {
             return moose__refuse_block(reader);
         }
+        const struct panel design = weighed(columns(&z, 0, chain->basis.layout.size), reader);
 #pragma omp simd reduction(+ : weight) reduction(min : estimable)
         for (size_t i = 0; i < padded(z.rows); i++) {
             factors[i] = reader->root[i] > 0 ? 1 / reader->root[i] : 0;
             weight += reader->weight[i];
-            estimable = at_most(estimable, inestimable[i]);
+            estimable = at_most(estimable, reader->root[i] > 0 ? reach[i] : INFINITY);
         }
         moose__add_gram(&design, &sums.gram);
         moose__kernels()->add_dots(&design, factors, sums.plain);
@@ -78,9 +77,8 @@ moose_status moose__sum_rows(struct job job, const struct chain *chain, const st
     double *data = TAKE(arena, double, sum_doubles(chain));
     TRY(moose__arena_status(arena));
     *sums = sums_over(chain, data);
-    sums->estimable = chain->basis.layout.outcome;
+    sums->estimable = chain->basis.layout.size;
     struct sweep sweep = moose__chain_sweep(chain, sample, ROW_SUM_COLUMNS);
-    sweep.products = 2;
     sweep.sums_bytes = (ROW_GROUP + sum_doubles(chain)) * sizeof(double);
     sweep.context = &(struct summing){chain, sums};
     sweep.work = sum_block;
@@ -92,14 +90,11 @@ moose_status moose__sum_rows(struct job job, const struct chain *chain, const st
 
 /* Sums of prefixes */
 
-/* Below this leverage, PRESS keeps ten digits or more. */
-static const double REMOTE = 0.999;
-
 /* Running values for each row. Then come the residuals of each length, and then Z times the form.
  */
 enum {
     LEVERAGE,
-    REACH,    /* w (z . u + z M z') */
+    SHARE,    /* w (z . u + z M z') */
     CONSTANT, /* c, times the root of the weight */
     RUNNING_COLUMNS
 };
@@ -118,32 +113,26 @@ VECTORISED(add_press, const struct step *, step)
     const size_t rows = padded(step->z.rows);
     const size_t length = chain->outline.lengths[step->model];
     double *leverage = column(&step->reader->spare, LEVERAGE);
-    for (size_t j = step->from; j < length; j++) {
-        const double *z = column(&step->z, j);
-        const double kept = chain->basis.in_design[j];
-#pragma omp simd
-        for (size_t i = 0; i < rows; i++) {
-            leverage[i] += kept * z[i] * z[i];
-        }
-    }
+    add_leverage(chain, &step->z, step->from, length, leverage);
     const double *residual = column(&step->residuals, length);
     const double limit = 1 - chain->basis.leverage_tolerance;
+    const double least = least_pivot(chain);
     const double *scored =
         step->pass->scored ? step->pass->scored + step->reader->first : step->reader->weight;
     double press = 0;
     double saturated = 0;
-    double remote = 0;
-#pragma omp simd reduction(+ : press, saturated, remote)
+    double doubtful = 0;
+#pragma omp simd reduction(+ : press, saturated, doubtful)
     for (size_t i = 0; i < rows; i++) {
         const double held_out = residual[i] / (1 - leverage[i]);
         const bool counts = scored[i] > 0;
         press += counts ? held_out * held_out : 0;
         saturated += (counts & (leverage[i] >= limit)) ? 1 : 0;
-        remote += (counts & (leverage[i] >= REMOTE)) ? 1 : 0;
+        doubtful += (counts & (1 - leverage[i] <= least)) ? 1 : 0;
     }
     step->sums->press += press;
     step->sums->saturated += saturated;
-    step->sums->remote += remote;
+    step->sums->doubtful += doubtful;
 }
 
 VECTORISED(add_projection, const struct step *, step)
@@ -152,7 +141,7 @@ VECTORISED(add_projection, const struct step *, step)
     const size_t rows = padded(step->z.rows);
     const size_t length = pass->chain->outline.lengths[step->model];
     const double *root = step->reader->root;
-    double *reach = column(&step->reader->spare, REACH);
+    double *share = column(&step->reader->spare, SHARE);
     double *constant = column(&step->reader->spare, CONSTANT);
     for (size_t j = step->from; j < length; j++) {
         const double *z = column(&step->z, j);
@@ -161,7 +150,7 @@ VECTORISED(add_projection, const struct step *, step)
         const double coefficient = pass->constant[j];
 #pragma omp simd
         for (size_t i = 0; i < rows; i++) {
-            reach[i] += z[i] * (root[i] * plain + 2 * image[i]);
+            share[i] += z[i] * (root[i] * plain + 2 * image[i]);
             constant[i] -= coefficient * z[i];
         }
     }
@@ -176,7 +165,7 @@ VECTORISED(add_projection, const struct step *, step)
     for (size_t i = 0; i < rows; i++) {
         const double own = residual[i] * residual[i] / (1 - leverage[i]);
         const double s = leverage[i] >= limit ? variance : own;
-        projected += s * reach[i];
+        projected += s * share[i];
         noise += s * root[i] * constant[i];
         squares += constant[i] * constant[i];
     }
@@ -185,26 +174,15 @@ VECTORISED(add_projection, const struct step *, step)
     step->sums->constant_squares += squares;
 }
 
-static void store_rows(const struct step *step)
+static void shorten_reach(const struct step *step)
 {
-    const struct prefix_pass *pass = step->pass;
-    const struct reader *reader = step->reader;
-    const size_t at = step->model * reader->sample.count + reader->first;
-    const double *leverage = column(&reader->spare, LEVERAGE);
-    const double *residual = column(&step->residuals, pass->chain->outline.lengths[step->model]);
-    const double unit = outcome_unit(pass->chain->model);
-    for (size_t i = 0; pass->leverage != NULL && i < step->z.rows; i++) {
-        pass->leverage[at + i] =
-            row_leverage(1, leverage[i], pass->chain->basis.leverage_tolerance);
-    }
-    for (size_t i = 0; pass->reach != NULL && i < step->z.rows; i++) {
-        double *reach = pass->reach + reader->first + i;
-        if (row_leverage(1, leverage[i], pass->chain->basis.leverage_tolerance) == 1) {
-            *reach = fmin(*reach, (double)pass->chain->outline.lengths[step->model] - 1);
+    const struct chain *chain = step->pass->chain;
+    const double *leverage = column(&step->reader->spare, LEVERAGE);
+    for (size_t i = 0; step->pass->reach != NULL && i < step->z.rows; i++) {
+        double *reach = step->pass->reach + step->reader->first + i;
+        if (row_leverage(1, leverage[i], chain->basis.leverage_tolerance) == 1) {
+            *reach = fmin(*reach, (double)chain->outline.lengths[step->model] - 1);
         }
-    }
-    for (size_t i = 0; pass->residuals != NULL && i < step->z.rows; i++) {
-        pass->residuals[at + i] = reader->root[i] > 0 ? residual[i] / reader->root[i] * unit : NAN;
     }
 }
 
@@ -212,11 +190,11 @@ static moose_status sum_prefix_block(void *context, struct reader *reader, void 
 {
     const struct prefix_pass *pass = context;
     const struct chain *chain = pass->chain;
-    const size_t width = chain->basis.layout.outcome;
-    while (moose__read(reader, &chain->full->frame)) {
+    const size_t width = chain->basis.layout.size;
+    while (read_for_chain(chain, reader)) {
         struct step step = {.pass = pass,
                             .reader = reader,
-                            .z = moose__chain_rows(chain, reader),
+                            .z = weighted_chain_rows(chain, reader),
                             .residuals = columns(&reader->spare, RUNNING_COLUMNS, width + 1),
                             .images = columns(&reader->spare, RUNNING_COLUMNS + width + 1, width)};
         const struct panel running = columns(&reader->spare, 0, RUNNING_COLUMNS);
@@ -234,38 +212,23 @@ static moose_status sum_prefix_block(void *context, struct reader *reader, void 
             if (pass->form != NULL) {
                 add_projection(&step);
             }
-            store_rows(&step);
+            shorten_reach(&step);
             step.from = chain->outline.lengths[step.model];
         }
     }
     return MOOSE_OK;
 }
 
-static void merge_prefix_sums(void *context, const void *sums)
-{
-    const struct prefix_pass *pass = context;
-    for (size_t model = 0; model < pass->chain->outline.models; model++) {
-        const struct prefix_sums *part = (const struct prefix_sums *)sums + model;
-        struct prefix_sums *total = &pass->sums[model];
-        total->press += part->press;
-        total->saturated += part->saturated;
-        total->remote += part->remote;
-        total->projected += part->projected;
-        total->constant_noise += part->constant_noise;
-        total->constant_squares += part->constant_squares;
-    }
-}
-
 moose_status moose__sum_prefixes(struct job job, const struct sample *training,
                                  struct prefix_pass *pass)
 {
-    const size_t width = pass->chain->basis.layout.outcome;
+    const size_t width = pass->chain->basis.layout.size;
     struct sweep sweep = moose__chain_sweep(pass->chain, training,
                                             RUNNING_COLUMNS + width + 1 + (pass->form ? width : 0));
-    sweep.products = pass->form ? 3 : 2;
+    sweep.products += pass->form != NULL;
     sweep.sums_bytes = pass->chain->outline.models * sizeof *pass->sums;
     sweep.context = pass;
     sweep.work = sum_prefix_block;
-    sweep.merge = merge_prefix_sums;
+    sweep.total = (double *)pass->sums;
     return moose__sweep(job, &sweep);
 }

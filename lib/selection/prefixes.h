@@ -24,9 +24,10 @@ moose_status moose__sum_rows(struct job job, const struct chain *chain, const st
  * too, through c: what the model's columns leave of it. */
 struct prefix_sums {
     double press, saturated;
-    double remote; /* rows so near to leverage 1 that 1 - h has lost digits; saturated ones too */
-    double projected;                        /* the two sums above */
+    double doubtful;  /* rows whose 1 - h is below least_pivot; saturated ones too */
+    double projected; /* the two sums above */
     double constant_noise, constant_squares; /* sum w s c, and sum w c^2 */
+    double padding[2];
 };
 
 struct prefix_pass {
@@ -37,10 +38,8 @@ struct prefix_pass {
     const double *plain;      /* u */
     const double *constant;   /* the constant's coefficients on Z */
     const double *variances;  /* each model's s for a row of leverage 1 */
-    /* For each model, a value for each row; or NULL. */
-    double *leverage, *residuals;
-    const double *scored; /* padded: 0 for each row that PRESS is to pass over; or NULL */
-    double *reach;        /* for each row, the longest model that leaves it a leverage below 1 */
+    const double *scored;     /* padded: 0 for each row that PRESS is to pass over; or NULL */
+    double *reach; /* for each row, the longest model that leaves it a leverage below 1 */
 };
 
 moose_status moose__sum_prefixes(struct job job, const struct sample *training,

@@ -3,7 +3,6 @@
  * over their own rows and log F sets of moments, and no held-out row is ever subtracted. */
 #include "selection/folds.h"
 
-#include <float.h>
 #include <string.h>
 
 enum {
@@ -17,32 +16,12 @@ struct level {
 
 struct refits {
     const struct validation *validation;
-    struct arena arena;
+    struct arena *arena;
     struct groups rows; /* the folds to refit; all other rows come before the first */
     size_t *folds;      /* their numbers */
     struct level levels[MAX_LEVELS];
     size_t depth;
 };
-
-moose_status moose__find_folds(const struct sample *sample, const size_t *labels, size_t count,
-                               struct arena *arena, struct groups *folds)
-{
-    REQUIRE(labels);
-    if (count != sample->count) {
-        return FAIL(MOOSE_ERROR_SHAPE, "labels has %zu rows but x has %zu", count, sample->count);
-    }
-    TRY(moose__group_rows(labels, sample->weights, count, arena, folds));
-    if (folds->count == 0) {
-        return FAIL_NO_WEIGHT();
-    }
-    if (folds->count == 1) {
-        return FAIL(MOOSE_ERROR_SHAPE,
-                    "every row of positive weight has label %zu, but "
-                    "cross-validation needs two folds",
-                    labels[folds->rows[0]]);
-    }
-    return MOOSE_OK;
-}
 
 static struct sample rows_between(const struct refits *refits, size_t first, size_t end)
 {
@@ -56,10 +35,10 @@ static moose_status order_rows(struct refits *refits, size_t count)
 {
     const struct groups *folds = refits->validation->folds;
     struct groups *rows = &refits->rows;
-    *rows = (struct groups){count, TAKE(&refits->arena, size_t, count + 1),
-                            TAKE_UNSET(&refits->arena, size_t, folds->starts[folds->count])};
-    refits->folds = TAKE(&refits->arena, size_t, count);
-    TRY(moose__arena_status(&refits->arena));
+    *rows = (struct groups){count, TAKE(refits->arena, size_t, count + 1),
+                            TAKE_UNSET(refits->arena, size_t, folds->starts[folds->count])};
+    refits->folds = TAKE(refits->arena, size_t, count);
+    TRY(moose__arena_status(refits->arena));
     size_t front = 0;
     rows->starts[count] = folds->starts[folds->count];
     for (size_t fold = 0; fold < folds->count; fold++) {
@@ -84,11 +63,8 @@ static moose_status push_level(struct refits *refits, struct job job, size_t fir
     const struct layout *layout = &refits->validation->fitter->moments.layout;
     struct level *level = &refits->levels[refits->depth];
     if (level->outside.gram.data == NULL) {
-        double *data = TAKE(&refits->arena, double, moose__moments_doubles(layout));
-        if (data == NULL) {
-            return FAIL_MEMORY();
-        }
-        level->outside = moose__moments_over(layout, data);
+        level->outside = take_moments(refits->arena, layout);
+        TRY(moose__arena_status(refits->arena));
     }
     if (refits->depth++ > 0) {
         memcpy(level->outside.frame.centre, level[-1].outside.frame.centre,
@@ -96,7 +72,8 @@ static moose_status push_level(struct refits *refits, struct job job, size_t fir
     }
     level->first = first;
     level->end = end;
-    return moose__add_moments(job, &added, false, &level->outside, &(struct tally){0});
+    return moose__add_moments(job, layout, &added,
+                              &(struct gathered){.sums = level->outside.frame.centre});
 }
 
 static moose_status descend(struct refits *refits, struct job job, size_t fold)
@@ -120,7 +97,7 @@ static moose_status descend(struct refits *refits, struct job job, size_t fold)
 
 /* Takes a fitter as far as the basis of the rows outside a fold. */
 static moose_status fit_others(const struct refits *refits, struct job job, size_t fold,
-                               struct fitter *fitter)
+                               struct arena *owner, struct fitter **made)
 {
     const struct moments *moments = &refits->levels[refits->depth - 1].outside;
     const size_t *starts = refits->rows.starts;
@@ -128,10 +105,12 @@ static moose_status fit_others(const struct refits *refits, struct job job, size
     const struct sample after = rows_between(refits, starts[fold + 1], starts[refits->rows.count]);
     moose_options options = *job.options;
     options.intercept = moments->layout.intercept;
-    TRY(moose__fitter_init(fitter, moments->layout.predictors, &options));
-    memcpy(fitter->pass.sums, moments->frame.centre,
+    TRY(moose__fitter_new(moments->layout.predictors, &options, owner, made));
+    struct fitter *fitter = *made;
+    memcpy(fitter->pass.gathered.sums, moments->frame.centre,
            moose__moments_doubles(&moments->layout) * sizeof(double));
-    fitter->pass.tally.rows = fitter->pass.tally.counted = before.count + after.count;
+    fitter->pass.gathered.tally =
+        (struct tally){before.count + after.count, before.count + after.count, 0};
     TRY(moose__advance(job, fitter));
     for (job.from = job.to; fitter->stage == STAGE_REFINE;) {
         TRY(moose__gather(job, fitter, &before, &fitter->pass));
@@ -141,18 +120,18 @@ static moose_status fit_others(const struct refits *refits, struct job job, size
     return MOOSE_OK;
 }
 
-static moose_status refit_fold(const struct refits *refits, struct job job, size_t fold,
-                               struct fitter *fitter)
+static moose_status refit_fold(const struct refits *refits, struct job job, size_t fold)
 {
     const struct validation *validation = refits->validation;
     const struct outline *outline = &validation->chain->outline;
     struct sample held_out =
         rows_between(refits, refits->rows.starts[fold], refits->rows.starts[fold + 1]);
     held_out.weights = validation->scored ? validation->scored : held_out.weights;
-    struct arena *arena = &fitter->arena;
+    SCRATCH(arena);
+    struct fitter *fitter = NULL;
     struct factor factor;
     struct chain chain;
-    TRY(fit_others(refits, moose__job_part(job, 0, 0.9), fold, fitter));
+    TRY(fit_others(refits, moose__job_part(job, 0, 0.9), fold, arena, &fitter));
     const bool whole = validation->chain->effects == NULL;
     if (!whole) {
         TRY(moose__factor_init(&factor, fitter, arena));
@@ -163,7 +142,7 @@ static moose_status refit_fold(const struct refits *refits, struct job job, size
     double *sse = TAKE(arena, double, outline->models);
     TRY(moose__arena_status(arena));
     TRY(moose__hold_out(moose__job_part(job, 0.9, 1), &chain, &held_out,
-                        units_of(validation->chain->full), validation->rows, means));
+                        units_of(validation->chain), validation->rows, means));
     for (size_t model = 0; model < outline->models; model++) {
         sse[model] = means[model].mean * means[model].weight;
     }
@@ -171,56 +150,17 @@ static moose_status refit_fold(const struct refits *refits, struct job job, size
     return MOOSE_OK;
 }
 
-static moose_status refit_folds(struct refits *refits, struct job job, size_t count)
+moose_status moose__refit_folds(struct job job, const struct validation *validation, size_t count)
 {
+    SCRATCH(scratch);
+    struct refits *refits = &(struct refits){.validation = validation, .arena = scratch};
     TRY(order_rows(refits, count));
     TRY(push_level(refits, moose__job_part(job, 0, 0), 0, count,
                    rows_between(refits, 0, refits->rows.starts[0])));
     for (size_t fold = 0; fold < count; fold++) {
         const struct job part = job_share(job, fold, fold + 1, count);
         TRY(descend(refits, moose__job_part(part, 0, 0), fold));
-        struct fitter fitter;
-        const moose_status status = refit_fold(refits, part, fold, &fitter);
-        moose__fitter_free(&fitter);
-        TRY(status);
+        TRY(refit_fold(refits, part, fold));
     }
     return MOOSE_OK;
-}
-
-/* A fold's mean error is divided by its share of the weight. */
-static moose_status check_fold_weights(const struct validation *validation)
-{
-    const struct groups *folds = validation->folds;
-    const moose_vector *weights = validation->sample->weights;
-    const double root = units_of(validation->chain->full).root;
-    for (size_t fold = 0; weights != NULL && fold < folds->count; fold++) {
-        size_t p = folds->starts[fold];
-        while (vector_at(weights, folds->rows[p]) * root * root < DBL_MIN) {
-            if (++p == folds->starts[fold + 1]) {
-                return FAIL(MOOSE_ERROR_RANGE,
-                            "the fold of row %zu has too small a share of the weight for a double",
-                            folds->rows[p - 1]);
-            }
-        }
-    }
-    return MOOSE_OK;
-}
-
-moose_status moose__cross_validate(struct job job, const struct validation *validation)
-{
-    TRY(check_fold_weights(validation));
-    const size_t folds = validation->folds->count;
-    memset(validation->refit, 0, folds * sizeof(bool));
-    TRY(moose__downdate_folds(moose__job_part(job, 0, 0.7), validation));
-    size_t count = 0;
-    for (size_t fold = 0; fold < folds; fold++) {
-        count += validation->refit[fold];
-    }
-    if (count == 0) {
-        return moose__report(job, 1);
-    }
-    struct refits refits = {.validation = validation};
-    const moose_status status = refit_folds(&refits, moose__job_part(job, 0.7, 1), count);
-    moose__arena_free(&refits.arena);
-    return status;
 }

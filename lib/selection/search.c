@@ -19,22 +19,19 @@ moose_status moose_search_new(moose_strategy strategy, moose_search **search)
     if (strategy < MOOSE_STRATEGY_NESTED || strategy > MOOSE_STRATEGY_LIST) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a strategy", (int)strategy);
     }
-    *search = moose__new_handle(sizeof **search);
-    if (*search == NULL) {
-        return FAIL_MEMORY();
-    }
-    (*search)->strategy = strategy;
-    (*search)->max_size = SIZE_MAX;
-    (*search)->limit = DEFAULT_LIMIT;
+    SCRATCH(scratch);
+    moose_search *made = NEW(scratch, moose_search);
+    TRY(moose__arena_status(scratch));
+    made->strategy = strategy;
+    made->max_size = SIZE_MAX;
+    made->limit = DEFAULT_LIMIT;
+    *search = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
 void moose_search_free(moose_search *search)
 {
-    if (search != NULL) {
-        moose__arena_free(&search->forced_arena);
-        moose__arena_free(&search->arena);
-    }
+    free_handle(search);
 }
 
 static moose_status copy_columns(const size_t *columns, size_t count, struct arena *arena,
@@ -59,13 +56,12 @@ static moose_status copy_columns(const size_t *columns, size_t count, struct are
 moose_status moose_search_set_forced(moose_search *search, const size_t *columns, size_t count)
 {
     REQUIRE(search);
-    struct arena arena = {0};
-    const moose_status status = copy_columns(columns, count, &arena, &search->forced);
-    moose__arena_free(status == MOOSE_OK ? &search->forced_arena : &arena);
-    if (status == MOOSE_OK) {
-        search->forced_arena = arena;
-    }
-    return status;
+    SCRATCH(scratch);
+    struct arena *room = NEW(scratch, struct arena);
+    TRY(moose__arena_status(scratch));
+    TRY(copy_columns(columns, count, room, &search->forced));
+    search->forced_room = moose__replace(&search->arena, search->forced_room, scratch, room);
+    return MOOSE_OK;
 }
 
 moose_status moose_search_set_max_size(moose_search *search, size_t size)

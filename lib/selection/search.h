@@ -1,7 +1,7 @@
 #ifndef MOOSE_SELECTION_SEARCH_H
 #define MOOSE_SELECTION_SEARCH_H
 
-#include "base/arena.h"
+#include "selection/candidates.h"
 
 #include <moose/search.h>
 
@@ -15,7 +15,7 @@ struct column_list {
 struct moose_search {
     struct arena arena;
     moose_strategy strategy;
-    struct arena forced_arena;
+    struct arena *forced_room;
     struct column_list forced;
     struct column_list *first, *last; /* a list's candidates */
     size_t listed;
@@ -28,5 +28,9 @@ moose_status moose__check_search(const moose_search *search, size_t columns);
 
 /* Sets the mark of each column in the list, and returns how many were not set before. */
 size_t moose__mark_columns(const struct column_list *list, bool *marks);
+
+/* Sets the count, each candidate's columns, and the chains. */
+moose_status moose__find_candidates(struct job job, const moose_search *search,
+                                    moose_candidates *candidates);
 
 #endif

@@ -116,10 +116,8 @@ static moose_status split(struct deal deal, const size_t *groups, size_t *labels
     if (groups == NULL) {
         return deal_units(&deal, labels, count);
     }
-    struct arena arena = {0};
-    const moose_status status = deal_groups(&deal, groups, labels, count, &arena);
-    moose__arena_free(&arena);
-    return status;
+    SCRATCH(arena);
+    return deal_groups(&deal, groups, labels, count, arena);
 }
 
 moose_status moose_split_folds(const size_t *groups, moose_folds kind, size_t folds, uint64_t seed,

@@ -1,6 +1,6 @@
 #include "selection/strategies.h"
 
-#include "base/sizes.h"
+#include "linalg/triangle.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,18 +59,21 @@ struct inverse {
     size_t *columns;
 };
 
-static void invert(const struct elimination *elimination, size_t forced, struct inverse *inverse)
+static moose_status invert(const struct elimination *elimination, size_t forced,
+                           struct inverse *inverse)
 {
     const size_t size = inverse->size;
-    for (size_t i = 0; i < size; i++) {
-        double *row = inverse->rows + i * size;
-        for (size_t j = i; j < size; j++) {
-            const double *column = elimination_column(elimination, forced + j) + forced;
-            row[j] = ((i == j) - dot(row + i, column + i, j - i)) / column[j];
-        }
-    }
+    SCRATCH(scratch);
+    const struct panel triangle = panel_of(elimination_column(elimination, forced) + forced, size,
+                                           size, elimination->factor->rows);
+    const struct panel by_columns = take_panel(scratch, size + 1, size);
+    TRY(moose__arena_status(scratch));
+    moose__invert_triangle(&triangle, &(struct panel){0}, NULL, &by_columns, NULL);
+    moose__transpose(PANEL(by_columns.data, size, size, by_columns.stride),
+                     PANEL(inverse->rows, size, size, size));
     memcpy(inverse->rows + size * size,
            elimination_column(elimination, elimination->count) + forced, size * sizeof(double));
+    return MOOSE_OK;
 }
 
 static size_t least_useful(const struct inverse *inverse)
@@ -123,7 +126,7 @@ moose_status moose__step_backward(struct elimination *elimination, struct job jo
     struct inverse inverse = {size, size, TAKE(arena, double, (size + 1) * size),
                               elimination->columns + forced};
     TRY(moose__arena_status(arena));
-    invert(elimination, forced, &inverse);
+    TRY(invert(elimination, forced, &inverse));
     while (inverse.size > 1) {
         TRY(moose__report(job, 1 - (double)inverse.size / (double)size));
         drop(&inverse, least_useful(&inverse), elimination->scratch);

@@ -1,14 +1,14 @@
 /* From a search to the candidates' columns, and from those to chains. */
 #include "selection/strategies.h"
 
-#include "selection/candidates.h"
+#include "selection/search.h"
 
 #include <string.h>
 
 struct finding {
     const moose_search *search;
     moose_candidates *candidates;
-    struct arena arena;
+    struct arena *scratch;
     size_t predictors, first; /* column j of x is column first + j of the factor */
     bool *forced, *marks;
     size_t most; /* columns beside the forced ones */
@@ -68,7 +68,7 @@ static moose_status add_best_subsets(struct finding *finding, struct elimination
                                      struct job job)
 {
     struct subsets subsets;
-    TRY(moose__best_subsets(elimination, finding->most, job, &finding->arena, &subsets));
+    TRY(moose__best_subsets(elimination, finding->most, job, finding->scratch, &subsets));
     for (size_t size = 0; size <= subsets.most; size++) {
         TRY(add_chosen(finding, subsets.columns + size * (size - 1) / 2, size));
     }
@@ -90,8 +90,8 @@ static size_t list_columns(const struct finding *finding, bool fixed, size_t *co
 static moose_status add_searched(struct finding *finding, struct job job)
 {
     const struct factor *factor = &finding->candidates->factor;
-    struct elimination elimination = moose__elimination(factor, factor->cols, &finding->arena);
-    TRY(moose__arena_status(&finding->arena));
+    struct elimination elimination = moose__elimination(factor, factor->cols, finding->scratch);
+    TRY(moose__arena_status(finding->scratch));
     const size_t fixed = list_columns(finding, true, elimination.columns);
     const size_t free = list_columns(finding, false, elimination.columns + fixed);
     if (finding->search->strategy == MOOSE_STRATEGY_NESTED) {
@@ -108,7 +108,7 @@ static moose_status add_searched(struct finding *finding, struct job job)
     const size_t start = elimination.rank;
     TRY(finding->search->strategy == MOOSE_STRATEGY_FORWARD
             ? moose__step_forward(&elimination, finding->most, job)
-            : moose__step_backward(&elimination, job, &finding->arena));
+            : moose__step_backward(&elimination, job, finding->scratch));
     return add_prefixes(finding, elimination.columns + start, elimination.rank - start);
 }
 
@@ -155,10 +155,10 @@ static moose_status find(struct finding *finding, struct job job)
     const size_t room = max_size(search->listed, finding->predictors + 1);
     candidates->list = TAKE(&candidates->arena, struct candidate, room);
     candidates->outlines = TAKE(&candidates->arena, struct outline, room);
-    finding->forced = TAKE(&finding->arena, bool, finding->predictors);
-    finding->marks = TAKE(&finding->arena, bool, finding->predictors);
+    finding->forced = TAKE(finding->scratch, bool, finding->predictors);
+    finding->marks = TAKE(finding->scratch, bool, finding->predictors);
     TRY(moose__arena_status(&candidates->arena));
-    TRY(moose__arena_status(&finding->arena));
+    TRY(moose__arena_status(finding->scratch));
     finding->most = search->max_size - moose__mark_columns(&search->forced, finding->forced);
     TRY(search->strategy == MOOSE_STRATEGY_LIST ? add_listed(finding) : add_searched(finding, job));
 
@@ -175,12 +175,12 @@ static moose_status find(struct finding *finding, struct job job)
 moose_status moose__find_candidates(struct job job, const moose_search *search,
                                     moose_candidates *candidates)
 {
-    const struct layout *layout = &candidates->fitter.moments.layout;
-    struct finding finding = {.search = search,
-                              .candidates = candidates,
-                              .predictors = layout->predictors,
-                              .first = layout->first};
-    const moose_status status = find(&finding, job);
-    moose__arena_free(&finding.arena);
-    return status;
+    const struct layout *layout = &candidates->fitter->moments.layout;
+    SCRATCH(scratch);
+    return find(&(struct finding){.search = search,
+                                  .candidates = candidates,
+                                  .scratch = scratch,
+                                  .predictors = layout->predictors,
+                                  .first = layout->first},
+                job);
 }

@@ -143,16 +143,13 @@ static moose_status build(moose_polynomial *polynomial, const moose_vector *x,
     if (kind == MOOSE_POLYNOMIAL_SCALED) {
         return moose__report(job, 1);
     }
-    struct arena arena = {0};
-    moose_status status =
-        orthogonalise(polynomial, x, weights, moose__job_part(job, 0, 0.5), &arena);
-    if (status == MOOSE_OK &&
-        moose__polynomial_is_unstable(polynomial->steps, polynomial->rank - 1)) {
-        status = moose__polynomial_stabilise(polynomial, x, weights, moose__job_part(job, 0.5, 1),
-                                             &arena);
+    SCRATCH(scratch);
+    TRY(orthogonalise(polynomial, x, weights, moose__job_part(job, 0, 0.5), scratch));
+    if (moose__polynomial_is_unstable(polynomial->steps, polynomial->rank - 1)) {
+        TRY(moose__polynomial_stabilise(polynomial, x, weights, moose__job_part(job, 0.5, 1),
+                                        scratch));
     }
-    moose__arena_free(&arena);
-    return status == MOOSE_OK ? moose__report(job, 1) : status;
+    return moose__report(job, 1);
 }
 
 moose_status moose_polynomial_new(const moose_vector *x, const moose_vector *weights, size_t degree,
@@ -169,25 +166,18 @@ moose_status moose_polynomial_new(const moose_vector *x, const moose_vector *wei
     if (degree > MAX_DEGREE) {
         return FAIL(MOOSE_ERROR_LIMIT, "degree is %zu, but the limit is %d", degree, MAX_DEGREE);
     }
-    moose_polynomial *result = moose__new_handle(sizeof *result);
-    if (result == NULL) {
-        return FAIL_MEMORY();
-    }
-    result->degree = degree;
-    const moose_status status = build(result, x, weights, kind, moose__job(options));
-    if (status == MOOSE_OK) {
-        *polynomial = result;
-    } else {
-        moose_polynomial_free(result);
-    }
-    return status;
+    SCRATCH(scratch);
+    moose_polynomial *made = NEW(scratch, moose_polynomial);
+    TRY(moose__arena_status(scratch));
+    made->degree = degree;
+    TRY(build(made, x, weights, kind, moose__job(options)));
+    *polynomial = moose__release(scratch, made);
+    return MOOSE_OK;
 }
 
 void moose_polynomial_free(moose_polynomial *polynomial)
 {
-    if (polynomial != NULL) {
-        moose__arena_free(&polynomial->arena);
-    }
+    free_handle(polynomial);
 }
 
 size_t moose_polynomial_degree(const moose_polynomial *polynomial)

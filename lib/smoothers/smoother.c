@@ -1,5 +1,7 @@
-/* The one vocabulary: scores and degrees of freedom, from any kind's per-row results. */
+/* A smoother's handle: making one of any kind, and its getters. */
 #include "smoothers/smoother.h"
+
+#include "base/names.h"
 
 moose_status moose__check_square(const moose_matrix *matrix, size_t rows, const char *name)
 {
@@ -14,192 +16,122 @@ moose_status moose__check_square(const moose_matrix *matrix, size_t rows, const 
 static moose_status copy_rows(moose_smoother *smoother, const struct sample *sample)
 {
     const size_t n = smoother->rows;
-    double **arrays[] = {&smoother->y,         &smoother->weights,  &smoother->fitted,
-                         &smoother->residuals, &smoother->leverage, &smoother->loo_residuals};
-    for (size_t a = 0; a < sizeof arrays / sizeof *arrays; a++) {
-        *arrays[a] = TAKE_UNSET(&smoother->arena, double, n);
-    }
+    const size_t cols = smoother->kind->id == SMOOTHER_GLS ? 0 : smoother->predictors;
+    double *x = TAKE_UNSET(&smoother->arena, double, cols ? n *(cols + 1) : n);
+    moose__take_row_arrays(&smoother->arena, n, 2, (double **[]){&smoother->y, &smoother->weights});
+    moose__take_row_results(&smoother->arena, n, &smoother->results);
     TRY(moose__arena_status(&smoother->arena));
-    for (size_t i = 0; i < n; i++) {
-        const double weight = weight_at(sample->weights, i);
-        smoother->weights[i] = weight;
-        smoother->y[i] = weight > 0 ? vector_at(sample->y, i) : 0;
+    smoother->x = (moose_matrix){x, n, cols, (ptrdiff_t)cols + 1, 1};
+    double total_weight = 0;
+    for (size_t i = 0; i < n; i++, x += cols + 1) {
+        for (size_t j = 0; j < cols; j++) {
+            x[j] = matrix_at(sample->x, i, j);
+        }
+        const double weight = smoother->weights[i] = weight_at(sample->weights, i);
+        x[cols] = vector_at(sample->y, i);
+        smoother->y[i] = weight > 0 ? x[cols] : 0;
         smoother->observations += weight > 0;
-        smoother->total_weight += weight;
+        total_weight += weight;
     }
-    if (smoother->observations == 0) {
-        return FAIL_NO_WEIGHT();
-    }
-    return isnormal(smoother->total_weight) ? MOOSE_OK : FAIL_SCALE("the sum of the weights");
+    smoother->summary.total_weight = total_weight;
+    return MOOSE_OK;
+}
+
+/* As the first pass of a regression on no predictors would. */
+static moose_status start_summary(moose_smoother *smoother, const struct sample *sample)
+{
+    const struct layout layout = layout_of(0, true);
+    const double total_weight = smoother->summary.total_weight;
+    SMALL_SCRATCH(scratch);
+    const struct moments moments = take_moments(scratch, &layout);
+    TRY(moose__arena_status(scratch));
+    moose_matrix none;
+    const struct sample outcomes = without_predictors(*sample, &none);
+    struct gathered gathered = {.sums = moments.frame.centre};
+    TRY(moose__add_moments(moose__job(&(moose_options){.threads = 1}), &layout, &outcomes,
+                           &gathered));
+    TRY(moose__start_summary(&smoother->summary, &moments, &gathered.tally));
+    smoother->summary.total_weight = total_weight;
+    smoother->rounding = ROUNDING * (moose__uncentred_norm(&moments, layout.outcome) +
+                                     column_norm(&moments, layout.outcome));
+    return MOOSE_OK;
 }
 
 static moose_status predict_uncounted(moose_smoother *smoother, const struct sample *sample,
-                                      size_t *index, struct job job)
+                                      struct job job)
 {
-    struct sample rows = {.x = sample->x, .index = index};
+    SCRATCH(scratch);
+    size_t *index = TAKE_UNSET(scratch, size_t, smoother->rows - smoother->observations);
+    TRY(moose__arena_status(scratch));
+    struct sample rows = {.x = sample->x, .weights = sample->weights, .index = index};
     for (size_t i = 0; i < smoother->rows; i++) {
         if (smoother->weights[i] == 0) {
             index[rows.count++] = i;
         }
     }
-    const struct query query = {.rows = &rows, .predictions = smoother->fitted};
+    const struct query query = {.rows = &rows, .predictions = smoother->results.fitted};
     TRY(smoother->kind->answer(smoother, &query, job));
     for (size_t position = 0; position < rows.count; position++) {
         const size_t i = index[position];
-        smoother->fitted[i] = isfinite(smoother->fitted[i]) ? smoother->fitted[i] : NAN;
-        smoother->residuals[i] = vector_at(sample->y, i) - smoother->fitted[i];
-        smoother->loo_residuals[i] = smoother->residuals[i];
-        smoother->leverage[i] = 0;
+        smoother->results.fitted[i] =
+            isfinite(smoother->results.fitted[i]) ? smoother->results.fitted[i] : NAN;
+        smoother->results.residuals[i] = vector_at(sample->y, i) - smoother->results.fitted[i];
+        smoother->results.loo_residuals[i] = smoother->results.residuals[i];
+        smoother->results.leverage[i] = 0;
     }
-    smoother->flags |= MOOSE_FLAG_ZERO_WEIGHTS;
     return MOOSE_OK;
 }
 
-static moose_status add_up(moose_smoother *smoother)
+moose_status moose__start_smoother(const struct smoother_kind *kind, const struct sample *sample,
+                                   const moose_options *options, struct arena *owner,
+                                   moose_smoother **smoother)
 {
-    double unfitted = 0; /* a lower bound on the residual degrees of freedom */
-    bool exact = true, exact_without = true;
-    double partial_weight = 0;
-    for (size_t i = 0; i < smoother->rows; i++) {
-        const double weight = smoother->weights[i];
-        if (weight > 0) {
-            const double leverage = smoother->leverage[i];
-            smoother->rss += weight * smoother->residuals[i] * smoother->residuals[i];
-            const double loo = smoother->loo_residuals[i];
-            smoother->press += isnan(loo) ? 0 : weight * loo * loo;
-            smoother->partial_rows += !isnan(loo);
-            partial_weight += isnan(loo) ? 0 : weight;
-            smoother->trace += leverage;
-            unfitted += (1 - leverage) * (1 - leverage);
-            unfitted += smoother->borrowed ? smoother->borrowed[i] : 0;
-            exact = exact && smoother->residuals[i] == 0;
-            exact_without = exact_without && !(fabs(loo) > 0);
-        }
-    }
-    if (!isfinite(smoother->rss + unfitted)) {
-        return FAIL_SCALE("the residual sum of squares");
-    }
-    TRY(check_squares(smoother->rss, smoother->total_weight, !exact));
-    TRY(check_squares(smoother->press, partial_weight, !exact_without));
-    smoother->partial_loo_mse = smoother->press / partial_weight;
-    if (smoother->partial_rows < (double)smoother->observations) {
-        smoother->press = NAN;
-        smoother->flags |= MOOSE_FLAG_LEVERAGE_ONE;
-    }
-    if (unfitted <= LEAST_SHARE * smoother->trace ||
-        !has_spare_rows(smoother->trace, (double)smoother->observations)) {
-        smoother->flags |= MOOSE_FLAG_NO_RESIDUAL_DF;
-    }
-    return isinf(moose_smoother_gcv(smoother)) ? FAIL_SCALE("GCV") : MOOSE_OK;
+    moose_smoother *made = *smoother = NEW(owner, moose_smoother);
+    TRY(moose__arena_status(owner));
+    made->kind = kind;
+    made->rows = sample->count;
+    made->predictors = sample->x->cols;
+    made->penalty = NAN;
+    TRY(moose__take_names(options, made->predictors, &made->arena, &made->names));
+    return copy_rows(made, sample);
 }
 
-static moose_status build(moose_smoother *smoother, const struct sample *sample,
-                          const void *settings, struct job job, struct arena *scratch)
+moose_status moose__fit_smoother(struct job job, moose_smoother *smoother,
+                                 const struct sample *sample, const void *settings)
 {
-    TRY(copy_rows(smoother, sample));
-    const size_t uncounted = smoother->rows - smoother->observations;
+    TRY(moose__check_values(sample, 0, sample->count));
+    if (smoother->observations == 0) {
+        return FAIL_NO_WEIGHT();
+    }
+    if (!isnormal(smoother->summary.total_weight)) {
+        return FAIL_SCALE("the sum of the weights");
+    }
+    TRY(smoother->kind->id == SMOOTHER_GLS ? MOOSE_OK : start_summary(smoother, sample));
     const double split = (double)smoother->observations / (double)smoother->rows;
     TRY(smoother->kind->fit(smoother, sample, settings, moose__job_part(job, 0, split)));
-    if (uncounted > 0) {
-        size_t *index = TAKE_UNSET(scratch, size_t, uncounted);
-        TRY(moose__arena_status(scratch));
-        TRY(predict_uncounted(smoother, sample, index, moose__job_part(job, split, 1)));
+    if (smoother->observations < smoother->rows) {
+        TRY(predict_uncounted(smoother, sample, moose__job_part(job, split, 1)));
     }
-    TRY(add_up(smoother));
-    if (!smoother->kind->lacks_predictors) {
-        smoother->bounds = TAKE(&smoother->arena, struct range, smoother->predictors);
-        TRY(moose__arena_status(&smoother->arena));
-        TRY(moose__find_bounds(moose__job_part(job, 1, 1), sample, smoother->bounds));
-    }
-    return moose__report(job, 1);
+    TRY(moose__finish_smoother(moose__job_part(job, 1, 1), smoother));
+    return isinf(moose_smoother_gcv(smoother)) ? FAIL_SCALE("GCV") : MOOSE_OK;
 }
 
 moose_status moose__smoother_new(const struct smoother_kind *kind, const struct sample *sample,
                                  const void *settings, const moose_options *options,
                                  moose_smoother **smoother)
 {
-    TRY(moose__check_values(sample, 0, sample->count));
-    moose_smoother *made = moose__new_handle(sizeof *made);
-    if (made == NULL) {
-        return FAIL_MEMORY();
-    }
-    made->kind = kind;
-    made->rows = sample->count;
-    made->predictors = sample->x->cols;
-    made->penalty = NAN;
-
-    struct arena scratch = {0};
-    const moose_status status = build(made, sample, settings, moose__job(options), &scratch);
-    moose__arena_free(&scratch);
-    if (status != MOOSE_OK) {
-        moose_smoother_free(made);
-        return status;
-    }
-    *smoother = made;
+    const struct job job = moose__job(options);
+    SCRATCH(scratch);
+    moose_smoother *made = NULL;
+    TRY(moose__start_smoother(kind, sample, job.options, scratch, &made));
+    TRY(moose__fit_smoother(job, made, sample, settings));
+    *smoother = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
 void moose_smoother_free(moose_smoother *smoother)
 {
-    if (smoother != NULL) {
-        moose_fit_free(smoother->correlated ? smoother->correlated->ordinary : NULL);
-        moose__arena_free(&smoother->arena);
-    }
-}
-
-/* What is known without further work. Until the shares are summed, residual_df only tells whether
- * there are any. */
-static struct summary cheap_summary(const moose_smoother *smoother)
-{
-    return (struct summary){.count = (double)smoother->observations,
-                            .total_weight = smoother->total_weight,
-                            .rss = smoother->correlated ? smoother->correlated->rss : smoother->rss,
-                            .press = smoother->press,
-                            .partial_rows = smoother->partial_rows,
-                            .partial_loo_mse = smoother->partial_loo_mse,
-                            .trace = smoother->trace,
-                            .residual_df = !(smoother->flags & MOOSE_FLAG_NO_RESIDUAL_DF)};
-}
-
-moose_status moose__smoother_training(const moose_smoother *smoother, struct job job,
-                                      struct arena *arena, double **shares, struct summary *summary)
-{
-    double *share = *shares = TAKE(arena, double, smoother->rows);
-    TRY(moose__arena_status(arena));
-    const double *borrowed = smoother->borrowed;
-    if (borrowed == NULL) {
-        TRY(smoother->kind->borrowing(smoother, job, share));
-        borrowed = share;
-    }
-    *summary = cheap_summary(smoother);
-    const bool defined = summary->residual_df > 0;
-    summary->residual_df = 0;
-    for (size_t i = 0; i < smoother->rows; i++) {
-        if (smoother->weights[i] > 0) {
-            const double leverage = smoother->leverage[i];
-            summary->variance_df += leverage * leverage + borrowed[i];
-            share[i] = (1 - leverage) * (1 - leverage) + borrowed[i];
-            summary->residual_df += share[i];
-        }
-    }
-    double divisor = summary->residual_df;
-    if (smoother->correlated != NULL) {
-        summary->residual_df = smoother->correlated->residual_df;
-        divisor = (double)(smoother->observations - smoother->correlated->rank);
-    }
-    summary->variance = defined ? summary->rss / divisor : NAN;
-    summary->rss = smoother->rss;
-    return MOOSE_OK;
-}
-
-static moose_status summarise(const moose_smoother *smoother, struct job job,
-                              struct summary *summary)
-{
-    struct arena arena = {0};
-    double *shares = NULL;
-    const moose_status status = moose__smoother_training(smoother, job, &arena, &shares, summary);
-    moose__arena_free(&arena);
-    return status;
+    free_handle(smoother);
 }
 
 moose_status moose_smoother_df(const moose_smoother *smoother, moose_df kind,
@@ -212,19 +144,22 @@ moose_status moose_smoother_df(const moose_smoother *smoother, moose_df kind,
     }
     const struct job job = moose__job(options);
     const double split = kind == MOOSE_DF_SATTERTHWAITE ? 0.1 : 1;
-    struct summary summary = cheap_summary(smoother);
+    SCRATCH(scratch);
+    struct smoother_noise noise = {.summary = smoother->summary};
     if (kind != MOOSE_DF_TRACE && kind != MOOSE_DF_RESIDUAL_APPROXIMATE) {
-        TRY(summarise(smoother, moose__job_part(job, 0, split), &summary));
+        TRY(moose__summarise_smoother(moose__job_part(job, 0, split), smoother, false, scratch,
+                                      &noise));
     }
+    struct summary summary = noise.summary;
     if (kind == MOOSE_DF_SATTERTHWAITE && summary.variance_df > 0) {
         double fourth = 0;
         TRY(smoother->kind->fourth_trace(smoother, moose__job_part(job, split, 1), &fourth));
-        if (!isnormal(fourth)) {
+        summary.satterthwaite_df = summary.variance_df / fourth * summary.variance_df;
+        if (!isnormal(fourth) || isinf(summary.satterthwaite_df)) {
             return FAIL_SCALE("tr(S S)");
         }
-        summary.satterthwaite_df = summary.variance_df / fourth * summary.variance_df;
     }
-    *df = summary_df(&summary, kind);
+    *df = moose__df(&summary, kind);
     return MOOSE_OK;
 }
 
@@ -233,33 +168,37 @@ moose_status moose_smoother_variance(const moose_smoother *smoother, const moose
 {
     REQUIRE(smoother);
     REQUIRE(variance);
-    struct summary summary;
-    TRY(summarise(smoother, moose__job(options), &summary));
-    *variance = summary.variance;
+    SCRATCH(scratch);
+    struct smoother_noise noise;
+    TRY(moose__summarise_smoother(moose__job(options), smoother, false, scratch, &noise));
+    *variance = noise.summary.variance;
     return MOOSE_OK;
+}
+
+/* Under correlated errors, e' C^-1 e stands for the RSS. */
+static double criterion(const moose_smoother *smoother, moose_criterion kind, double variance)
+{
+    if (smoother == NULL) {
+        return NAN;
+    }
+    struct summary summary = smoother->summary;
+    summary.rss = smoother->gls.model ? smoother->gls.rss : summary.rss;
+    return moose__criterion(&summary, kind, variance);
 }
 
 double moose_smoother_gcv(const moose_smoother *smoother)
 {
-    if (smoother == NULL) {
-        return NAN;
-    }
-    const struct summary summary = cheap_summary(smoother);
-    return summary_gcv(&summary);
+    return criterion(smoother, MOOSE_CRITERION_GCV, 0);
 }
 
 double moose_smoother_cp(const moose_smoother *smoother, double variance)
 {
-    if (smoother == NULL) {
-        return NAN;
-    }
-    const struct summary summary = cheap_summary(smoother);
-    return summary_cp(&summary, variance);
+    return criterion(smoother, MOOSE_CRITERION_CP, variance);
 }
 
 uint32_t moose_smoother_flags(const moose_smoother *smoother)
 {
-    return smoother ? smoother->flags : 0;
+    return smoother ? smoother->summary.flags : 0;
 }
 
 size_t moose_smoother_rows(const moose_smoother *smoother)
@@ -279,46 +218,47 @@ size_t moose_smoother_knots(const moose_smoother *smoother)
 
 const double *moose_smoother_fitted(const moose_smoother *smoother)
 {
-    return smoother ? smoother->fitted : NULL;
+    return smoother ? smoother->results.fitted : NULL;
 }
 
 const double *moose_smoother_residuals(const moose_smoother *smoother)
 {
-    return smoother ? smoother->residuals : NULL;
+    return smoother ? smoother->results.residuals : NULL;
 }
 
 const double *moose_smoother_leverage(const moose_smoother *smoother)
 {
-    return smoother ? smoother->leverage : NULL;
+    return smoother ? smoother->results.leverage : NULL;
 }
 
 const double *moose_smoother_loo_residuals(const moose_smoother *smoother)
 {
-    return smoother ? smoother->loo_residuals : NULL;
+    return smoother ? smoother->results.loo_residuals : NULL;
 }
 
 double moose_smoother_total_weight(const moose_smoother *smoother)
 {
-    return smoother ? smoother->total_weight : NAN;
+    return smoother ? smoother->summary.total_weight : NAN;
 }
 
 double moose_smoother_rss(const moose_smoother *smoother)
 {
-    return smoother ? smoother->rss : NAN;
+    return smoother ? smoother->summary.rss : NAN;
 }
 
 double moose_smoother_press(const moose_smoother *smoother)
 {
-    return smoother ? smoother->press : NAN;
+    return smoother ? smoother->summary.press : NAN;
 }
 
 double moose_smoother_partial_loo_mse(const moose_smoother *smoother, size_t *rows)
 {
-    if (smoother == NULL) {
-        return summary_partial_loo_mse(NULL, rows);
-    }
-    const struct summary summary = cheap_summary(smoother);
-    return summary_partial_loo_mse(&summary, rows);
+    return moose__partial_loo_mse(smoother ? &smoother->summary : NULL, rows);
+}
+
+double moose_smoother_r2(const moose_smoother *smoother)
+{
+    return moose__criterion(smoother ? &smoother->summary : NULL, MOOSE_CRITERION_R2, 0);
 }
 
 double moose_smoother_penalty(const moose_smoother *smoother)
@@ -326,17 +266,27 @@ double moose_smoother_penalty(const moose_smoother *smoother)
     return smoother ? smoother->penalty : NAN;
 }
 
+const char *const *moose_smoother_names(const moose_smoother *smoother)
+{
+    return smoother ? smoother->names : NULL;
+}
+
+const moose_model *moose_smoother_model(const moose_smoother *smoother)
+{
+    return smoother ? smoother->gls.model : NULL;
+}
+
 size_t moose_smoother_size(const moose_smoother *smoother)
 {
-    return smoother && smoother->correlated ? smoother->correlated->size : 0;
+    return moose_model_size(moose_smoother_model(smoother));
 }
 
 const double *moose_smoother_coefficients(const moose_smoother *smoother)
 {
-    return smoother && smoother->correlated ? smoother->correlated->coefficients : NULL;
+    return moose_model_coefficients(moose_smoother_model(smoother));
 }
 
 const double *moose_smoother_standard_errors(const moose_smoother *smoother)
 {
-    return smoother && smoother->correlated ? smoother->correlated->standard_errors : NULL;
+    return moose_model_standard_errors(moose_smoother_model(smoother));
 }

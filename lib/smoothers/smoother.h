@@ -1,31 +1,35 @@
-/* What all smoothers share. Each kind fills the per-row arrays and answers three questions; every
- * score, trace and projection is derived from those, once. */
+/* What all smoothers share. Each kind fills the per-row results and answers queries about new rows;
+ * the assessment layer derives every score, trace and projection from those. */
 #ifndef MOOSE_SMOOTHERS_SMOOTHER_H
 #define MOOSE_SMOOTHERS_SMOOTHER_H
 
-#include "assessment/extent.h"
-#include "base/blocks.h"
-#include "base/views.h"
+#include "linear/gls.h"
 
-#include <moose/fit.h>
 #include <moose/smoother.h>
-
-#include <math.h>
 
 /* Sums over the training rows i, for new rows with weights l_i on the training y. Each output is
  * indexed like the new rows' x. A row that is not finite gets NaN, and one too remote infinity. */
 struct query {
     const struct sample *rows;
-    double *predictions; /* sum l_i y_i */
-    double *leverage;    /* sum l_i^2 / w_i; NULL to predict only */
-    /* The rest is for Rohlfs's estimator. Otherwise `variances` is NULL. */
-    const double *variances; /* s_i */
-    double typical_variance;
-    double *noise;      /* sum l_i s_i */
-    double *estimation; /* sum l_i^2 s_i / w_i */
+    double *predictions;  /* sum l_i y_i */
+    double *leverage;     /* sum l_i^2 / w_i; or NULL */
+    const double *values; /* or NULL */
+    double typical;       /* of those */
+    double *smoothed;     /* sum l_i values_i */
+    const double *noises; /* s_i, only with values; or NULL */
+    double *sandwich;     /* sum l_i^2 s_i / w_i */
+};
+
+/* These values are saved. */
+enum smoother_id {
+    SMOOTHER_SPLINE = 1,
+    SMOOTHER_NEIGHBOURS = 2,
+    SMOOTHER_MATRIX = 3, /* whose x holds weights on the training y, not predictors */
+    SMOOTHER_GLS = 4
 };
 
 struct smoother_kind {
+    enum smoother_id id;
     /* Sets the four per-row results of the rows of positive weight. */
     moose_status (*fit)(moose_smoother *smoother, const struct sample *sample, const void *settings,
                         struct job job);
@@ -35,34 +39,27 @@ struct smoother_kind {
                            struct job job);
     /* Fills what `borrowed` would hold. Only for a kind whose fit leaves that NULL. */
     moose_status (*borrowing)(const moose_smoother *smoother, struct job job, double *borrowed);
-    bool lacks_predictors; /* x holds weights on the training y instead */
 };
 
-/* What correlated errors change. */
-struct correlated {
-    double rss;          /* e' C^-1 e */
-    double residual_df;  /* tr((I-H) C (I-H)') */
-    double max_leverage; /* as in struct summary */
-    size_t rank, size;
-    double *coefficients, *standard_errors;
-    moose_fit *ordinary; /* least squares on the same rows; freed with the smoother */
-};
+extern const struct smoother_kind moose__spline_kind, moose__neighbours_kind, moose__matrix_kind,
+    moose__gls_kind;
 
 struct moose_smoother {
     struct arena arena;
     const struct smoother_kind *kind;
     void *state; /* the kind's own, in the arena */
     size_t rows, observations, predictors;
-    uint32_t flags;
     double *y, *weights; /* copies; both are 0 in a row of weight 0 */
-    double *fitted, *residuals, *leverage, *loo_residuals;
-    double *borrowed; /* sum over j != i of H_ij^2 w_i / w_j; NULL if it is costly */
-    double total_weight, rss, press, trace;
-    double partial_rows, partial_loo_mse;
-    struct range *bounds; /* of each predictor, or NULL */
+    moose_matrix x;      /* a copy, with y as it was given after the last column; not for GLS */
+    struct row_results results;
+    double *borrowed; /* sum over j != i of H_ij^2 w_i / w_j, padded; NULL if it is costly */
+    /* Unless `borrowed` is known, what follows from it is only a lower bound here. */
+    struct summary summary;
+    double rounding; /* of y, as in struct outcome */
     double penalty;
     size_t knots;
-    struct correlated *correlated; /* NULL for independent errors */
+    const char **names; /* of the predictors, or NULL */
+    struct gls gls;     /* has no model for independent errors */
 };
 
 /* Checks the sample's values, fits, and derives the rest. */
@@ -70,42 +67,64 @@ moose_status moose__smoother_new(const struct smoother_kind *kind, const struct 
                                  const void *settings, const moose_options *options,
                                  moose_smoother **smoother);
 
-/* Sets `*shares` to ((I-H)(I-H)')_ii, in the caller's arena, and the training summary's counts,
- * sums of squares, traces and variance. */
-moose_status moose__smoother_training(const moose_smoother *smoother, struct job job,
-                                      struct arena *arena, double **shares,
-                                      struct summary *summary);
+/* Its two steps. The first copies the rows into a smoother that belongs to `owner`. */
+moose_status moose__start_smoother(const struct smoother_kind *kind, const struct sample *sample,
+                                   const moose_options *options, struct arena *owner,
+                                   moose_smoother **smoother);
+moose_status moose__fit_smoother(struct job job, moose_smoother *smoother,
+                                 const struct sample *sample, const void *settings);
 
-/* Leverage is good to about 1e-15, so a smaller 1 - h, or share of it, has under five digits. */
-static const double LEAST_SHARE = 1e-10;
+/* A pass over the training rows' results. */
+struct smoother_pass {
+    const moose_smoother *smoother;
+    const double *borrowed; /* may be NULL */
+    /* Does one panel, whose y is in the frame, about its mean. `spare` has TERM_COLUMNS. */
+    void (*visit)(const void *context, const struct assessed_rows *rows, const struct panel *spare,
+                  void *sums);
+    const void *context;
+    void *total; /* as in sums.h */
+    size_t bytes;
+};
+
+moose_status moose__sweep_smoother(struct job job, const struct smoother_pass *pass);
+
+/* Sets the smoother's own summary, once its rows' results are known. */
+moose_status moose__finish_smoother(struct job job, moose_smoother *smoother);
 
 static inline bool has_spare_rows(double trace, double count)
 {
-    return fabs(count - trace) > LEAST_SHARE * count;
+    return fabs(count - trace) > SMOOTHER_LEVERAGE_TOLERANCE * count;
 }
 
-static inline double loo_residual(double residual, double leverage)
-{
-    return fabs(1 - leverage) > LEAST_SHARE ? residual / (1 - leverage) : NAN;
-}
+/* The whole summary. */
+struct smoother_noise {
+    struct summary summary;
+    struct row_totals *totals;
+    const double *borrowed;
+    double *noises, *deviations; /* each row's s in the frame, and its root; if wanted */
+};
 
-/* Which row of x stands at a position of a sample. */
-static inline size_t query_row(const struct query *query, size_t position)
+moose_status moose__summarise_smoother(struct job job, const moose_smoother *smoother, bool by_row,
+                                       struct arena *arena, struct smoother_noise *noise);
+
+static inline double smoother_loo_residual(double residual, double leverage)
 {
-    return query->rows->index ? query->rows->index[position] : position;
+    return loo_residual(residual, snapped_leverage(leverage, SMOOTHER_LEVERAGE_TOLERANCE));
 }
 
 /* Stores the sums that the query wants, for row j of its x. */
 static inline void put_answer(const struct query *query, size_t j, double prediction,
-                              double leverage, double noise, double estimation)
+                              double leverage, double smoothed, double sandwich)
 {
     query->predictions[j] = prediction;
     if (query->leverage != NULL) {
         query->leverage[j] = leverage;
     }
-    if (query->variances != NULL) {
-        query->noise[j] = noise;
-        query->estimation[j] = estimation;
+    if (query->values != NULL) {
+        query->smoothed[j] = smoothed;
+    }
+    if (query->noises != NULL) {
+        query->sandwich[j] = sandwich;
     }
 }
 

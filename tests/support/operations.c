@@ -121,8 +121,16 @@ static moose_status fit_and_project(struct trial *t)
 {
     moose_status status = MOOSE_OK;
     moose_fit *fit = NULL;
+    moose_fit *loaded = NULL;
+    size_t size = 0;
     MAKE(fit, moose_fit_new(TRAIN, t->options, &fit));
-    THEN(use_fit(t, fit));
+    THEN(moose_fit_save(fit, NULL, 0, &size));
+    double *buffer = doubles(size / sizeof(double));
+    THEN(moose_fit_save(fit, buffer, size, &size));
+    MAKE(loaded, moose_fit_load(buffer, size, &loaded));
+    THEN(use_fit(t, loaded));
+    free(buffer);
+    moose_fit_free(loaded);
     moose_fit_free(fit);
     return status;
 }
@@ -268,6 +276,9 @@ static moose_status use_candidates(struct trial *t, const moose_candidates *c,
     THEN(moose_candidates_test_rows(c, TRAIN, TEST_ROWS, MOOSE_ESTIMATOR_SHRUNK, options, NULL,
                                     NULL, out, count * t->test->x.rows));
     THEN(moose_candidates_coefficients(c, last, out, t->train->x.cols + options->intercept));
+    moose_fit *fit = NULL;
+    MAKE(fit, moose_candidates_fit(c, last / 2, TRAIN, options, &fit));
+    moose_fit_free(fit);
     free(labels);
     free(out);
     return status;
@@ -330,6 +341,10 @@ static moose_status trace_ridge(struct trial *t)
     NOTE(moose_ridge_path_gcv(path)[1], SQUARE, moose_ridge_path_flags(path));
     THEN(moose_ridge_path_choose(path, MOOSE_PENALTY_DF, options.intercept + 0.5, &chosen));
     NOTE(chosen, ((struct dimension){0, 1}), 0);
+    moose_fit *fit = NULL;
+    MAKE(fit, moose_ridge_path_fit(path, penalties[1], TRAIN, &options, &fit));
+    NOTE(moose_fit_rss(fit), SUM, 0);
+    moose_fit_free(fit);
     moose_ridge_path_free(path);
     return status;
 }
@@ -351,9 +366,22 @@ static moose_status use_smoother(struct trial *t, moose_status status, moose_smo
     NOTE(out[0], SUM, flags);
     THEN(moose_smoother_predict(smoother, test, t->options, out, test->rows));
     NOTE(out[0], OUTCOME, flags);
-    MAKE(projection,
-         moose_smoother_project(smoother, test, &weights, estimator, t->options, &projection));
-    note_projection(t, status, projection);
+    size_t size = 0;
+    moose_smoother *loaded = NULL;
+    THEN(moose_smoother_save(smoother, NULL, 0, &size));
+    double *buffer = doubles(size / sizeof(double));
+    THEN(moose_smoother_save(smoother, buffer, size, &size));
+    MAKE(loaded, moose_smoother_load(buffer, size, &loaded));
+    for (int round = 0; round < 2; round++) {
+        moose_projection_free(projection);
+        projection = NULL;
+        MAKE(projection, moose_smoother_project(loaded, test, &weights,
+                                                round ? MOOSE_ESTIMATOR_SHRUNK : estimator,
+                                                t->options, &projection));
+        note_projection(t, status, projection);
+    }
+    moose_smoother_free(loaded);
+    free(buffer);
     free(out);
     moose_projection_free(projection);
     moose_smoother_free(smoother);

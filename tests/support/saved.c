@@ -75,41 +75,71 @@ static void use_model(const moose_model *model)
     free(out);
 }
 
-/* `predictors` is the first field after the header. Ending a pass comes first, since the fuzzer
- * cannot guess the rows that a later pass must be fed. */
-static void use_stream(moose_stream *stream, size_t predictors)
+static void use_fit(const moose_fit *fit)
 {
+    const size_t rows = moose_fit_rows(fit);
+    double *out = calloc(rows + 1, sizeof *out);
+    (void)moose_fit_f_p_value(fit);
+    (void)moose_fit_partial_loo_mse(fit, &(size_t){0});
+    (void)moose_fit_influence(fit, NULL, MOOSE_INFLUENCE_STUDENTISED, out, rows);
+    free(out);
+    use_model(moose_fit_model(fit));
+}
+
+static void use_smoother(const moose_smoother *smoother)
+{
+    for (size_t cols = 1; smoother != NULL && cols <= 12; cols++) {
+        const moose_matrix x = {NUMBERS, ROWS, cols, 1, 1};
+        for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+            moose_projection *projection = NULL;
+            (void)moose_smoother_project(smoother, &x, NULL, e, NULL, &projection);
+            use_projection(projection);
+            moose_projection_free(projection);
+        }
+    }
+    (void)moose_smoother_df(smoother, MOOSE_DF_SATTERTHWAITE, NULL, &(double){0});
+}
+
+/* Ending a pass comes first, since the fuzzer cannot guess the rows that a later pass must be fed.
+ */
+static void use_stream(moose_stream *stream)
+{
+    const size_t predictors = moose_stream_predictors(stream);
     const moose_matrix x = {NUMBERS, predictors <= MOST_COLUMNS ? ROWS : 0, predictors, 1, 1};
     const moose_vector y = {NUMBERS + 2, x.rows, 1};
     double out[2 * ROWS];
-    for (int pass = 0; pass < 4; pass++) {
+    for (int pass = 0; pass < 5; pass++) {
         (void)moose_stream_end_pass(stream);
         (void)moose_stream_feed(stream, &x, &y, NULL, NULL);
         (void)moose_stream_residuals(stream, &x, &y, NULL, NULL, out, out + ROWS, x.rows);
     }
-    (void)moose_fit_f_p_value(moose_stream_fit(stream));
-    (void)moose_fit_partial_loo_mse(moose_stream_fit(stream), &(size_t){0});
-    use_model(moose_fit_model(moose_stream_fit(stream)));
+    use_fit(moose_stream_fit(stream));
 }
 
 struct loaded {
     moose_model *model;
     moose_stream *stream;
     moose_projection *projection;
+    moose_fit *fit;
+    moose_smoother *smoother;
 };
 
 static moose_status load(enum saved_kind kind, const uint8_t *bytes, size_t size, struct loaded *to)
 {
-    return kind == SAVED_MODEL    ? moose_model_load(bytes, size, &to->model)
-           : kind == SAVED_STREAM ? moose_stream_load(bytes, size, &to->stream)
-                                  : moose_projection_load(bytes, size, &to->projection);
+    return kind == SAVED_MODEL      ? moose_model_load(bytes, size, &to->model)
+           : kind == SAVED_STREAM   ? moose_stream_load(bytes, size, &to->stream)
+           : kind == SAVED_FIT      ? moose_fit_load(bytes, size, &to->fit)
+           : kind == SAVED_SMOOTHER ? moose_smoother_load(bytes, size, &to->smoother)
+                                    : moose_projection_load(bytes, size, &to->projection);
 }
 
 static moose_status save(const struct loaded *from, uint8_t *bytes, size_t *size)
 {
-    return from->model    ? moose_model_save(from->model, bytes, *size, size)
-           : from->stream ? moose_stream_save(from->stream, bytes, *size, size)
-                          : moose_projection_save(from->projection, bytes, *size, size);
+    return from->model      ? moose_model_save(from->model, bytes, *size, size)
+           : from->stream   ? moose_stream_save(from->stream, bytes, *size, size)
+           : from->fit      ? moose_fit_save(from->fit, bytes, *size, size)
+           : from->smoother ? moose_smoother_save(from->smoother, bytes, *size, size)
+                            : moose_projection_save(from->projection, bytes, *size, size);
 }
 
 static void unload(const struct loaded *loaded)
@@ -117,6 +147,8 @@ static void unload(const struct loaded *loaded)
     moose_model_free(loaded->model);
     moose_stream_free(loaded->stream);
     moose_projection_free(loaded->projection);
+    moose_fit_free(loaded->fit);
+    moose_smoother_free(loaded->smoother);
 }
 
 static bool saves_stably(enum saved_kind kind, const struct loaded *loaded, const uint8_t *bytes,
@@ -128,12 +160,12 @@ static bool saves_stably(enum saved_kind kind, const struct loaded *loaded, cons
     uint8_t *first = malloc(2 * sizes[0] + 1);
     struct loaded again = {0};
     const size_t version = 8; /* its lowest byte */
-    const bool stable =
-        first != NULL && save(loaded, first, &sizes[0]) == MOOSE_OK &&
-        load(kind, first, sizes[0], &again) == MOOSE_OK &&
-        save(&again, first + sizes[0], &sizes[1]) == MOOSE_OK && sizes[1] == sizes[0] &&
-        memcmp(first, first + sizes[0], sizes[0]) == 0 &&
-        (first[version] != bytes[version] || (sizes[0] == size && memcmp(first, bytes, size) == 0));
+    const bool stable = first != NULL && save(loaded, first, &sizes[0]) == MOOSE_OK &&
+                        load(kind, first, sizes[0], &again) == MOOSE_OK &&
+                        save(&again, first + sizes[0], &sizes[1]) == MOOSE_OK &&
+                        sizes[1] == sizes[0] && memcmp(first, first + sizes[0], sizes[0]) == 0 &&
+                        (first[version] != bytes[version] || kind == SAVED_SMOOTHER ||
+                         (sizes[0] == size && memcmp(first, bytes, size) == 0));
     unload(&again);
     free(first);
     return stable;
@@ -150,7 +182,9 @@ moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t siz
         abort();
     }
     use_model(loaded.model);
-    use_stream(loaded.stream, bytes[24] + 256U * bytes[25]);
+    use_stream(loaded.stream);
+    use_fit(loaded.fit);
+    use_smoother(loaded.smoother);
     use_projection(loaded.projection);
     unload(&loaded);
     return MOOSE_OK;

@@ -8,11 +8,14 @@ enum saved_kind {
     SAVED_MODEL,
     SAVED_STREAM,
     SAVED_PROJECTION,
+    SAVED_FIT,
+    SAVED_SMOOTHER,
     SAVED_KINDS
 };
 
 /* Returns the loader's status. Aborts unless what loaded saves to bytes that load and save to
- * themselves; in the current version, those are the bytes given. */
+ * themselves; in the current version, those are the bytes given, unless a smoother has been fitted
+ * again. */
 moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t size);
 
 void put_word(uint8_t *bytes, size_t index, uint64_t word);

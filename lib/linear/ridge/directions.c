@@ -6,10 +6,7 @@
 #include "linear/ridge/path.h"
 
 #include "linalg/qr.h"
-
-/* Once columns are scaled to 1, a pivot below this is rounding error: far above that of the
- * products that made them, and far below the 1e-8 that the root of a penalty matrix can resolve. */
-static const double LEAST_PIVOT = 1e-10;
+#include "linalg/triangle.h"
 
 /* A term this small, relative to a dependent column, is rounding error. Left in, it would let an
  * unpenalised repeat of one column cancel the penalty on another. */
@@ -30,7 +27,7 @@ static void measure_columns(const struct finding *finding, bool standardise)
 {
     const struct layout *layout = &finding->basis->layout;
     for (size_t j = 0; j < layout->predictors; j++) {
-        finding->norms[j] = column_spread(finding->moments, layout->first + j);
+        finding->norms[j] = column_norm(finding->moments, layout->first + j);
         finding->units[j] = penalty_unit(finding->moments, layout->first + j, standardise);
     }
 }
@@ -39,14 +36,14 @@ static void split_map(const struct finding *finding)
 {
     const struct basis *basis = finding->basis;
     const size_t first = basis->layout.first;
-    for (size_t c = 0, kept = 0, spare = 0; c < basis->layout.outcome; c++) {
+    for (size_t c = 0, kept = 0, spare = 0; c < basis->layout.size; c++) {
         const bool is_kept = basis->role[c] == ROLE_KEPT;
         double *to = is_kept ? column(&finding->kept, kept++) : column(&finding->spare, spare++);
         for (size_t j = 0; first + j <= c; j++) {
             const double term = column(&basis->map, c)[first + j];
             const double own = finding->norms[c - first];
             const bool matters = own > 0 && fabs(term) * finding->norms[j] >
-                                                fmax(NEGLIGIBLE_TERM * own, basis->slack[c]);
+                                                fmax(NEGLIGIBLE_TERM * own, basis->rounding[c]);
             to[j] = is_kept || matters || first + j == c ? term : 0;
         }
     }
@@ -55,7 +52,7 @@ static void split_map(const struct finding *finding)
 static size_t rank_of(const struct pivoted_qr *qr)
 {
     size_t rank = 0;
-    while (rank < qr->reflections && fabs(column(&qr->factors, rank)[rank]) > LEAST_PIVOT) {
+    while (rank < qr->reflections && fabs(column(&qr->factors, rank)[rank]) > LEAST_QR_PIVOT) {
         rank++;
     }
     return rank;
@@ -151,14 +148,11 @@ static moose_status spend_spare(const struct finding *finding, const struct pane
     moose__apply_q(&qr, true, rows);
     for (size_t c = 0; c < rows->cols; c++) {
         double *left = column(rows, c);
-        for (size_t i = *reached; i-- > 0;) {
-            const double amount = left[i] / column(&reach, i)[i];
-            for (size_t above = 0; above < i; above++) {
-                left[above] -= amount * column(&reach, i)[above];
-            }
+        moose__solve_triangle(PANEL(reach.data, *reached, *reached, reach.stride), NULL, left);
+        for (size_t i = 0; i < *reached; i++) {
             const double *direction = column(&finding->spare, (size_t)qr.column[i]);
             for (size_t j = 0; j < finding->kept.rows; j++) {
-                column(&finding->kept, c)[j] -= amount * direction[j];
+                column(&finding->kept, c)[j] -= left[i] * direction[j];
             }
         }
     }
@@ -190,7 +184,7 @@ static moose_status decompose(const struct finding *finding, struct directions *
     }
     moose__multiply(&finding->kept, &vectors, &directions->loadings);
     for (size_t d = 0; d < rank; d++) {
-        for (size_t c = 0, kept = 0; c < basis->layout.outcome; c++) {
+        for (size_t c = 0, kept = 0; c < basis->layout.size; c++) {
             if (basis->role[c] == ROLE_KEPT) {
                 column(&directions->rotation, d)[c] = column(&vectors, d)[kept++];
             }
@@ -205,7 +199,7 @@ moose_status moose__ridge_directions(const struct fitter *fitter, const struct p
 {
     const struct basis *basis = &fitter->fit->model.basis;
     const size_t predictors = basis->layout.predictors;
-    const size_t size = basis->layout.outcome;
+    const size_t size = basis->layout.size;
     struct finding finding = {.basis = basis,
                               .moments = &fitter->moments,
                               .job = job,

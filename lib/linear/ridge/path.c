@@ -4,6 +4,8 @@
 #include "linalg/line_search.h"
 #include "linear/penalty_rule.h"
 
+#include <string.h>
+
 enum {
     AUTOMATIC_PENALTIES = 100,
     MAX_PENALTIES = 10000
@@ -42,6 +44,19 @@ static size_t count_to_width(const struct sample *sample)
     return count;
 }
 
+static moose_status keep_settings(moose_ridge_path *path, const moose_options *options)
+{
+    const size_t count = options->penalty_size * options->penalty_size;
+    path->intercept = options->intercept;
+    path->standardise = options->standardise;
+    if (options->penalty_matrix != NULL) {
+        path->penalty_matrix = TAKE_UNSET(&path->arena, double, count);
+        TRY(moose__arena_status(&path->arena));
+        memcpy(path->penalty_matrix, options->penalty_matrix, count * sizeof(double));
+    }
+    return MOOSE_OK;
+}
+
 static moose_status build(moose_ridge_path *path, const struct sample *sample,
                           const moose_vector *penalties, struct job job)
 {
@@ -64,6 +79,7 @@ static moose_status build(moose_ridge_path *path, const struct sample *sample,
     const bool wide = count > 0 && count < sample->x->cols && job.options->penalty_matrix == NULL;
     TRY(wide ? moose__fill_wide_ridge_path(path, sample, count, penalties == NULL, job)
              : moose__fill_ridge_path(path, sample, penalties == NULL, job, path->coefficients));
+    TRY(keep_settings(path, job.options));
     return moose__all_finite(path->coefficients, path->count * path->size)
                ? MOOSE_OK
                : FAIL(MOOSE_ERROR_RANGE, "a coefficient is beyond a double; rescale x or y");
@@ -77,24 +93,17 @@ moose_status moose_ridge_path_new(const moose_matrix *x, const moose_vector *y,
     struct sample sample;
     TRY(moose__training_sample(x, y, weights, &sample));
     TRY(penalties ? check_penalties(penalties) : MOOSE_OK);
-    moose_ridge_path *made = moose__new_handle(sizeof *made);
-    if (made == NULL) {
-        return FAIL_MEMORY();
-    }
-    const moose_status status = build(made, &sample, penalties, moose__job(options));
-    if (status != MOOSE_OK) {
-        moose_ridge_path_free(made);
-        return status;
-    }
-    *path = made;
+    SCRATCH(scratch);
+    moose_ridge_path *made = NEW(scratch, moose_ridge_path);
+    TRY(moose__arena_status(scratch));
+    TRY(build(made, &sample, penalties, moose__job(options)));
+    *path = moose__release(scratch, made);
     return MOOSE_OK;
 }
 
 void moose_ridge_path_free(moose_ridge_path *path)
 {
-    if (path != NULL) {
-        moose__arena_free(&path->arena);
-    }
+    free_handle(path);
 }
 
 struct target {
@@ -160,6 +169,24 @@ moose_status moose_ridge_path_choose(const moose_ridge_path *path, moose_penalty
     }
     *penalty = chosen;
     return MOOSE_OK;
+}
+
+moose_status moose_ridge_path_fit(const moose_ridge_path *path, double penalty,
+                                  const moose_matrix *x, const moose_vector *y,
+                                  const moose_vector *weights, const moose_options *options,
+                                  moose_fit **fit)
+{
+    CLEAR_OUTPUT(fit);
+    REQUIRE(path);
+    struct sample sample;
+    TRY(moose__test_sample(x, weights, path->size - path->intercept, &sample));
+    moose_options own = *moose__options_or_defaults(options);
+    own.intercept = path->intercept;
+    own.standardise = path->standardise;
+    own.penalty_matrix = path->penalty_matrix;
+    own.penalty_size = x->cols;
+    TRY(moose_options_set_ridge(&own, penalty));
+    return moose_fit_new(x, y, weights, &own, fit);
 }
 
 const double *moose_ridge_path_df(const moose_ridge_path *path, moose_df kind)

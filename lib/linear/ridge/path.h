@@ -17,6 +17,8 @@ struct moose_ridge_path {
     struct arena arena;
     uint32_t flags;
     size_t count, size;
+    bool intercept, standardise;
+    double *penalty_matrix; /* or NULL */
     double *penalties, *coefficients, *rss, *press, *gcv;
     double *df[DF_KINDS];
     size_t rank, penalised; /* counts of directions; the penalised ones come first */

@@ -7,15 +7,15 @@
  * which are two matrix products for all the penalties, and in which nothing cancels. */
 #include "linear/ridge/path.h"
 
-#include "kernels/vectorised.h"
+#include "linear/training_rows.h"
 
-#include <float.h>
+#include <string.h>
 
 /* The automatic penalties run from taking this share of the stiffest direction, to leaving this
  * share of the loosest. */
 static const double EDGE_SHARE = 1e-3;
 
-/* Where least squares fits every row, 1 - h is a sum of squares, whose rounding error is about
+/* Where least squares fits a row exactly, 1 - h is a sum of squares, whose rounding error is about
  * 1e-32 of the greatest share taken. */
 static const double LEAST_SQUARED_SHARE = 1e-20;
 
@@ -28,57 +28,22 @@ enum {
 
 /* The first of a reader's spare columns. The columns of u come last, and then their squares. */
 enum {
-    SPARE_LEVERAGE,
+    SPARE_RESIDUAL = ROW_COLUMNS,
     SPARE_ERRORS,
     SPARE_SHARES = SPARE_ERRORS + PENALTY_GROUP,
     SPARE_U = SPARE_SHARES + PENALTY_GROUP
 };
 
 struct scoring {
-    struct arena arena;
-    struct fitter fitter;
+    struct arena *arena;
+    struct fitter *fitter;
     const struct basis *basis;
     moose_ridge_path *path;
     struct directions directions;
     double *outcome;            /* t */
     struct panel taken, pulled; /* g and g t, with a column for each penalty */
-    double *floors;             /* for each penalty, the 1 - h that counts as 0 */
-    double *sums;               /* PRESS at each penalty, and then least squares' RSS */
-    bool interpolates;
+    double *sums;               /* PRESS at each penalty, least squares' RSS, and its remote rows */
 };
-
-static void merge_block(void *context, const void *sums)
-{
-    const struct scoring *scoring = context;
-    moose__add_array(sums, padded(scoring->path->count + 1), scoring->sums);
-}
-
-static struct twofold map_at(const struct basis *basis, size_t i, size_t j)
-{
-    return (struct twofold){column(&basis->map, j)[i],
-                            basis->twofold[j] ? column(&basis->map_low, j)[i] : 0};
-}
-
-/* The map's column for y holds minus the coefficients b, and the outcome's place solves T t = b.
- * That cancels as many digits as the design's condition, so it is done in twofold arithmetic. */
-static void place_outcome(const struct basis *basis, struct twofold *left, double *place)
-{
-    const size_t size = basis->layout.outcome;
-    for (size_t i = 0; i < size; i++) {
-        left[i] = map_at(basis, i, size);
-    }
-    for (size_t j = size; j-- > 0;) {
-        if (basis->role[j] == ROLE_KEPT) {
-            const struct twofold pivot = map_at(basis, j, j);
-            struct twofold step = {-twofold_value(left[j]) / pivot.high, 0};
-            step.low = -twofold_value(twofold_add_product(left[j], step, pivot)) / pivot.high;
-            for (size_t i = 0; i < j; i++) {
-                left[i] = twofold_add_product(left[i], step, map_at(basis, i, j));
-            }
-            place[j] = twofold_value(step);
-        }
-    }
-}
 
 struct group {
     const struct scoring *scoring;
@@ -91,19 +56,19 @@ VECTORISED(add_press, const struct group *, group)
 {
     const struct reader *reader = group->reader;
     const size_t rows = padded(reader->values.rows);
-    const double *residual = column(&reader->values, group->scoring->basis->layout.outcome);
-    const double *leverage = column(&reader->spare, SPARE_LEVERAGE);
-    const double own = group->scoring->interpolates ? 0 : 1;
+    const double *residual = column(&reader->spare, SPARE_RESIDUAL);
+    const double *free = column(&reader->spare, ROW_RESIDUAL_VARIANCE);
     for (size_t l = 0; l < group->count; l++) {
         const double *errors = column(&reader->spare, SPARE_ERRORS + l);
         const double *shares = column(&reader->spare, SPARE_SHARES + l);
-        const double floor = group->scoring->floors[group->first + l];
+        const double floor =
+            LEAST_SQUARED_SHARE * column(&group->scoring->taken, group->first + l)[0];
         double press = 0;
 #pragma omp simd reduction(+ : press)
         for (size_t i = 0; i < rows; i++) {
-            const double share = own * (1 - leverage[i]) + shares[i];
+            const double share = free[i] + shares[i];
             const double usable = share > floor ? share : NAN;
-            const double error = (own * residual[i] + errors[i]) / usable;
+            const double error = (residual[i] + errors[i]) / usable;
             press += reader->weight[i] > 0 ? error * error : 0;
         }
         group->sums[group->first + l] += press;
@@ -123,6 +88,25 @@ VECTORISED(square_columns, const struct panel *, u)
     }
 }
 
+/* Least squares' residuals in the frame, which are exactly 0 at leverage 1. Returns their RSS. */
+static double weigh_residuals(const struct fitter *fitter, const struct assessed_rows *rows)
+{
+    const struct reader *reader = rows->reader;
+    const double scale = 1 / fitter->fit->model.outcome.unit;
+    const double spare = fitter->fit->model.summary.residual_df > 0;
+    double *free = column(&reader->spare, ROW_RESIDUAL_VARIANCE);
+    double *residual = column(&reader->spare, SPARE_RESIDUAL);
+    double rss = 0;
+#pragma omp simd reduction(+ : rss)
+    for (size_t i = 0; i < padded(reader->values.rows); i++) {
+        const double e = reader->root[i] * (rows->results.residuals[i] * scale);
+        free[i] *= spare;
+        residual[i] = (reader->root[i] > 0) & (free[i] > 0) ? e : 0;
+        rss += residual[i] * residual[i];
+    }
+    return rss;
+}
+
 static moose_status score_rows(void *context, struct reader *reader, void *sums)
 {
     const struct scoring *scoring = context;
@@ -130,15 +114,15 @@ static moose_status score_rows(void *context, struct reader *reader, void *sums)
     const size_t count = scoring->path->count;
     const size_t penalised = scoring->path->penalised;
     const struct panel rotation = columns(&scoring->directions.rotation, 0, penalised);
-    while (moose__read(reader, &basis->frame)) {
-        moose__whiten(basis, reader);
+    double *totals = (double *)sums + count;
+    while (moose__read(reader, &scoring->fitter->fit->model.outcome.frame)) {
+        struct assessed_rows rows;
+        totals[1] += moose__measure_rows(scoring->fitter->fit, reader, NULL, &rows);
+        totals[0] += weigh_residuals(scoring->fitter, &rows);
         moose__weigh(reader);
         const struct panel z = design_of(basis, reader);
-        const struct panel residual = columns(&reader->values, z.cols, 1);
         const struct panel u = columns(&reader->spare, SPARE_U, penalised);
         const struct panel squares = columns(&reader->spare, SPARE_U + penalised, penalised);
-        moose__kernels()->add_dots(&residual, residual.data, (double *)sums + count);
-        moose__whitened_squares(basis, &z, column(&reader->spare, SPARE_LEVERAGE));
         moose__multiply(&z, &rotation, &u);
         square_columns(&u);
         for (size_t first = 0; first < count; first += PENALTY_GROUP) {
@@ -173,16 +157,13 @@ static moose_status choose_penalties(moose_ridge_path *path)
 static moose_status prepare_shares(struct scoring *scoring)
 {
     const moose_ridge_path *path = scoring->path;
-    scoring->outcome = TAKE(&scoring->arena, double, padded(path->rank));
-    scoring->taken = take_panel(&scoring->arena, path->penalised, path->count);
-    scoring->pulled = take_panel(&scoring->arena, path->penalised, path->count);
-    scoring->floors = TAKE(&scoring->arena, double, path->count);
-    scoring->sums = TAKE(&scoring->arena, double, padded(path->count + 1));
-    const size_t size = scoring->basis->layout.outcome;
-    struct twofold *work = TAKE(&scoring->arena, struct twofold, size);
-    double *place = TAKE(&scoring->arena, double, padded(size));
-    TRY(moose__arena_status(&scoring->arena));
-    place_outcome(scoring->basis, work, place);
+    scoring->outcome = TAKE(scoring->arena, double, padded(path->rank));
+    scoring->taken = take_panel(scoring->arena, path->penalised, path->count);
+    scoring->pulled = take_panel(scoring->arena, path->penalised, path->count);
+    scoring->sums = TAKE(scoring->arena, double, padded(path->count + 2));
+    double *place = TAKE(scoring->arena, double, padded(scoring->basis->layout.size));
+    TRY(moose__arena_status(scoring->arena));
+    TRY(moose__find_effects(scoring->basis, &scoring->fitter->fit->model.outcome, place));
     moose__kernels()->add_dots(&scoring->directions.rotation, place, scoring->outcome);
     for (size_t l = 0; l < path->count; l++) {
         double *taken = column(&scoring->taken, l);
@@ -190,8 +171,6 @@ static moose_status prepare_shares(struct scoring *scoring)
             taken[d] = share_taken(path->stiffness[d], path->penalties[l]);
             column(&scoring->pulled, l)[d] = taken[d] * scoring->outcome[d];
         }
-        scoring->floors[l] = scoring->interpolates ? LEAST_SQUARED_SHARE * taken[0]
-                                                   : scoring->basis->leverage_tolerance;
     }
     return MOOSE_OK;
 }
@@ -199,12 +178,12 @@ static moose_status prepare_shares(struct scoring *scoring)
 static moose_status set_scores(const struct scoring *scoring, size_t l)
 {
     moose_ridge_path *path = scoring->path;
-    const moose_model *model = &scoring->fitter.fit->model;
-    const double unit = outcome_unit(model);
-    struct summary summary = {.count = model->summary.count,
-                              .total_weight = model->summary.total_weight};
-    double spare_rows = summary.residual_df = summary.count - (double)path->rank;
-    double rss = scoring->interpolates ? 0 : scoring->sums[path->count];
+    const moose_model *model = &scoring->fitter->fit->model;
+    struct summary summary = model->summary;
+    summary.flags &= ~(uint32_t)(MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_LEVERAGE_ONE);
+    double spare_df = summary.residual_df;
+    double rss = scoring->sums[path->count];
+    summary.trace = summary.variance_df = 0;
     double fourth = 0; /* relative to the loosest direction's, which may be tiny */
     double square = 0;
     for (size_t d = 0; d < path->rank; d++) {
@@ -215,23 +194,24 @@ static moose_status set_scores(const struct scoring *scoring, size_t l)
         summary.trace += left;
         summary.variance_df += left * left;
         summary.residual_df += taken * taken;
-        spare_rows += taken;
+        spare_df += taken;
         square += relative * relative;
         fourth += relative * relative * relative * relative;
         rss += taken * scoring->outcome[d] * taken * scoring->outcome[d];
     }
     summary.satterthwaite_df = summary.variance_df > 0 ? square * square / fourth : 0;
     for (moose_df kind = MOOSE_DF_TRACE; kind <= MOOSE_DF_RESIDUAL_APPROXIMATE; kind++) {
-        path->df[kind - 1][l] = summary_df(&summary, kind);
+        path->df[kind - 1][l] = moose__df(&summary, kind);
     }
+    TRY(moose__set_rss(&summary, rss, model->outcome.rounding));
+    path->rss[l] = summary.rss;
     /* n - tr H is summed by itself, since close to interpolation the difference has no digits. */
-    const double inflation = summary.residual_df > 0 ? summary.count / spare_rows : NAN;
-    path->rss[l] = rss * unit * unit;
-    path->gcv[l] = rss * inflation * inflation / summary.total_weight * unit * unit;
-    path->press[l] = scoring->sums[l] * unit * unit;
-    path->flags |= (isnan(path->press[l]) ? MOOSE_FLAG_LEVERAGE_ONE : 0U) |
-                   (isnan(path->gcv[l]) ? MOOSE_FLAG_NO_RESIDUAL_DF : 0U);
-    if (!isfinite(path->rss[l]) || isinf(path->press[l]) || isinf(path->gcv[l])) {
+    path->gcv[l] = summary_gcv(&summary, spare_df);
+    path->press[l] = scoring->sums[l] * summary.unit * summary.unit;
+    /* A penalty settles the coefficients of dependent columns. */
+    summary.flags &= path->penalties[l] > 0 ? ~(uint32_t)MOOSE_FLAG_DEPENDENT_COLUMNS : UINT32_MAX;
+    path->flags |= summary.flags | (isnan(path->press[l]) ? MOOSE_FLAG_LEVERAGE_ONE : 0U);
+    if (isinf(path->press[l]) || isinf(path->gcv[l])) {
         return FAIL(MOOSE_ERROR_RANGE, "the errors at penalty %g are beyond a double; rescale y",
                     path->penalties[l]);
     }
@@ -245,17 +225,19 @@ static moose_status mend_slopes(struct scoring *scoring, const struct panel *slo
     const moose_ridge_path *path = scoring->path;
     const struct directions *directions = &scoring->directions;
     const struct layout *layout = &scoring->basis->layout;
-    const struct panel gram = take_panel(&scoring->arena, layout->cols, layout->cols);
-    const struct panel pulls = take_panel(&scoring->arena, layout->cols, path->count);
-    const struct panel lost = take_panel(&scoring->arena, layout->cols, path->count);
-    double *work = TAKE(&scoring->arena, double, 4 * padded(layout->cols));
-    TRY(moose__arena_status(&scoring->arena));
-    moose__add_reframed(&scoring->fitter.moments, &scoring->basis->frame, work, &gram);
+    const struct panel gram = take_panel(scoring->arena, layout->cols, layout->cols);
+    const struct panel pulls = take_panel(scoring->arena, layout->cols, path->count);
+    const struct panel lost = take_panel(scoring->arena, layout->cols, path->count);
+    double *work = TAKE(scoring->arena, double, 4 * padded(layout->cols));
+    TRY(moose__arena_status(scoring->arena));
+    moose__add_reframed(&scoring->fitter->moments, &scoring->fitter->fit->model.outcome.frame, work,
+                        &gram);
     moose__mirror(&gram);
     const struct panel rotation = columns(&directions->rotation, 0, path->penalised);
     moose__multiply(&rotation, &scoring->pulled, &pulls);
     moose__multiply(&scoring->basis->map, &pulls, &lost);
-    moose__multiply(&gram, &lost, &pulls);
+    const struct panel design = columns(&gram, 0, layout->size);
+    moose__multiply(&design, &lost, &pulls);
     for (size_t l = 0; l < path->count; l++) {
         for (size_t j = 0; j < layout->predictors; j++) {
             const double root = sqrt(path->penalties[l]) * directions->units[j];
@@ -270,12 +252,12 @@ static moose_status mend_slopes(struct scoring *scoring, const struct panel *slo
 static moose_status set_coefficients(struct scoring *scoring, double *coefficients)
 {
     const moose_ridge_path *path = scoring->path;
-    const moose_model *model = &scoring->fitter.fit->model;
-    const struct moments *moments = &scoring->fitter.moments;
+    const moose_model *model = &scoring->fitter->fit->model;
+    const struct moments *moments = &scoring->fitter->moments;
     const struct layout *layout = &scoring->basis->layout;
-    const struct panel shrunk = take_panel(&scoring->arena, path->rank, path->count);
-    const struct panel slopes = take_panel(&scoring->arena, layout->predictors, path->count);
-    TRY(moose__arena_status(&scoring->arena));
+    const struct panel shrunk = take_panel(scoring->arena, path->rank, path->count);
+    const struct panel slopes = take_panel(scoring->arena, layout->predictors, path->count);
+    TRY(moose__arena_status(scoring->arena));
     for (size_t l = 0; l < path->count; l++) {
         for (size_t d = 0; d < path->rank; d++) {
             column(&shrunk, l)[d] =
@@ -284,16 +266,16 @@ static moose_status set_coefficients(struct scoring *scoring, double *coefficien
     }
     moose__multiply(&scoring->directions.loadings, &shrunk, &slopes);
     TRY(scoring->directions.units ? mend_slopes(scoring, &slopes) : MOOSE_OK);
-    for (size_t l = 0; l < path->count; l++, coefficients += layout->outcome) {
+    for (size_t l = 0; l < path->count; l++, coefficients += layout->size) {
         double at_means = 0;
-        for (size_t c = layout->first; c < layout->outcome; c++) {
+        for (size_t c = layout->first; c < layout->size; c++) {
             const double scale = moments->frame.scale[c];
             const double slope = column(&slopes, l)[c - layout->first];
-            coefficients[c] = slope * scale * outcome_unit(model);
+            coefficients[c] = slope * scale * model->outcome.unit;
             at_means += slope * (moments->frame.centre[c] * scale + moose__mean_offset(moments, c));
         }
         if (layout->intercept) {
-            coefficients[0] = model->summary.mean - at_means * outcome_unit(model);
+            coefficients[0] = model->summary.mean - at_means * model->outcome.unit;
         }
     }
     return MOOSE_OK;
@@ -306,51 +288,51 @@ static moose_status find_directions(struct scoring *scoring, const struct sample
     moose_options options = *job.options;
     struct penalty penalty;
     options.ridge = 1;
-    TRY(moose__penalty_init(&penalty, &options, sample->x->cols, &scoring->arena));
+    TRY(moose__penalty_init(&penalty, &options, sample->x->cols, scoring->arena));
     options.ridge = 0;
-    TRY(moose__fitter_init(&scoring->fitter, sample->x->cols, &options));
-    TRY(moose__run_fitter(moose__job_part(job, 0, 0.7), &scoring->fitter, sample, STAGE_RESIDUALS));
-    scoring->basis = &scoring->fitter.fit->model.basis;
-    TRY(moose__ridge_directions(&scoring->fitter, &penalty, moose__job_part(job, 0.7, 1),
-                                &scoring->arena, &path->arena, &scoring->directions));
+    TRY(moose__fitter_new(sample->x->cols, &options, scoring->arena, &scoring->fitter));
+    TRY(moose__run_fitter(moose__job_part(job, 0, 0.7), scoring->fitter, sample, STAGE_RESIDUALS));
+    scoring->basis = &scoring->fitter->fit->model.basis;
+    TRY(moose__ridge_directions(scoring->fitter, &penalty, moose__job_part(job, 0.7, 1),
+                                scoring->arena, &path->arena, &scoring->directions));
     path->rank = scoring->basis->rank;
     path->penalised = scoring->directions.penalised;
     path->stiffness = scoring->directions.stiffness;
-    path->flags |= scoring->fitter.fit->model.flags & MOOSE_FLAG_ZERO_WEIGHTS;
-    scoring->interpolates = scoring->fitter.tally.counted == path->rank;
     return MOOSE_OK;
 }
 
-static moose_status score_path(struct scoring *scoring, const struct sample *sample, bool automatic,
-                               struct job job, double *coefficients)
+static moose_status sum_scores(struct scoring *scoring, const struct sample *sample, struct job job)
 {
-    moose_ridge_path *path = scoring->path;
-    TRY(find_directions(scoring, sample, moose__job_part(job, 0, 0.25)));
-    if (automatic) {
-        TRY(choose_penalties(path));
-    }
-    TRY(prepare_shares(scoring));
-
-    struct sweep sweep = whitening_sweep(scoring->basis, sample);
+    const moose_ridge_path *path = scoring->path;
+    struct sweep sweep = model_sweep(&scoring->fitter->fit->model, sample);
     sweep.spare_columns = SPARE_U + 2 * path->penalised;
     sweep.products = 3 + 4 * (double)path->count / (double)scoring->basis->layout.cols;
     sweep.work = score_rows;
-    sweep.merge = merge_block;
     sweep.context = scoring;
-    sweep.sums_bytes = padded(path->count + 1) * sizeof(double);
-    TRY(moose__sweep(moose__job_part(job, 0.25, 1), &sweep));
-    for (size_t l = 0; l < path->count; l++) {
-        TRY(set_scores(scoring, l));
-    }
-    return set_coefficients(scoring, coefficients);
+    sweep.sums_bytes = padded(path->count + 2) * sizeof(double);
+    sweep.total = memset(scoring->sums, 0, sweep.sums_bytes);
+    return moose__sweep(job, &sweep);
 }
 
 moose_status moose__fill_ridge_path(moose_ridge_path *path, const struct sample *sample,
                                     bool automatic, struct job job, double *coefficients)
 {
-    struct scoring scoring = {.path = path};
-    const moose_status status = score_path(&scoring, sample, automatic, job, coefficients);
-    moose__fitter_free(&scoring.fitter);
-    moose__arena_free(&scoring.arena);
-    return status;
+    SCRATCH(scratch);
+    struct scoring scoring = {.arena = scratch, .path = path};
+    TRY(find_directions(&scoring, sample, moose__job_part(job, 0, 0.25)));
+    if (automatic) {
+        TRY(choose_penalties(path));
+    }
+    TRY(prepare_shares(&scoring));
+    TRY(sum_scores(&scoring, sample, moose__job_part(job, 0.25, 0.9)));
+    if (scoring.sums[path->count + 1] > 0) {
+        TRY(moose__run_fitter(moose__job_part(job, 0.9, 0.95), scoring.fitter, sample,
+                              STAGE_SPREAD));
+        TRY(sum_scores(&scoring, sample, moose__job_part(job, 0.95, 1)));
+    }
+    for (size_t l = 0; l < path->count; l++) {
+        TRY(set_scores(&scoring, l));
+    }
+    TRY(set_coefficients(&scoring, coefficients));
+    return moose__report(job, 1);
 }

@@ -26,7 +26,7 @@ enum {
 };
 
 struct narrowing {
-    struct arena arena;
+    struct arena *arena;
     const struct sample *sample;
     const moose_options *options;
     double total_weight;
@@ -127,7 +127,7 @@ static moose_status fill_strip(void *context, const struct block *block)
 static moose_status gather_rows(struct narrowing *narrowing, size_t count, struct job job)
 {
     const struct sample *sample = narrowing->sample;
-    struct arena *arena = &narrowing->arena;
+    struct arena *arena = narrowing->arena;
     narrowing->index = TAKE(arena, size_t, count);
     narrowing->y = TAKE(arena, double, count);
     narrowing->weights = TAKE(arena, double, count);
@@ -169,28 +169,23 @@ static size_t span_of(const struct pivoted_qr *qr)
     return span;
 }
 
-/* Counts down the pivots that are still wanted. One failure keeps the count above 0 for good. */
-static bool is_sound(void *context, const struct remainder *left)
-{
-    size_t *wanted = context;
-    const bool sound = left->square > LEAST_SQUARE && isfinite(left->cancelled) &&
-                       left->cancelled / MAX_AMPLIFICATION < left->square;
-    const bool pivot = *wanted > 0 && sound;
-    *wanted = pivot ? *wanted - 1 : (*wanted > 0 ? SIZE_MAX : 0);
-    return pivot;
-}
-
 /* Leaves the map without data if too much cancels. */
 static moose_status factor_gram(struct narrowing *narrowing, struct job job)
 {
     const size_t count = narrowing->rows.cols;
-    const struct panel gram = take_panel(&narrowing->arena, count, count);
-    const struct panel map = take_panel(&narrowing->arena, count, count);
-    TRY(moose__arena_status(&narrowing->arena));
+    const struct panel gram = take_panel(narrowing->arena, count, count);
+    const struct panel map = take_panel(narrowing->arena, count, count);
+    double *wanted = TAKE(narrowing->arena, double, count);
+    TRY(moose__arena_status(narrowing->arena));
     moose__blas_add_gram(&narrowing->rows, &gram);
-    size_t wanted = narrowing->span;
-    TRY(moose__cholesky(job, &gram, is_sound, &wanted, &map));
-    if (wanted == 0) {
+    for (size_t j = 0; j < narrowing->span; j++) {
+        wanted[j] = 1;
+    }
+    size_t failed = 0;
+    TRY(moose__sound_cholesky(job, &gram,
+                              &(struct pivot_rule){wanted, LEAST_SQUARE, 1 / MAX_AMPLIFICATION},
+                              &map, &failed));
+    if (failed == SIZE_MAX) {
         narrowing->map = columns(&map, 0, narrowing->span);
         moose__mirror(&gram);
         moose__multiply(&gram, &narrowing->map, &narrowing->design);
@@ -201,7 +196,7 @@ static moose_status factor_gram(struct narrowing *narrowing, struct job job)
 static moose_status reflect(struct narrowing *narrowing, size_t penalties, struct job job)
 {
     const struct pivoted_qr *qr = &narrowing->qr;
-    TRY(moose__pivoted_qr(&narrowing->rows, penalties, job, &narrowing->arena, &narrowing->qr));
+    TRY(moose__pivoted_qr(&narrowing->rows, penalties, job, narrowing->arena, &narrowing->qr));
     narrowing->span = min_size(span_of(qr), narrowing->span);
     for (size_t c = 0; c < narrowing->rows.cols; c++) {
         for (size_t d = 0; d <= c && d < narrowing->span; d++) {
@@ -215,9 +210,9 @@ static moose_status widen_coefficients(struct narrowing *narrowing, moose_ridge_
                                        const double *narrow, bool intercept)
 {
     const size_t span = narrowing->span;
-    const struct panel slopes = take_panel(&narrowing->arena, narrowing->rows.rows, path->count);
-    const struct panel by_row = take_panel(&narrowing->arena, narrowing->rows.cols, path->count);
-    TRY(moose__arena_status(&narrowing->arena));
+    const struct panel slopes = take_panel(narrowing->arena, narrowing->rows.rows, path->count);
+    const struct panel by_row = take_panel(narrowing->arena, narrowing->rows.cols, path->count);
+    TRY(moose__arena_status(narrowing->arena));
     for (size_t l = 0; l < path->count; l++) {
         memcpy(column(&slopes, l), narrow + l * (span + intercept) + intercept,
                span * sizeof *narrow);
@@ -249,8 +244,8 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
     moose_options options = *job.options;
     TRY(gather_rows(narrowing, count, moose__job_part(job, 0, 0.2)));
     narrowing->span = count - options.intercept;
-    narrowing->design = take_panel(&narrowing->arena, count, narrowing->span);
-    double *narrow = TAKE(&narrowing->arena, double, (path->count * count));
+    narrowing->design = take_panel(narrowing->arena, count, narrowing->span);
+    double *narrow = TAKE(narrowing->arena, double, (path->count * count));
     TRY(factor_gram(narrowing, moose__job_part(job, 0.2, 0.3)));
     if (narrowing->map.data == NULL) {
         TRY(reflect(narrowing, path->count, moose__job_part(job, 0.3, 0.7)));
@@ -264,18 +259,20 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
     job = moose__job_part(job, 0.7, 1);
     job.options = &options;
     TRY(moose__fill_ridge_path(path, &sample, automatic, job, narrow));
+    for (size_t l = 0; l < path->count; l++) {
+        path->flags |= path->penalties[l] == 0 ? MOOSE_FLAG_DEPENDENT_COLUMNS : 0U;
+    }
     return widen_coefficients(narrowing, path, narrow, options.intercept);
 }
 
 moose_status moose__fill_wide_ridge_path(moose_ridge_path *path, const struct sample *sample,
                                          size_t observations, bool automatic, struct job job)
 {
-    struct sample outcomes = *sample; /* x is checked only if its sums are not finite */
-    outcomes.x = &(moose_matrix){.rows = sample->count};
+    moose_matrix none; /* x is checked only if its sums are not finite */
+    const struct sample outcomes = without_predictors(*sample, &none);
     TRY(moose__check_values(&outcomes, 0, sample->count));
     path->flags |= observations < sample->count ? MOOSE_FLAG_ZERO_WEIGHTS : 0U;
-    struct narrowing narrowing = {.sample = sample, .options = job.options};
-    const moose_status status = fill_narrowed(&narrowing, path, observations, automatic, job);
-    moose__arena_free(&narrowing.arena);
-    return status;
+    SCRATCH(scratch);
+    struct narrowing narrowing = {.arena = scratch, .sample = sample, .options = job.options};
+    return fill_narrowed(&narrowing, path, observations, automatic, job);
 }

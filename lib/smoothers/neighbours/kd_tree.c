@@ -189,8 +189,6 @@ moose_status moose__kd_tree(struct kd_tree *tree, struct arena *arena, struct jo
     for (size_t p = 0; p < tree->count; p++) {
         tree->original[p] = (uint32_t)p;
     }
-    struct arena scratch = {0};
-    const moose_status status = build_levels(tree, job, &scratch);
-    moose__arena_free(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return build_levels(tree, job, scratch);
 }

@@ -334,9 +334,6 @@ static moose_status search(struct searching *searching, struct job job, struct a
 moose_status moose__find_nearest(const struct kd_tree *tree, const struct nearest *nearest,
                                  struct job job)
 {
-    struct arena arena = {0};
-    const moose_status status =
-        search(&(struct searching){.tree = tree, .nearest = nearest}, job, &arena);
-    moose__arena_free(&arena);
-    return status;
+    SCRATCH(arena);
+    return search(&(struct searching){.tree = tree, .nearest = nearest}, job, arena);
 }

@@ -27,13 +27,6 @@ struct fitting {
     struct surroundings *around;
 };
 
-bool moose__load_site(void *context, size_t site, double *coordinates)
-{
-    const struct kd_tree *tree = &(*(const struct neighbours **)context)->tree;
-    memcpy(coordinates, tree->points + site * tree->dims, tree->dims * sizeof *coordinates);
-    return true;
-}
-
 static void survey(void *context, size_t own, const struct ranked *found, const struct cut *cut)
 {
     const struct fitting *fitting = context;
@@ -73,14 +66,14 @@ static void fill_row(const struct fitting *fitting, size_t i)
     const double share = around->fit.own_share;
     const double total = around->fit.weight + share * site->weight;
     const double mean = (around->fit.pull + share * site->pull) / total;
-    smoother->fitted[i] = site->anchor + mean;
-    smoother->residuals[i] = y - mean;
-    smoother->leverage[i] = share * weight / total;
+    smoother->results.fitted[i] = site->anchor + mean;
+    smoother->results.residuals[i] = y - mean;
+    smoother->results.leverage[i] = share * weight / total;
     smoother->borrowed[i] =
         weight / total * ((around->squared_weight + share * share * rest) / total);
 
     const struct others *others = &around->left_out;
-    smoother->loo_residuals[i] =
+    smoother->results.loo_residuals[i] =
         y - (others->pull + others->own_share * (site->pull - weight * y)) /
                 (others->weight + others->own_share * rest);
 }
@@ -105,7 +98,7 @@ static moose_status search_sites(moose_smoother *smoother, struct job job, struc
                               TAKE_UNSET(scratch, struct surroundings, sites)};
     TRY(moose__arena_status(scratch));
     neighbours->reach = TAKE(&smoother->arena, size_t, sites + 1);
-    smoother->borrowed = TAKE_UNSET(&smoother->arena, double, smoother->rows);
+    smoother->borrowed = TAKE(&smoother->arena, double, padded(smoother->rows));
     TRY(moose__arena_status(&smoother->arena));
 
     const struct nearest nearest = {sites, fitting.rank, &fitting, moose__load_site, survey};
@@ -134,15 +127,14 @@ static moose_status fit_neighbours(moose_smoother *smoother, const struct sample
     TRY(moose__arena_status(&smoother->arena));
     neighbours->wanted = wanted;
     TRY(moose__neighbour_sites(neighbours, smoother, sample->x, moose__job_part(job, 0, 0.1)));
-    struct arena scratch = {0};
-    const moose_status status = search_sites(smoother, moose__job_part(job, 0.1, 1), &scratch);
-    moose__arena_free(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return search_sites(smoother, moose__job_part(job, 0.1, 1), scratch);
 }
 
-static const struct smoother_kind NEIGHBOURS = {.fit = fit_neighbours,
-                                                .fourth_trace = moose__neighbours_fourth_trace,
-                                                .answer = moose__neighbours_answer};
+const struct smoother_kind moose__neighbours_kind = {.id = SMOOTHER_NEIGHBOURS,
+                                                     .fit = fit_neighbours,
+                                                     .fourth_trace = moose__neighbours_fourth_trace,
+                                                     .answer = moose__neighbours_answer};
 
 moose_status moose_smoother_new_neighbours(const moose_matrix *x, const moose_vector *y,
                                            const moose_vector *weights, size_t neighbours,
@@ -155,5 +147,5 @@ moose_status moose_smoother_new_neighbours(const moose_matrix *x, const moose_ve
         return FAIL(MOOSE_ERROR_LIMIT, "x has %zu rows, but the limit for neighbours is 2^31 - 1",
                     x->rows);
     }
-    return moose__smoother_new(&NEIGHBOURS, &sample, &neighbours, options, smoother);
+    return moose__smoother_new(&moose__neighbours_kind, &sample, &neighbours, options, smoother);
 }

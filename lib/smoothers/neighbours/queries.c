@@ -12,8 +12,8 @@ enum {
 struct answering {
     const struct neighbours *neighbours;
     const struct query *query;
-    double *variances; /* for each site, its rows' weighted mean */
-    double farthest;   /* squared */
+    double *values, *noises; /* for each site, the weighted mean of its rows' */
+    double farthest;         /* squared */
 };
 
 static bool load_row(void *context, size_t position, double *coordinates)
@@ -21,7 +21,7 @@ static bool load_row(void *context, size_t position, double *coordinates)
     const struct answering *answering = context;
     const struct neighbours *neighbours = answering->neighbours;
     const struct kd_tree *tree = &neighbours->tree;
-    const size_t i = query_row(answering->query, position);
+    const size_t i = sample_row(answering->query->rows, position);
     double distance = 0;
     for (size_t d = 0; d < tree->dims; d++) {
         coordinates[d] = matrix_at(answering->query->rows->x, i, d) * neighbours->x_scale;
@@ -53,38 +53,40 @@ static void answer_row(void *context, size_t position, const struct ranked *foun
     const double anchor = neighbours->sites[found[0].point].anchor;
     double shift = 0;
     double leverage = 0;
-    double estimation = 0;
-    double noise = 0;
+    double sandwich = 0;
+    double smoothed = 0;
     for (size_t f = 0; f < cut->through; f++) {
         const struct site *site = &neighbours->sites[found[f].point];
         const double per_weight = share_of(cut, f, neighbours->wanted) / total;
         const double part = per_weight * site->weight;
         shift += part * (site->anchor - anchor) + per_weight * site->pull;
         leverage += part * per_weight;
-        if (query->variances != NULL) {
-            const double variance = answering->variances[found[f].point];
-            estimation += part * per_weight * neighbours->weight_scale * variance;
-            noise += part * variance;
-        }
+        smoothed += query->values ? part * answering->values[found[f].point] : 0;
+        sandwich += query->noises ? part * per_weight * answering->noises[found[f].point] : 0;
     }
-    put_answer(query, query_row(query, position), anchor + shift,
-               leverage * neighbours->weight_scale, noise, estimation);
+    put_answer(query, sample_row(query->rows, position), anchor + shift,
+               leverage * neighbours->weight_scale, smoothed, sandwich * neighbours->weight_scale);
 }
 
-static moose_status answer_in(const moose_smoother *smoother, const struct query *query,
-                              struct job job, struct arena *arena)
+moose_status moose__neighbours_answer(const moose_smoother *smoother, const struct query *query,
+                                      struct job job)
 {
+    SCRATCH(arena);
     const struct neighbours *neighbours = smoother->state;
     const struct kd_tree *tree = &neighbours->tree;
     struct answering answering = {neighbours, query,
-                                  TAKE(arena, double, query->variances ? tree->count : 0), 0};
+                                  TAKE(arena, double, query->values ? tree->count : 0),
+                                  TAKE(arena, double, query->noises ? tree->count : 0), 0};
     TRY(moose__arena_status(arena));
-    for (size_t i = 0; i < smoother->rows && query->variances != NULL; i++) {
+    for (size_t i = 0; i < smoother->rows && query->values != NULL; i++) {
         if (smoother->weights[i] > 0) {
             const size_t s = neighbours->site_of[i];
             const double part =
                 smoother->weights[i] * neighbours->weight_scale / neighbours->sites[s].weight;
-            answering.variances[s] += part * query->variances[i];
+            answering.values[s] += part * query->values[i];
+            if (query->noises != NULL) {
+                answering.noises[s] += part * query->noises[i];
+            }
         }
     }
     const double *root = tree->boxes + 2 * tree->dims;
@@ -95,15 +97,6 @@ static moose_status answer_in(const moose_smoother *smoother, const struct query
     const struct nearest nearest = {query->rows->count, neighbours->wanted, &answering, load_row,
                                     answer_row};
     return moose__find_nearest(tree, &nearest, job);
-}
-
-moose_status moose__neighbours_answer(const moose_smoother *smoother, const struct query *query,
-                                      struct job job)
-{
-    struct arena arena = {0};
-    const moose_status status = answer_in(smoother, query, job, &arena);
-    moose__arena_free(&arena);
-    return status;
 }
 
 struct entry {
@@ -180,8 +173,9 @@ static void add_squares(void *context, const void *sums)
     ((struct sparse_hat *)context)->fourth_trace += *(const double *)sums;
 }
 
-static moose_status square_hat(struct sparse_hat *hat, struct job job, struct arena *arena)
+static moose_status square_hat(struct sparse_hat *hat, struct job job)
 {
+    SCRATCH(arena);
     const struct neighbours *neighbours = hat->neighbours;
     const size_t sites = neighbours->tree.count;
     hat->by_row = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
@@ -207,9 +201,7 @@ moose_status moose__neighbours_fourth_trace(const moose_smoother *smoother, stru
                                             double *trace)
 {
     struct sparse_hat hat = {.neighbours = smoother->state};
-    struct arena arena = {0};
-    const moose_status status = square_hat(&hat, job, &arena);
-    moose__arena_free(&arena);
+    TRY(square_hat(&hat, job));
     *trace = hat.fourth_trace;
-    return status;
+    return MOOSE_OK;
 }

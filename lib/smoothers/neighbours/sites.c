@@ -108,12 +108,13 @@ static moose_status sum_sites(struct neighbours *neighbours, moose_smoother *smo
     return MOOSE_OK;
 }
 
-static moose_status make_sites(struct neighbours *neighbours, moose_smoother *smoother,
-                               const moose_matrix *x, struct job job, struct arena *scratch)
+moose_status moose__neighbour_sites(struct neighbours *neighbours, moose_smoother *smoother,
+                                    const moose_matrix *x, struct job job)
 {
+    SCRATCH(scratch);
     struct kd_tree *tree = &neighbours->tree;
     neighbours->x_scale = scale_to(largest_of(smoother, x), X_EXPONENT);
-    neighbours->weight_scale = scale_to(smoother->total_weight, 0);
+    neighbours->weight_scale = scale_to(smoother->summary.total_weight, 0);
     neighbours->site_of = TAKE(&smoother->arena, uint32_t, smoother->rows);
     tree->dims = x->cols;
     tree->points = TAKE_UNSET(&smoother->arena, double, (smoother->observations * tree->dims));
@@ -124,11 +125,9 @@ static moose_status make_sites(struct neighbours *neighbours, moose_smoother *sm
     return sum_sites(neighbours, smoother, scratch);
 }
 
-moose_status moose__neighbour_sites(struct neighbours *neighbours, moose_smoother *smoother,
-                                    const moose_matrix *x, struct job job)
+bool moose__load_site(void *context, size_t site, double *coordinates)
 {
-    struct arena scratch = {0};
-    const moose_status status = make_sites(neighbours, smoother, x, job, &scratch);
-    moose__arena_free(&scratch);
-    return status;
+    const struct kd_tree *tree = &(*(const struct neighbours **)context)->tree;
+    memcpy(coordinates, tree->points + site * tree->dims, tree->dims * sizeof *coordinates);
+    return true;
 }

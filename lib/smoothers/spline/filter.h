@@ -15,7 +15,7 @@ struct NAMED(system) {
 /* The solution on one piece, and its covariance under the penalty's prior. */
 struct NAMED(piece) {
     SCALAR mean[PIECE];
-    SCALAR gain[3], slack;     /* the first number is -gain . the others, with variance `slack` */
+    SCALAR gain[3], rounding;  /* the first number is -gain . the others, with variance `slack` */
     SCALAR scale[3], upper[3]; /* the others' covariance is U' diag(scale) U, U unit triangular */
 };
 
@@ -47,7 +47,7 @@ static inline SCALAR NAMED(variance)(const struct NAMED(piece) * piece, SCALAR b
     level -= before * piece->gain[1];
     curvature += piece->upper[0] * level + piece->upper[1] * slope - before * piece->gain[0];
     level += piece->upper[2] * slope;
-    return piece->slack * before * before + piece->scale[0] * curvature * curvature +
+    return piece->rounding * before * before + piece->scale[0] * curvature * curvature +
            piece->scale[1] * level * level + piece->scale[2] * slope * slope;
 }
 

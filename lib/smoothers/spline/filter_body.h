@@ -185,7 +185,7 @@ static void filter(const struct spline *spline, const struct NAMED(system) * sys
             for (size_t e = 0; e < 3; e++) {
                 absorb(triangle, &earlier[e], 0, PIECE, PIECE + 1);
             }
-        pieces[j].slack = 1 / triangle[0].weight;
+        pieces[j].rounding = 1 / triangle[0].weight;
         pieces[j].mean[0] = triangle[0].terms[OUTCOME];
         UNROLLED
             for (size_t e = 0; e < 3; e++) {
@@ -278,7 +278,7 @@ struct NAMED(totals) SHARED(solve)(const struct spline *spline, const struct NAM
         right->mean[0] = gap ? mean.terms[1] : mean.terms[0];
         if (j > 0) {
             equation vectors[PIECE] = {
-                {gap ? right->slack * pow(6 / (width * width), 2) : right->slack,
+                {gap ? right->rounding * pow(6 / (width * width), 2) : right->rounding,
                  {1, width * width / 6, -width / 2}},
                 moved_back(right, right->scale[2], 0, 0, 0, 1, width, gap),
                 moved_back(right, right->scale[1], 0, 0, 1, right->upper[2], width, gap),

@@ -99,8 +99,12 @@ static double usual_width(const struct spline *spline)
     return moose__select(widths, WIDTHS_SAMPLED, WIDTHS_SAMPLED / 2);
 }
 
-static moose_status describe_pieces(struct spline *spline)
+static moose_status describe_pieces(struct spline *spline, struct arena *arena)
 {
+    spline->knot_x = TAKE_UNSET(arena, double, spline->knots);
+    spline->first_equation = TAKE(arena, size_t, spline->knots + 1);
+    spline->pieces = TAKE_UNSET(arena, struct real_piece, spline->knots);
+    TRY(moose__arena_status(arena));
     for (size_t j = 0; j < spline->knots; j++) {
         const size_t end = spline->first_point[j + 1];
         const size_t first = spline->first_point[j];
@@ -149,12 +153,24 @@ moose_status moose__spline_knots(struct spline *spline, size_t count, bool autom
         TRY(moose__arena_status(arena));
         split_pieces(spline, ends, count, limit, spline->first_point + 1);
     }
-    spline->knot_x = TAKE_UNSET(arena, double, spline->knots);
-    spline->first_equation = TAKE(arena, size_t, spline->knots + 1);
-    spline->pieces = TAKE_UNSET(arena, struct real_piece, spline->knots);
-    TRY(moose__arena_status(arena));
     spline->provisional = automatic && spline->knots < spline->distinct;
-    return describe_pieces(spline);
+    return describe_pieces(spline, arena);
+}
+
+moose_status moose__spline_given_knots(struct spline *spline, const double *knot_x, size_t count,
+                                       struct arena *arena)
+{
+    spline->first_point = TAKE(arena, size_t, count + 1);
+    TRY(moose__arena_status(arena));
+    for (size_t p = 0; p < spline->points && spline->knots < count; p++) {
+        if (ends_tie(spline, p) && spline->x[p] == knot_x[spline->knots]) {
+            spline->first_point[++spline->knots] = p + 1;
+        }
+    }
+    if (knot_x[0] != spline->x[0] || spline->first_point[count] != spline->points) {
+        return FAIL(MOOSE_ERROR_VALUE, "the knots are not among the x");
+    }
+    return describe_pieces(spline, arena);
 }
 
 /* Sums of the products of weighted residuals 0, 1 and 2 places apart. */

@@ -31,9 +31,6 @@ static const double GCV_REFUTED = 1.25;
 /* Pieces with a lower mean leverage cannot be the cause. */
 static const double SLIGHT_LEVERAGE = 0.002;
 
-/* An end point with this leverage even under a line is too remote for any penalty to predict. */
-static const double REMOTE_LEVERAGE = 0.99;
-
 enum {
     BATCH = 2,        /* penalties that the scan tries together */
     USUAL_TRIALS = 30 /* paces the progress bar */
@@ -80,13 +77,11 @@ static double left_out_excess(const struct search *search, const struct real_pie
 static double gcv_of(const struct spline *spline, struct real_totals totals)
 {
     const double count = (double)spline->points;
-    return summary_gcv(&(struct summary){.count = count,
-                                         .total_weight = 1,
-                                         .rss = totals.rss,
-                                         .trace = totals.trace,
-                                         .residual_df = has_spare_rows(totals.trace, count)});
+    const struct summary summary = {.count = count, .total_weight = 1, .rss = totals.rss};
+    return has_spare_rows(totals.trace, count) ? summary_gcv(&summary, count - totals.trace) : NAN;
 }
 
+/* An end point that is remote even under a line is too far for any penalty to predict. */
 static void leave_out_remote_ends(struct search *search)
 {
     const struct spline *spline = search->spline;
@@ -274,8 +269,6 @@ moose_status moose__spline_solve(struct spline *spline, const struct real_system
     }
     struct search search = {
         .spline = spline, .system = system, .rule = rule, .target = value, .job = job};
-    struct arena scratch = {0};
-    const moose_status status = run_search(spline, &search, &scratch);
-    moose__arena_free(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return run_search(spline, &search, scratch);
 }

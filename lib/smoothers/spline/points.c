@@ -31,8 +31,9 @@ static moose_status gather_points(void *context, const struct block *block)
 }
 
 static moose_status order_points(struct spline *spline, const moose_smoother *smoother,
-                                 const moose_matrix *x, struct job job, struct arena *scratch)
+                                 const moose_matrix *x, struct job job)
 {
+    SCRATCH(scratch);
     struct keyed *keys = TAKE_UNSET(scratch, struct keyed, spline->points);
     struct keyed *spare = TAKE_UNSET(scratch, struct keyed, spline->points);
     TRY(moose__arena_status(scratch));
@@ -54,8 +55,9 @@ static moose_status order_points(struct spline *spline, const moose_smoother *sm
     return moose__run(moose__job_part(job, 0.7, 1), &task);
 }
 
-static moose_status scale_points(struct spline *spline, double total_weight)
+static moose_status scale_points(struct spline *spline, const struct summary *summary)
 {
+    const double total_weight = summary->total_weight;
     size_t heaviest = 0;
     double lightest = total_weight;
     for (size_t p = 0; p < spline->points; p++) {
@@ -65,16 +67,14 @@ static moose_status scale_points(struct spline *spline, double total_weight)
     spline->lightest = lightest / total_weight;
     spline->range = spline->x[spline->points - 1] - spline->x[0];
     spline->inverse_range = 1 / spline->range;
-    double shift = 0; /* from one of the y, so that a constant y is centred exactly */
     double spread = 0;
     for (size_t p = 0; p < spline->points; p++) {
         const double weight = spline->weights[p] / total_weight;
         const double gap = (spline->x[p] - spline->x[heaviest]) * spline->inverse_range;
         spline->weights[p] = weight > DBL_MIN ? weight : DBL_MIN;
-        shift += weight * (spline->y[p] - spline->y[heaviest]);
         spread += weight * gap * gap;
     }
-    spline->y_centre = spline->y[heaviest] + shift;
+    spline->y_centre = summary->mean;
     double low = 0, high = 0;
     for (size_t p = 0; p < spline->points; p++) {
         const double gap = spline->y[p] - spline->y_centre;
@@ -106,12 +106,9 @@ moose_status moose__spline_points(struct spline *spline, moose_smoother *smoothe
     spline->weights = TAKE_UNSET(&smoother->arena, double, spline->points);
     spline->row = TAKE_UNSET(&smoother->arena, size_t, spline->points);
     TRY(moose__arena_status(&smoother->arena));
-    struct arena scratch = {0};
-    const moose_status status = order_points(spline, smoother, x, job, &scratch);
-    moose__arena_free(&scratch);
-    TRY(status);
+    TRY(order_points(spline, smoother, x, job));
     if (spline->distinct < 2) {
         return FAIL(MOOSE_ERROR_SHAPE, "a spline needs two distinct values of x, but there is one");
     }
-    return scale_points(spline, smoother->total_weight);
+    return scale_points(spline, &smoother->summary);
 }

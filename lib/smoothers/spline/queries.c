@@ -20,25 +20,25 @@ enum {
 };
 
 /* Per-row values in the order of the points, scaled to at most 1. */
-struct gathered {
+struct by_point {
     double *values;
     double scale;
 };
 
-static struct gathered gather(const struct spline *spline, const double *by_row,
+static struct by_point gather(const struct spline *spline, const double *by_row,
                               struct arena *arena)
 {
-    struct gathered gathered = {TAKE_UNSET(arena, double, spline->points), 0};
-    if (gathered.values != NULL) {
+    struct by_point ordered = {TAKE_UNSET(arena, double, spline->points), 0};
+    if (ordered.values != NULL) {
         for (size_t p = 0; p < spline->points; p++) {
-            gathered.values[p] = by_row ? by_row[spline->row[p]] : 1;
-            gathered.scale = fmax(gathered.scale, gathered.values[p]);
+            ordered.values[p] = by_row ? by_row[spline->row[p]] : 1;
+            ordered.scale = fmax(ordered.scale, ordered.values[p]);
         }
-        for (size_t p = 0; p < spline->points && gathered.scale > 0; p++) {
-            gathered.values[p] /= gathered.scale;
+        for (size_t p = 0; p < spline->points && ordered.scale > 0; p++) {
+            ordered.values[p] /= ordered.scale;
         }
     }
-    return gathered;
+    return ordered;
 }
 
 /* One array of sums for some new rows, from solved pieces of one kind or the other. */
@@ -55,7 +55,7 @@ static moose_status evaluate_block(void *context, const struct block *block)
 {
     const struct evaluation *evaluation = context;
     for (size_t position = block->first; position < block->first + block->count; position++) {
-        const size_t i = query_row(evaluation->query, position);
+        const size_t i = sample_row(evaluation->query->rows, position);
         const double x = matrix_at(evaluation->query->rows->x, i, 0);
         const size_t j = spline_piece_of(evaluation->spline, x);
         double basis[PIECE];
@@ -82,11 +82,11 @@ static moose_status evaluate(struct evaluation evaluation, struct job job)
 
 /* Sets out to sum_i l_i values_i. */
 static moose_status smooth_in(const moose_smoother *smoother, const struct query *query,
-                              const double *values, double *out, struct job job,
-                              struct arena *arena)
+                              const double *values, double *out, struct job job)
 {
+    SCRATCH(arena);
     const struct spline *spline = smoother->state;
-    const struct gathered outcome = gather(spline, values, arena);
+    const struct by_point outcome = gather(spline, values, arena);
     struct real_piece *pieces = TAKE_UNSET(arena, struct real_piece, spline->knots);
     TRY(moose__arena_status(arena));
     struct real_system system;
@@ -99,55 +99,38 @@ static moose_status smooth_in(const moose_smoother *smoother, const struct query
 
 /* Sets out to sum_i l_i^2 values_i / w_i. NULL values mean ones. */
 static moose_status square_in(const moose_smoother *smoother, const struct query *query,
-                              const double *values, double *out, struct job job,
-                              struct arena *arena)
+                              const double *values, double *out, struct job job)
 {
+    SCRATCH(arena);
     const struct spline *spline = smoother->state;
-    const struct gathered tilt = gather(spline, values, arena);
+    const struct by_point tilt = gather(spline, values, arena);
     struct complex_piece *pieces = TAKE_UNSET(arena, struct complex_piece, spline->knots);
     TRY(moose__arena_status(arena));
     struct complex_system system;
     TRY(moose__complex_reduce(spline, spline->y, tilt.values, IMAGINARY_STEP * I,
                               moose__job_part(job, 0, 0.5), arena, &system));
     moose__complex_solve(spline, &system, spline->penalty, pieces);
-    const double scale = tilt.scale / smoother->total_weight;
+    const double scale = tilt.scale / smoother->summary.total_weight;
     return evaluate((struct evaluation){spline, query, NULL, pieces, 0, scale, out},
                     moose__job_part(job, 0.5, 1));
-}
-
-struct request {
-    bool squared;
-    const double *values;
-    double *out;
-};
-
-static moose_status serve(const moose_smoother *smoother, const struct query *query,
-                          struct request request, struct job job)
-{
-    struct arena arena = {0};
-    const moose_status status = (request.squared ? square_in : smooth_in)(
-        smoother, query, request.values, request.out, job, &arena);
-    moose__arena_free(&arena);
-    return status;
 }
 
 moose_status moose__spline_answer(const moose_smoother *smoother, const struct query *query,
                                   struct job job)
 {
     const struct spline *spline = smoother->state;
-    const struct request requests[] = {{true, NULL, query->leverage},
-                                       {true, query->variances, query->estimation},
-                                       {false, query->variances, query->noise}};
-    const size_t count = query->variances ? sizeof requests / sizeof *requests : !!query->leverage;
-    const double share = 1 / (double)(count + 1);
     TRY(evaluate((struct evaluation){spline, query, spline->pieces, NULL, spline->y_centre,
                                      spline->y_scale, query->predictions},
-                 moose__job_part(job, 0, share)));
-    for (size_t r = 0; r < count; r++) {
-        TRY(serve(smoother, query, requests[r],
-                  moose__job_part(job, (double)(r + 1) * share, (double)(r + 2) * share)));
+                 job_share(job, 0, 1, 4)));
+    if (query->leverage != NULL) {
+        TRY(square_in(smoother, query, NULL, query->leverage, job_share(job, 1, 2, 4)));
     }
-    return MOOSE_OK;
+    if (query->noises != NULL) {
+        TRY(square_in(smoother, query, query->noises, query->sandwich, job_share(job, 2, 3, 4)));
+    }
+    return query->values
+               ? smooth_in(smoother, query, query->values, query->smoothed, job_share(job, 3, 4, 4))
+               : moose__report(job, 1);
 }
 
 moose_status moose__spline_borrowing(const moose_smoother *smoother, struct job job,
@@ -156,21 +139,18 @@ moose_status moose__spline_borrowing(const moose_smoother *smoother, struct job 
     const struct spline *spline = smoother->state;
     const moose_matrix x = {spline->x, spline->points, 1, 1, 1};
     const struct sample points = {.x = &x, .count = spline->points};
-    struct arena arena = {0};
-    double *sums = TAKE_UNSET(&arena, double, spline->points);
-    moose_status status = moose__arena_status(&arena);
-    if (status == MOOSE_OK) {
-        status = square_in(smoother, &(struct query){.rows = &points}, NULL, sums, job, &arena);
-    }
-    for (size_t p = 0; p < spline->points && status == MOOSE_OK; p++) {
+    SCRATCH(scratch);
+    double *sums = TAKE_UNSET(scratch, double, spline->points);
+    TRY(moose__arena_status(scratch));
+    TRY(square_in(smoother, &(struct query){.rows = &points}, NULL, sums, job));
+    for (size_t p = 0; p < spline->points; p++) {
         const size_t i = spline->row[p];
-        const double leverage = smoother->leverage[i];
+        const double leverage = smoother->results.leverage[i];
         /* H's eigenvalues lie in [0, 1], which bounds the sum where rounding would swamp it. */
         borrowed[i] = fmin(fmax(smoother->weights[i] * sums[p] - leverage * leverage, 0),
                            leverage * (1 - leverage));
     }
-    moose__arena_free(&arena);
-    return status;
+    return MOOSE_OK;
 }
 
 /* Dividing the penalty by 1 + t takes each eigenvalue h of H to (1 + t) h / (1 + t h). So the trace
@@ -178,9 +158,10 @@ moose_status moose__spline_borrowing(const moose_smoother *smoother, struct job 
  *
  * Rounding swamps the integral close to interpolation, so the penalty has a floor here. The
  * constant coefficient, which must be tr H, shows whether that changed anything. */
-static moose_status integrate(const moose_smoother *smoother, struct job job, struct arena *arena,
-                              double *trace)
+moose_status moose__spline_fourth_trace(const moose_smoother *smoother, struct job job,
+                                        double *trace)
 {
+    SCRATCH(arena);
     const struct spline *spline = smoother->state;
     const double penalty =
         fmax(spline->penalty, CIRCLE_HOLD * pow(spline->widest, 3) / (double)spline->knots);
@@ -198,18 +179,9 @@ static moose_status integrate(const moose_smoother *smoother, struct job job, st
         *trace -= 2 * creal(sum / ((1 + t) * t * t * t)) / CIRCLE_POINTS;
         TRY(moose__report(job, (point + 1.0) / CIRCLE_POINTS));
     }
-    if (!(fabs(constant - smoother->trace) <= TRACE_AGREEMENT * smoother->trace)) {
+    if (!(fabs(constant - smoother->summary.trace) <= TRACE_AGREEMENT * smoother->summary.trace)) {
         return FAIL(MOOSE_ERROR_RANGE,
                     "x or the weights are too uneven to find tr(S S) at so small a penalty");
     }
     return MOOSE_OK;
-}
-
-moose_status moose__spline_fourth_trace(const moose_smoother *smoother, struct job job,
-                                        double *trace)
-{
-    struct arena arena = {0};
-    const moose_status status = integrate(smoother, job, &arena, trace);
-    moose__arena_free(&arena);
-    return status;
 }

@@ -13,19 +13,13 @@ enum {
 static const double VISIBLE_PENALTY = 1e-18;
 static const double TRACE_SLACK = 1e-8;
 
-struct settings {
-    size_t knots;
-    moose_penalty_rule rule;
-    double value;
-};
-
 /* penalty * (total weight * range^3)^power for a power of 1 or -1, with no overflow on the way. */
 static double convert_penalty(const moose_smoother *smoother, double penalty, int power)
 {
     const struct spline *spline = smoother->state;
     int exponents[3];
-    const double unit =
-        frexp(smoother->total_weight, &exponents[0]) * pow(frexp(spline->range, &exponents[1]), 3);
+    const double unit = frexp(smoother->summary.total_weight, &exponents[0]) *
+                        pow(frexp(spline->range, &exponents[1]), 3);
     const double fraction = frexp(penalty, &exponents[2]);
     return ldexp(fraction * pow(unit, power),
                  exponents[2] + power * (exponents[0] + 3 * exponents[1]));
@@ -38,9 +32,9 @@ static bool is_unpenalised(const struct spline *spline)
 }
 
 /* A given penalty is in the spline's own units here. */
-static moose_status solve_in(struct spline *spline, struct settings settings, struct job job,
-                             struct arena *scratch)
+static moose_status solve_in(struct spline *spline, struct spline_settings settings, struct job job)
 {
+    SCRATCH(scratch);
     struct real_system system;
     TRY(moose__real_reduce(spline, spline->y, NULL, 0, moose__job_part(job, 0, 0.2), scratch,
                            &system));
@@ -62,7 +56,7 @@ static bool is_scored(moose_penalty_rule rule)
     return rule == MOOSE_PENALTY_GCV || rule == MOOSE_PENALTY_PRESS;
 }
 
-static moose_status fit_on_enough_knots(struct spline *spline, struct settings settings,
+static moose_status fit_on_enough_knots(struct spline *spline, struct spline_settings settings,
                                         struct job job, struct arena *arena)
 {
     const bool automatic = settings.knots == 0;
@@ -71,12 +65,9 @@ static moose_status fit_on_enough_knots(struct spline *spline, struct settings s
     size_t knots = automatic ? (size_t)fmin(wanted, (double)spline->distinct) : settings.knots;
     for (;; job = moose__job_part(job, 0.7, 1)) {
         TRY(moose__spline_knots(spline, knots, automatic, arena));
-        struct arena scratch = {0};
-        const moose_status status =
-            solve_in(spline, settings, moose__job_part(job, 0, 0.65), &scratch);
-        moose__arena_free(&scratch);
-        if (status != MOOSE_OK || !spline->provisional) {
-            return status;
+        TRY(solve_in(spline, settings, moose__job_part(job, 0, 0.65)));
+        if (!spline->provisional) {
+            return MOOSE_OK;
         }
         if (KNOTS_PER_DF * spline->trace > (double)knots) {
             knots *= KNOTS_PER_DF;
@@ -94,9 +85,10 @@ static moose_status fit_on_enough_knots(struct spline *spline, struct settings s
 }
 
 /* If there are copied rows, chooses the penalty without them and makes it the given one. */
-static moose_status choose_without_copies(struct spline *spline, struct settings *settings,
-                                          struct job job, struct arena *scratch)
+static moose_status choose_without_copies(struct spline *spline, struct spline_settings *settings,
+                                          struct job job)
 {
+    SCRATCH(scratch);
     struct spline originals;
     TRY(moose__spline_without_copies(spline, scratch, &originals));
     spline->has_copies = originals.points < spline->points;
@@ -109,19 +101,22 @@ static moose_status choose_without_copies(struct spline *spline, struct settings
     return MOOSE_OK;
 }
 
-static moose_status fit_pieces(moose_smoother *smoother, struct settings settings, struct job job)
+static moose_status fit_pieces(moose_smoother *smoother, struct spline_settings settings,
+                               struct job job)
 {
     struct spline *spline = smoother->state;
     const bool given = settings.rule == MOOSE_PENALTY_GIVEN;
     smoother->penalty = settings.value;
+    if (settings.knot_x != NULL) {
+        smoother->knots = settings.knots;
+        settings.value = settings.own_penalty;
+        TRY(moose__spline_given_knots(spline, settings.knot_x, settings.knots, &smoother->arena));
+        return solve_in(spline, settings, job);
+    }
     if (given) {
         settings.value = convert_penalty(smoother, settings.value, -1);
     } else if (is_scored(settings.rule)) {
-        struct arena scratch = {0};
-        const moose_status status =
-            choose_without_copies(spline, &settings, moose__job_part(job, 0, 0.8), &scratch);
-        moose__arena_free(&scratch);
-        TRY(status);
+        TRY(choose_without_copies(spline, &settings, moose__job_part(job, 0, 0.8)));
     }
     TRY(fit_on_enough_knots(spline, settings, moose__job_part(job, spline->has_copies ? 0.8 : 0, 1),
                             &smoother->arena));
@@ -161,10 +156,10 @@ static moose_status fill_rows(void *context, const struct block *block)
             leverage = fmin(leverage, spline->weights[p] / tie_weight);
         }
         const size_t i = spline->row[p];
-        smoother->fitted[i] = spline->y_centre + value * spline->y_scale;
-        smoother->residuals[i] = residual;
-        smoother->leverage[i] = leverage > 1 ? 1 : leverage;
-        smoother->loo_residuals[i] = loo_residual(residual, leverage);
+        smoother->results.fitted[i] = spline->y_centre + value * spline->y_scale;
+        smoother->results.residuals[i] = residual;
+        smoother->results.leverage[i] = leverage > 1 ? 1 : leverage;
+        smoother->results.loo_residuals[i] = smoother_loo_residual(residual, leverage);
     }
     return MOOSE_OK;
 }
@@ -175,7 +170,8 @@ static moose_status fit_spline(moose_smoother *smoother, const struct sample *sa
     struct spline *spline = smoother->state = TAKE(&smoother->arena, struct spline, 1);
     TRY(moose__arena_status(&smoother->arena));
     TRY(moose__spline_points(spline, smoother, sample->x, moose__job_part(job, 0, 0.2)));
-    TRY(fit_pieces(smoother, *(const struct settings *)settings, moose__job_part(job, 0.2, 0.9)));
+    TRY(fit_pieces(smoother, *(const struct spline_settings *)settings,
+                   moose__job_part(job, 0.2, 0.9)));
     /* Without a penalty, tied points are read together and so share one block. */
     const struct task task = {.count = spline->points,
                               .block_size =
@@ -186,10 +182,11 @@ static moose_status fit_spline(moose_smoother *smoother, const struct sample *sa
     return moose__run(moose__job_part(job, 0.9, 1), &task);
 }
 
-static const struct smoother_kind SPLINE = {.fit = fit_spline,
-                                            .fourth_trace = moose__spline_fourth_trace,
-                                            .answer = moose__spline_answer,
-                                            .borrowing = moose__spline_borrowing};
+const struct smoother_kind moose__spline_kind = {.id = SMOOTHER_SPLINE,
+                                                 .fit = fit_spline,
+                                                 .fourth_trace = moose__spline_fourth_trace,
+                                                 .answer = moose__spline_answer,
+                                                 .borrowing = moose__spline_borrowing};
 
 moose_status moose_smoother_new_spline(const moose_matrix *x, const moose_vector *y,
                                        const moose_vector *weights, size_t knots,
@@ -206,6 +203,7 @@ moose_status moose_smoother_new_spline(const moose_matrix *x, const moose_vector
         return FAIL(MOOSE_ERROR_ARGUMENT, "a spline needs at least two knots");
     }
     TRY(moose__check_penalty_rule(rule, value));
-    return moose__smoother_new(&SPLINE, &sample, &(struct settings){knots, rule, value}, options,
-                               smoother);
+    return moose__smoother_new(
+        &moose__spline_kind, &sample,
+        &(struct spline_settings){.knots = knots, .rule = rule, .value = value}, options, smoother);
 }

@@ -41,6 +41,15 @@ struct spline {
     struct real_piece *pieces;
 };
 
+struct spline_settings {
+    size_t knots;
+    moose_penalty_rule rule;
+    double value;
+    /* A saved spline's knots, or NULL; and then its penalty in its own units. */
+    double *knot_x;
+    double own_penalty;
+};
+
 /* Sorts and scales the smoother's rows. */
 moose_status moose__spline_points(struct spline *spline, moose_smoother *smoother,
                                   const moose_matrix *x, struct job job);
@@ -53,6 +62,11 @@ moose_status moose__spline_without_copies(const struct spline *spline, struct ar
  * they are `automatic`. Makes room for the pieces. */
 moose_status moose__spline_knots(struct spline *spline, size_t count, bool automatic,
                                  struct arena *arena);
+
+/* The same for knots that are given, which must be increasing values of x, its least and greatest
+ * among them. */
+moose_status moose__spline_given_knots(struct spline *spline, const double *knot_x, size_t count,
+                                       struct arena *arena);
 
 /* Whether the solved pieces leave a signal that more knots could fit. */
 moose_status moose__spline_misses_signal(const struct spline *spline, struct job job, bool *misses);

@@ -1,0 +1,60 @@
+/* From what a fit says about a new row to its projected error, under each estimator. */
+#ifndef MOOSE_ASSESSMENT_ESTIMATOR_H
+#define MOOSE_ASSESSMENT_ESTIMATOR_H
+
+#include "assessment/shrunk.h"
+
+#include <moose/projection.h>
+
+moose_status moose__check_estimator(moose_estimator estimator);
+
+/* A fit's constants for one estimator. */
+struct estimating {
+    double rohlfs; /* 1 or 0; a double so that loops over it vectorise */
+    struct shrunk shrunk;
+    double unit, error_unit; /* of y; the second is NaN if the noise is unknown */
+};
+
+static inline struct estimating estimating_for(const struct summary *summary,
+                                               const struct shrunk *shrunk,
+                                               moose_estimator estimator)
+{
+    return (struct estimating){
+        .rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS,
+        .shrunk = estimator == MOOSE_ESTIMATOR_SHRUNK ? *shrunk : constant_noise(summary),
+        .unit = summary->unit,
+        .error_unit = isnan(summary->variance) ? NAN : summary->unit};
+}
+
+static inline bool needs_sandwich(const struct estimating *e)
+{
+    return e->rohlfs != 0 || has_quiet_region(&e->shrunk.quiet);
+}
+
+/* A new row whose prediction has the weights l_i on the training y, in the frame's units. */
+struct new_row {
+    double signal;   /* its prediction, less the mean of y */
+    double form;     /* sum l_i s_i under Rohlfs's estimator, and its trend under the shrunk one */
+    double variance; /* sum l_i^2 / w_i */
+    double sandwich; /* sum l_i^2 s_i / w_i, if that is needed */
+};
+
+/* These two are in y's own units. `quiet` is the row's quietness, which is usually 1. */
+
+static inline double row_noise(const struct estimating *e, struct new_row row, double quiet,
+                               double weight)
+{
+    const double modelled = quiet * shrunk_noise(&e->shrunk, row.signal, row.form);
+    return (e->rohlfs != 0 ? row.form : modelled) / weight * e->unit * e->error_unit;
+}
+
+/* In a quiet region the coefficients' error comes from quiet rows too, as the sandwich knows. */
+static inline double row_estimation(const struct estimating *e, struct new_row row, double quiet)
+{
+    const double sandwich = at_least(row.sandwich, 0);
+    const double plain = e->shrunk.estimation * at_least(row.variance, 0);
+    const double modelled = quiet < 1 ? quiet * plain + (1 - quiet) * sandwich : plain;
+    return (e->rohlfs != 0 ? sandwich : modelled) * e->unit * e->error_unit;
+}
+
+#endif

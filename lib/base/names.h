@@ -1,0 +1,20 @@
+/* The names of a sample's predictors. */
+#ifndef MOOSE_BASE_NAMES_H
+#define MOOSE_BASE_NAMES_H
+
+#include "base/archive.h"
+#include "base/options.h"
+
+/* Copies `count` names into an arena. */
+moose_status moose__copy_names(const char *const *names, size_t count, struct arena *arena,
+                               const char ***copy);
+
+/* The same for those of the options, which must number `predictors`. NULL if there are none. */
+moose_status moose__take_names(const moose_options *options, size_t predictors, struct arena *arena,
+                               const char ***names);
+
+/* An optional section. */
+moose_status moose__transfer_names(struct archive *archive, const char ***names, size_t count,
+                                   struct arena *arena);
+
+#endif
