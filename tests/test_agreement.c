@@ -292,12 +292,44 @@ TEST(a_candidate_s_fit_is_the_fit_to_its_columns)
     problem_free(&p);
 }
 
+TEST(a_smoother_with_a_regression_s_hat_projects_as_the_regression_does)
+{
+    const size_t n = 300;
+    struct problem p = problem_new(8, n, 2);
+    moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, NULL);
+    double *elements = doubles(n * n);
+    const moose_matrix hat = {elements, n, n, (ptrdiff_t)n, 1};
+    moose_smoother *smoother = NULL;
+    assert_ok(moose_model_hat(moose_fit_model(fit), &p.x, &p.x, &p.weights, NULL, elements, n * n));
+    assert_ok(moose_smoother_new_matrix(&hat, &p.y, &p.weights, NULL, &smoother));
+    assert_close(moose_smoother_r2(smoother), moose_fit_r2(fit), TOLERANCE);
+    FOR_EACH_ESTIMATOR
+    {
+        moose_projection *wanted = projection_of(fit, &p.x, &p.weights, estimator);
+        moose_projection *found = NULL;
+        assert_ok(moose_smoother_project(smoother, &hat, &p.weights, estimator, NULL, &found));
+        /* Beyond the features' range, a smoother judges the growth by their leave-one-out spread.
+         */
+        assert_all_close(moose_projection_noise(found), moose_projection_noise(wanted), n,
+                         estimator == MOOSE_ESTIMATOR_SHRUNK ? 1e-4 : TOLERANCE);
+        assert_all_close(moose_projection_estimation(found), moose_projection_estimation(wanted), n,
+                         TOLERANCE);
+        moose_projection_free(found);
+        moose_projection_free(wanted);
+    }
+    moose_smoother_free(smoother);
+    free(elements);
+    moose_fit_free(fit);
+    problem_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_fitting_agrees_on_degenerate_data),
         cmocka_unit_test(every_way_of_fitting_agrees_on_the_hard_cases),
         cmocka_unit_test(a_candidate_s_fit_is_the_fit_to_its_columns),
+        cmocka_unit_test(a_smoother_with_a_regression_s_hat_projects_as_the_regression_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -141,8 +141,8 @@ MOOSE_API moose_status moose_candidates_project(
 
 /** Fills the caller's arrays, each of `count` = C * n doubles, with the leverage and the residual
  * of every training row under every candidate: element c * n + i is for candidate c and row i.
- * Either may be NULL. A row of weight 0 gets leverage 0 and residual NaN. `x`, `y` and `weights`
- * are the training data again.
+ * Either may be NULL. A row of weight 0 gets leverage 0, and its residual if it can be predicted.
+ * `x`, `y` and `weights` are the training data again.
  *
  * Cost: O(n k^2 + k^3). */
 MOOSE_API moose_status moose_candidates_training_rows(const moose_candidates *candidates,

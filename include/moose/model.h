@@ -42,8 +42,8 @@ MOOSE_API const double *moose_model_standard_errors(const moose_model *model);
 /** Returns k marks, true where a column depends on those to its left and was left out. */
 MOOSE_API const bool *moose_model_dependent(const moose_model *model);
 
-/** Returns a name for each predictor, as moose_options_set_names() gave them, or NULL if it did
- * not. */
+/** Returns the name that moose_options_set_names() gave each predictor, and then NULL; or NULL if
+ * it gave none. */
 MOOSE_API const char *const *moose_model_names(const moose_model *model);
 
 /** Returns the estimated noise variance of a row of weight 1: RSS over the residual degrees of

@@ -2,10 +2,9 @@
  * Fits data that is larger than memory, or spread over workers.
  *
  * Feed every row, in chunks of any size and in any order, then call moose_stream_end_pass(). Repeat
- * until moose_stream_fit() is not NULL: three passes, four for ill-conditioned data, and rarely
- * more, where several columns are all but dependent on each other. The passes are those of
- * moose_fit_new(), and so is the result, except that a leverage h near 1 costs as many digits of
- * PRESS as 1 - h has leading zeros. Memory is O(k^2), whatever the number of rows.
+ * until moose_stream_fit() is not NULL: three passes, one more for ill-conditioned data, one more
+ * if a leverage is above 0.99, and rarely others. The passes are those of moose_fit_new(), and so
+ * is the result. Memory is O(k^2), whatever the number of rows.
  *
  * A stream changes as it is fed, so only one thread may use it at a time. A call that fails leaves
  * it as it was. */
@@ -28,10 +27,10 @@ MOOSE_API moose_status moose_stream_new(size_t predictors, const moose_options *
 MOOSE_API void moose_stream_free(moose_stream *stream);
 
 /** Adds a chunk of rows, which may be empty, to the current pass. No input is kept. Only the
- * threads and the progress callback are read from `options`.
+ * threads, the progress callback and the names are read from `options`.
  *
- * Errors: MOOSE_ERROR_STATE if the stream has finished; MOOSE_ERROR_RANGE as for moose_fit_new().
- * Cost: O(k^2) a row. */
+ * Errors: MOOSE_ERROR_MISMATCH if the stream has other names; MOOSE_ERROR_STATE if the stream has
+ * finished; MOOSE_ERROR_RANGE as for moose_fit_new(). Cost: O(k^2) a row. */
 MOOSE_API moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x,
                                          const moose_vector *y, const moose_vector *weights,
                                          const moose_options *options);
@@ -52,6 +51,9 @@ MOOSE_API moose_status moose_stream_restart_pass(moose_stream *stream);
 /** Returns the number of columns of x. Cost: O(1). */
 MOOSE_API size_t moose_stream_predictors(const moose_stream *stream);
 
+/** As moose_model_names(): the first names that the stream was given. Cost: O(1). */
+MOOSE_API const char *const *moose_stream_names(const moose_stream *stream);
+
 /** Returns how many passes have ended. Cost: O(1). */
 MOOSE_API size_t moose_stream_passes(const moose_stream *stream);
 
@@ -63,8 +65,8 @@ MOOSE_API uint64_t moose_stream_rows(const moose_stream *stream);
  * per-row arrays. Cost: O(1). */
 MOOSE_API const moose_fit *moose_stream_fit(const moose_stream *stream);
 
-/** Returns whether moose_stream_residuals() is ready, as it is during the last two passes and after
- * them. Cost: O(1). */
+/** Returns whether moose_stream_residuals() is ready, as it is from two or three passes before
+ * the end. Cost: O(1). */
 MOOSE_API bool moose_stream_has_residuals(const moose_stream *stream);
 
 /** Fills the caller's arrays, each of `count` doubles, with the leverage and the residuals of a

@@ -40,7 +40,7 @@ void moose__add_quiet_rows(const double *trends, const double *variances, size_t
 
 /* The logarithm of each knot's variance over the floor's. They rise, to at most 0. */
 struct quiet {
-    double logs[QUIET_KNOTS + 1]; /* the last is at the floor */
+    double logs[QUIET_KNOTS];
 };
 
 /* `typical` is the variance of a typical row, in the units of the sums. */
@@ -55,9 +55,12 @@ static inline bool has_quiet_region(const struct quiet *quiet)
 static inline double quietness(const struct quiet *quiet, double trend)
 {
     const double place = at_most(quiet_place(trend), QUIET_KNOTS);
-    const int knot = (int)at_most(place, QUIET_KNOTS - 1);
-    const double share = place - knot;
-    return plain_exp((1 - share) * quiet->logs[knot] + share * quiet->logs[knot + 1]);
+    double logarithm = 0; /* a sum over every knot, since a look-up would not vectorise */
+#pragma GCC unroll 16
+    for (int knot = 0; knot < QUIET_KNOTS; knot++) {
+        logarithm += at_least(1 - fabs(place - knot), 0) * quiet->logs[knot];
+    }
+    return plain_exp(logarithm);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* The saved fields that every kind of fit shares (docs/saving.md). */
+/* The saved fields that every kind of fit shares (docs/format.md). */
 #ifndef MOOSE_ASSESSMENT_SAVING_H
 #define MOOSE_ASSESSMENT_SAVING_H
 

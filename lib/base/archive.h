@@ -1,5 +1,5 @@
 /* Saved data: tagged sections of little-endian 8-byte words, in an envelope with a checksum
- * (docs/saving.md).
+ * (docs/format.md).
  *
  * One function for each kind of object lists its fields. The same function measures, writes or
  * reads them, according to the archive that it is given. Writing stores nothing in the object, not

@@ -5,7 +5,7 @@
 moose_status moose__copy_names(const char *const *names, size_t count, struct arena *arena,
                                const char ***copy)
 {
-    *copy = TAKE_UNSET(arena, const char *, count);
+    *copy = TAKE(arena, const char *, count + 1);
     for (size_t j = 0; j < count; j++) {
         if (names[j] == NULL) {
             return FAIL(MOOSE_ERROR_ARGUMENT, "names[%zu] is NULL", j);
@@ -38,7 +38,7 @@ moose_status moose__transfer_names(struct archive *archive, const char ***names,
         return MOOSE_OK;
     }
     if (is_reading(archive)) {
-        *names = TAKE(arena, const char *, count);
+        *names = TAKE(arena, const char *, count + 1);
         TRY(moose__arena_status(arena));
     }
     for (size_t j = 0; j < count; j++) {

@@ -5,7 +5,7 @@
 #include "base/archive.h"
 #include "base/options.h"
 
-/* Copies `count` names into an arena. */
+/* Copies `count` names into an arena, and ends them with NULL. */
 moose_status moose__copy_names(const char *const *names, size_t count, struct arena *arena,
                                const char ***copy);
 

@@ -11,6 +11,7 @@ const struct kernels KERNELS = {
     .scale_rows = scale_rows,
     .add_products = add_products,
     .multiply = multiply,
+    .apply_triangle = apply_triangle,
     .quadratic = quadratic,
     .row_products = row_products,
     .add_dots = add_dots,

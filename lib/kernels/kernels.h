@@ -54,9 +54,11 @@ struct kernels {
     /* out += a'b, or its upper triangle only. */
     void (*add_products)(const struct panel *a, const struct panel *b, bool upper,
                          const struct panel *out);
-    /* out = a b. If b is a triangle, out may be a. */
-    void (*multiply)(const struct panel *a, const struct panel *b, bool triangle,
-                     const struct panel *out);
+    /* out = a b. */
+    void (*multiply)(const struct panel *a, const struct panel *b, const struct panel *out);
+    /* As moose__apply_bordered, or without a border if that is NULL. */
+    void (*apply_triangle)(const struct panel *a, const struct panel *triangle,
+                           const double *border);
     /* out[i] = 2 z U z' for each row z of a. */
     void (*quadratic)(const struct panel *a, const struct panel *form, double *out);
     /* out[i] = sum_j mask[j] a[i][j] b[i][j]. A NULL mask means ones. */

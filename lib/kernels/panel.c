@@ -114,8 +114,19 @@ void moose__apply_triangle(const struct panel *a, const struct panel *triangle)
     if (wide(a, a->cols)) {
         moose__blas_apply_triangle(a, triangle);
     } else {
-        const struct panel used = columns(triangle, 0, a->cols);
-        moose__kernels()->multiply(a, &used, true, a);
+        moose__kernels()->apply_triangle(a, triangle, NULL);
+    }
+}
+
+void moose__apply_bordered(const struct panel *a, const struct panel *triangle,
+                           const double *border)
+{
+    if (wide(a, a->cols)) {
+        const struct panel leading = columns(a, 0, a->cols - 1);
+        moose__kernels()->add_combination(&leading, border, column(a, leading.cols));
+        moose__blas_apply_triangle(&leading, triangle);
+    } else {
+        moose__kernels()->apply_triangle(a, triangle, border);
     }
 }
 
@@ -133,7 +144,7 @@ void moose__multiply(const struct panel *a, const struct panel *b, const struct 
     if (wide(a, b->cols)) {
         moose__blas_multiply(a, b, out);
     } else {
-        moose__kernels()->multiply(a, b, false, out);
+        moose__kernels()->multiply(a, b, out);
     }
 }
 

@@ -120,6 +120,9 @@ void moose__congruence(const struct panel *matrix, const struct panel *triangle,
                        const struct panel *out);
 /* a = a triangle, in place, over a's columns. */
 void moose__apply_triangle(const struct panel *a, const struct panel *triangle);
+/* The same for a triangle with one column fewer, and a last column `border` that ends in 1. */
+void moose__apply_bordered(const struct panel *a, const struct panel *triangle,
+                           const double *border);
 /* out = a b, which has b's columns. */
 void moose__multiply(const struct panel *a, const struct panel *b, const struct panel *out);
 

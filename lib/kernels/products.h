@@ -75,6 +75,7 @@ static void add_products(const struct panel *a, const struct panel *b, bool uppe
 struct multiplication {
     struct panel a, b, out;
     bool triangle;
+    const double *border; /* if not NULL, stands for b's last column, whose last element is 1 */
 };
 
 /* Columns j to j + width of a b, for `height` vectors of rows from i. They are stored, or, for a
@@ -82,14 +83,16 @@ struct multiplication {
 INLINE void multiply_tile(size_t width, size_t height, const struct multiplication *m, size_t i,
                           size_t j, bool quadratic)
 {
-    const size_t depth = m->triangle ? j + width : m->a.cols;
+    const bool bordered = m->border != NULL && j + width == m->b.cols;
+    const size_t depth = m->triangle ? j + width - bordered : m->a.cols;
     const double *right = column(&m->b, j);
+    const double *last = bordered ? m->border : right + (width - 1) * m->b.stride;
     fetch_lines(m->a.ahead, depth * TILE_COLUMNS * height / PRODUCTS_PER_LINE);
     lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
     for (size_t l = 0; l < depth; l++) {
         const lanes *left = lanes_at(column(&m->a, l) + i);
         UNROLLED (size_t c = 0; c < width; c++) {
-            const lanes factor = broadcast(right[c * m->b.stride + l]);
+            const lanes factor = broadcast(c + 1 < width ? right[c * m->b.stride + l] : last[l]);
             UNROLLED (size_t v = 0; v < height; v++) {
                 sums[c][v] = multiply_add(left[v], factor, sums[c][v]);
             }
@@ -97,6 +100,9 @@ INLINE void multiply_tile(size_t width, size_t height, const struct multiplicati
     }
     UNROLLED (size_t v = 0; v < height; v++) {
         lanes total = {0};
+        if (bordered) {
+            sums[width - 1][v] += lanes_at(column(&m->a, depth) + i)[v];
+        }
         UNROLLED (size_t c = 0; c < width; c++) {
             if (quadratic) {
                 total = multiply_add(sums[c][v], lanes_at(column(&m->a, j + c) + i)[v], total);
@@ -127,17 +133,23 @@ INLINE void multiply_panel(const struct multiplication *m, bool quadratic)
     FOR_ROW_TILES(m->a.rows, i, multiply_rows, m, i, quadratic);
 }
 
-static void multiply(const struct panel *a, const struct panel *b, bool triangle,
-                     const struct panel *out)
+static void multiply(const struct panel *a, const struct panel *b, const struct panel *out)
 {
-    multiply_panel(&(struct multiplication){*a, *b, *out, triangle}, false);
+    multiply_panel(&(struct multiplication){*a, *b, *out, false, NULL}, false);
+}
+
+static void apply_triangle(const struct panel *a, const struct panel *triangle,
+                           const double *border)
+{
+    multiply_panel(&(struct multiplication){*a, columns(triangle, 0, a->cols), *a, true, border},
+                   false);
 }
 
 static void quadratic(const struct panel *a, const struct panel *form, double *out)
 {
     memset(out, 0, padded(a->rows) * sizeof *out);
-    multiply_panel(&(struct multiplication){*a, columns(form, 0, a->cols), {.data = out}, true},
-                   true);
+    multiply_panel(
+        &(struct multiplication){*a, columns(form, 0, a->cols), {.data = out}, true, NULL}, true);
 }
 
 #endif

@@ -66,11 +66,3 @@ void moose__invert_triangle(const struct panel *high, const struct panel *low, c
         rank += is_kept;
     }
 }
-
-void moose__apply_bordered(const struct panel *a, const struct panel *triangle, const double *last)
-{
-    const struct panel leading = columns(a, 0, a->cols - 1);
-    const struct panel trailing = columns(a, a->cols - 1, 1);
-    moose__kernels()->multiply(a, PANEL(last, a->cols, 1, 0), false, &trailing);
-    moose__apply_triangle(&leading, triangle);
-}

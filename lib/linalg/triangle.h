@@ -18,7 +18,4 @@ void moose__solve_twofold_triangle(const struct panel *high, const struct panel 
 void moose__invert_triangle(const struct panel *high, const struct panel *low, const double *kept,
                             const struct panel *inverse, const struct panel *inverse_low);
 
-/* a = a [T, last], in place: T takes all of a's columns but the last. */
-void moose__apply_bordered(const struct panel *a, const struct panel *triangle, const double *last);
-
 #endif

@@ -1,4 +1,4 @@
-/* The saved sections of a stream's fitter (docs/saving.md). */
+/* The saved sections of a stream's fitter (docs/format.md). */
 #include "base/names.h"
 #include "linear/format_1.h"
 #include "linear/residual_pass.h"

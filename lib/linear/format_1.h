@@ -1,4 +1,4 @@
-/* Reading the parts of format 1 that differ from today's (docs/saving.md). Its basis had y as a
+/* Reading the parts of format 1 that differ from today's (docs/format.md). Its basis had y as a
  * column, which without an intercept came before the constant. */
 #ifndef MOOSE_LINEAR_FORMAT_1_H
 #define MOOSE_LINEAR_FORMAT_1_H

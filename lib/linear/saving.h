@@ -1,4 +1,4 @@
-/* The saved sections of a model, a fit and a fitter (docs/saving.md). */
+/* The saved sections of a model, a fit and a fitter (docs/format.md). */
 #ifndef MOOSE_LINEAR_SAVING_H
 #define MOOSE_LINEAR_SAVING_H
 

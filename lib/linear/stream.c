@@ -1,6 +1,7 @@
 #include <moose/stream.h>
 
 #include "base/files.h"
+#include "base/names.h"
 #include "linear/same_rows.h"
 #include "linear/saving.h"
 #include "linear/training_rows.h"
@@ -67,6 +68,33 @@ static moose_status check_chunk(const moose_stream *stream, const moose_matrix *
     return MOOSE_OK;
 }
 
+/* A stream takes the first names that it meets, and refuses others. */
+static moose_status share_names(moose_stream *stream, const moose_options *source)
+{
+    moose_model *model = &stream->fitter->fit->model;
+    const size_t count = model->basis.layout.predictors;
+    if (source == NULL || source->names == NULL) {
+        return MOOSE_OK;
+    }
+    SCRATCH(scratch);
+    struct arena *room = NEW(scratch, struct arena);
+    const char **names = NULL;
+    TRY(moose__arena_status(scratch));
+    TRY(moose__take_names(source, count, room, &names));
+    for (size_t j = 0; model->names != NULL && j < count; j++) {
+        if (strcmp(names[j], model->names[j]) != 0) {
+            return FAIL(MOOSE_ERROR_MISMATCH,
+                        "column %zu is named %.100s, but %.100s in the stream", j, names[j],
+                        model->names[j]);
+        }
+    }
+    if (model->names == NULL) {
+        moose__replace(&model->arena, NULL, scratch, room);
+        model->names = names;
+    }
+    return MOOSE_OK;
+}
+
 moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x, const moose_vector *y,
                                const moose_vector *weights, const moose_options *options)
 {
@@ -75,6 +103,7 @@ moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x, cons
     TRY(check_chunk(stream, x, y, weights, &sample));
     moose__clear_pass_sums(stream->fitter, &stream->chunk);
     TRY(moose__gather(moose__job(options), stream->fitter, &sample, &stream->chunk));
+    TRY(share_names(stream, options));
     moose__merge_pass_sums(stream->fitter, &stream->chunk, &stream->fitter->pass);
     return MOOSE_OK;
 }
@@ -104,6 +133,11 @@ moose_status moose_stream_restart_pass(moose_stream *stream)
 size_t moose_stream_predictors(const moose_stream *stream)
 {
     return stream ? stream->fitter->moments.layout.predictors : 0;
+}
+
+const char *const *moose_stream_names(const moose_stream *stream)
+{
+    return stream ? stream->fitter->fit->model.names : NULL;
 }
 
 size_t moose_stream_passes(const moose_stream *stream)
@@ -214,6 +248,8 @@ moose_status moose_stream_merge(moose_stream *stream, const moose_stream *other)
         return FAIL(MOOSE_ERROR_ARGUMENT, "a stream cannot be merged into itself");
     }
     TRY(check_mergeable(stream->fitter, other->fitter));
+    TRY(share_names(stream, &(moose_options){.names = other->fitter->fit->model.names,
+                                             .name_count = moose_stream_predictors(other)}));
     moose__merge_pass_sums(stream->fitter, &other->fitter->pass, &stream->fitter->pass);
     return MOOSE_OK;
 }

@@ -66,16 +66,18 @@ VECTORISED(fill_results, const struct measuring *, m)
         const double whitened = w > 0 ? whole : 0;
         const double h = row_leverage(w, square[i], tolerance);
         const double e = (whole - whitened + z[i]) * unit;
-        const double excess = w * variance[i] - w * square[i]; /* q - h */
-        const bool free = (w > 0) & (h < 1);
-        const bool holds_rss = w * z[i] * z[i] > most * (1 - h);
+        const double any_excess = w * variance[i] - w * square[i];
+        const double excess = w > 0 ? any_excess : 0; /* q - h */
+        const double free = h < 1 ? 1 : 0;
+        const double holds_rss = w * z[i] * z[i] > most * (1 - h) ? free : 0;
+        const double mark = h > REMOTE_LEVERAGE ? free : holds_rss;
         out.fitted[i] = centre + (whitened - z[i]) * unit;
         out.residuals[i] = e;
         out.leverage[i] = h;
         out.loo_residuals[i] = loo_residual(e, h);
-        residual_variance[i] = at_least(1 - h + (free ? excess : 0), (1 - h) * (1 - h));
-        remote[i] = (free & ((h > REMOTE_LEVERAGE) | holds_rss)) ? 1 : 0;
-        count += remote[i];
+        residual_variance[i] = at_least(1 - h + free * excess, (1 - h) * (1 - h));
+        remote[i] = mark;
+        count += mark;
     }
     *m->any_remote = count > 0;
 }

@@ -1,7 +1,6 @@
 #include "passes/penalty.h"
 
 #include "linalg/cholesky.h"
-#include "linalg/triangle.h"
 
 #include <math.h>
 #include <string.h>

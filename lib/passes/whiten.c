@@ -1,7 +1,6 @@
 #include "passes/whiten.h"
 
 #include "kernels/vectorised.h"
-#include "linalg/triangle.h"
 
 #include <string.h>
 

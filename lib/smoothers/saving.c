@@ -1,4 +1,4 @@
-/* The saved sections of a smoother (docs/saving.md). Its rows and its choices are saved, and
+/* The saved sections of a smoother (docs/format.md). Its rows and its choices are saved, and
  * loading fits them again, so no tree or filter is part of the format. */
 #include "linear/saving.h"
 #include "base/files.h"

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,8 +80,23 @@ def column_names(x: Any) -> Names:
     return names
 
 
-def predictor_names(given: Iterable[Hashable] | None, predictors: int) -> Names:
-    names = None if given is None else tuple(given)
+def name_text(label: Hashable) -> bytes:
+    """A label as the library keeps it."""
+    return str(label).encode(errors="backslashreplace").replace(b"\0", b"\\0")
+
+
+def saved_names(address: int | None) -> Names:
+    """From the library's array of them, which ends in NULL."""
+    if not address:
+        return None
+    texts = ctypes.cast(address, ctypes.POINTER(ctypes.c_char_p))
+    return tuple(
+        text.decode(errors="replace") for text in takewhile(lambda t: t is not None, texts)
+    )
+
+
+def predictor_names(given: Iterable[Hashable] | None, predictors: int, saved: int | None) -> Names:
+    names = saved_names(saved) if given is None else tuple(given)
     if names is not None and len(names) != predictors:
         raise ValueError(f"{len(names)} names for {predictors} predictors")
     return names
@@ -90,11 +106,12 @@ def matrix(name: str, data: Any, names: Names = None, times: Times = None) -> Ma
     """One-dimensional data is one column. A data frame's columns are picked by `names`, and
     those in `times`, and no others, must hold times."""
     if names is not None and (present := column_names(data)) not in (None, names):
-        if missing := set(names).difference(present or ()):
-            raise ValueError(
-                f"{name} lacks the training columns {sorted(missing, key=names.index)}"
-            )
-        data = _columns.select(data, names)
+        # Saved names are text, whatever the labels were.
+        labels: dict[Hashable, Hashable] = {name_text(c).decode(): c for c in present or ()}
+        labels.update((label, label) for label in present or ())
+        if missing := [label for label in names if label not in labels]:
+            raise ValueError(f"{name} lacks the training columns {missing}")
+        data = _columns.select(data, [labels[label] for label in names])
     array, found = _floats(name, data)
     if array.ndim == 1:
         array = array[:, np.newaxis]

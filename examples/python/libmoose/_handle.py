@@ -40,7 +40,9 @@ class Handle:
             self._free(self._pointer)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError(f"a {type(self).__name__} cannot be pickled; a Model or a Stream can")
+        raise TypeError(
+            f"a {type(self).__name__} cannot be pickled; a Fit, a Model, a Smoother or a Stream can"
+        )
 
     def _function(self, name: str) -> Any:
         return getattr(lib, self._prefix + name)

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
-from ._arrays import matrix
+from ._arrays import Names, matrix, name_text
 from ._native import ProgressCallback, check, lib, whole
 
 Progress = Callable[[float], object]
@@ -71,9 +71,10 @@ def run(
     outputs: tuple[Any, ...],
     allowed: Any = Control,
     brief: bool = False,
+    names: Names = None,
 ) -> None:
     """Calls function(*inputs, options, *outputs). A `brief` call is not watched for Ctrl-C."""
-    if brief and not options:
+    if brief and not options and names is None:
         check(function(*inputs, None, *outputs))
         return
     handle = ctypes.c_void_p()
@@ -86,6 +87,9 @@ def run(
                 raise TypeError(f"unexpected keyword {name!r}; the options here are {known}")
             if name != "progress":
                 check(getattr(lib, "moose_options_set_" + name)(handle, _SETTERS[name](value)))
+        if names is not None:
+            texts = (ctypes.c_char_p * len(names))(*map(name_text, names))
+            check(lib.moose_options_set_names(handle, texts, len(names)))
         progress = options.get("progress")
         # Only the main thread receives signals.
         if progress is not None or threading.current_thread() is threading.main_thread():

@@ -214,6 +214,7 @@ FUNCTIONS = {
     "moose_stream_end_pass": "status pointer",
     "moose_stream_restart_pass": "status pointer",
     "moose_stream_predictors": "size pointer",
+    "moose_stream_names": "pointer pointer",
     "moose_stream_passes": "size pointer",
     "moose_stream_rows": "uint64 pointer",
     "moose_stream_fit": "pointer pointer",

@@ -167,7 +167,7 @@ class Model(Handle):
         return hat
 
     def to_bytes(self) -> bytes:
-        """The C library's format, which holds no column names."""
+        """The C library's format, with the columns' names as text."""
         return self._save()
 
     def save(self, path: Path) -> None:
@@ -176,18 +176,22 @@ class Model(Handle):
 
     @staticmethod
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Model:
-        """`names` are the predictors', in their training order."""
+        """`names`, in the training order, stand in for any that were saved."""
         model = Model._new()
         model._load(saved)
-        model.names = predictor_names(names, model.predictors)
+        model.names = predictor_names(
+            names, model.predictors, lib.moose_model_names(model._pointer)
+        )
         return model
 
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Model:
-        """`names` are the predictors', in their training order."""
+        """`names`, in the training order, stand in for any that were saved."""
         model = Model._new()
         check(lib.moose_model_load_file(c_path(path), model._out()))
-        model.names = predictor_names(names, model.predictors)
+        model.names = predictor_names(
+            names, model.predictors, lib.moose_model_names(model._pointer)
+        )
         return model
 
     def _table(self) -> list[str]:

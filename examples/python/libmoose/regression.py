@@ -40,7 +40,8 @@ class Jackknife(Handle):
 
 
 class Fit(Handle):
-    """Made by fit(). It refers to its training x and weights, which some methods read again."""
+    """Made by fit(). It refers to its training x and weights, which some methods read again, and
+    pickles with them."""
 
     _prefix = "moose_fit_"
     _names: Names = None
@@ -165,6 +166,13 @@ class Fit(Handle):
         run(function, self._training(), options, fill(values))
         return values
 
+    def _keep(self, x: Matrix, weights: Vector | None, names: Names) -> None:
+        self._x, self._weights, self._names, self._times = x, weights, names, x.times
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = (self._x.array, self._weights and self._weights.array) if self.rows else ()
+        return _unpickle, (self._save(), *arrays), {"_names": self._names, "_times": self._times}
+
     def __repr__(self) -> str:
         model = self.model
         values = {
@@ -179,14 +187,21 @@ class Fit(Handle):
         return summary(title, values, self.flags, model._table())
 
 
+def _unpickle(saved: bytes, x: Floats | None = None, weights: Floats | None = None) -> Fit:
+    result = Fit._new()
+    result._load(saved)
+    if x is not None:
+        result._keep(*new_rows(x, weights, None, None), None)
+    return result
+
+
 def fit(
     x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, **options: Unpack[Regression]
 ) -> Fit:
     """Regresses y on the columns of x and, by default, an intercept. Weights are precisions."""
     result = Fit._new()
-    result._names = column_names(x)
-    result._x, _, result._weights = data = sample(x, y, weights)
-    result._times = result._x.times
+    data = sample(x, y, weights)
+    result._keep(data[0], data[2], column_names(x))
     brief = is_brief(result._x.rows, result._x.cols)
-    run(lib.moose_fit_new, data, options, (result._out(),), Regression, brief)
+    run(lib.moose_fit_new, data, options, (result._out(),), Regression, brief, result._names)
     return result

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, optional_vector, sample
+from ._arrays import Floats, Names, column_names, optional_vector, sample
 from ._handle import Handle, array, count, flags
-from ._native import check, choice, lib
-from ._options import PenaltyShape, run
+from ._native import Matrix, Vector, check, choice, lib
+from ._options import Control, PenaltyShape, run
 from ._summary import summary, table
+from .regression import Fit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,9 +34,12 @@ def penalty_rule(penalty: str | float | None, df: float | None, default: str) ->
 
 
 class RidgePath(Handle):
-    """Made by ridge_path(). Arrays have an element, or a row, for each penalty."""
+    """Made by ridge_path(). Arrays have an element, or a row, for each penalty.
+    It refers to its training data, which fit() reads again."""
 
     _prefix = "moose_ridge_path_"
+    _data: tuple[Matrix, Vector, Vector | None]
+    _names: Names
 
     size = count("The number of coefficients at each penalty.")
     count = count("The number of penalties.")
@@ -57,6 +61,23 @@ class RidgePath(Handle):
         check(lib.moose_ridge_path_choose(self._pointer, *rule, byref(penalty)))
         return penalty.value
 
+    def fit(
+        self,
+        penalty: str | float | None = None,
+        *,
+        df: float | None = None,
+        **options: Unpack[Control],
+    ) -> Fit:
+        """The whole fit at one penalty: a number, or that which choose() gives."""
+        chosen = c_double()
+        rule = penalty_rule(penalty, df, "press")
+        check(lib.moose_ridge_path_choose(self._pointer, *rule, byref(chosen)))
+        result = Fit._new()
+        result._keep(self._data[0], self._data[2], self._names)
+        inputs = (self._pointer, chosen, *self._data)
+        run(lib.moose_ridge_path_fit, inputs, options, (result._out(),), names=self._names)
+        return result
+
     def __repr__(self) -> str:
         columns = {"penalty": self.penalties, "df": self.df(), "PRESS": self.press, "GCV": self.gcv}
         step = max(1, self.count // 10)
@@ -74,7 +95,8 @@ def ridge_path(
     **options: Unpack[PenaltyShape],
 ) -> RidgePath:
     """Fits at each of `penalties`: by default 100, from almost no shrinkage to almost complete."""
-    inputs = (*sample(x, y, weights), optional_vector("penalties", penalties))
     result = RidgePath._new()
+    result._data, result._names = sample(x, y, weights), column_names(x)
+    inputs = (*result._data, optional_vector("penalties", penalties))
     run(lib.moose_ridge_path_new, inputs, options, (result._out(),), PenaltyShape)
     return result

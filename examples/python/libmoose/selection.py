@@ -25,6 +25,7 @@ from ._handle import Handle, count, number
 from ._native import Matrix, Vector, check, choice, explain, lib, whole
 from ._options import Control, Design, run
 from ._summary import summary, table
+from .regression import Fit
 from .stream import TrainingRows
 from .validation import fold_codes
 
@@ -79,6 +80,14 @@ class Candidates(Handle):
         coefficients = np.empty(self._intercept + self._data[0].cols)
         check(self._of_one("coefficients", index, *fill(coefficients)))
         return coefficients
+
+    def fit(self, index: int, **options: Unpack[Control]) -> Fit:
+        """One candidate's whole fit, which takes rows with all the columns."""
+        result = Fit._new()
+        result._keep(self._data[0], self._data[2], self._names)
+        inputs = (self._pointer, self._position(index), *self._data)
+        run(lib.moose_candidates_fit, inputs, options, (result._out(),), names=self._names)
+        return result
 
     def values(self, criterion: str) -> Floats:
         """Each candidate's "rss", "r2", "adjusted_r2", "cp", "cp_mean_error",
@@ -200,10 +209,13 @@ class Candidates(Handle):
         check(lib.moose_candidates_select(*inputs, byref(index)))
         return index.value
 
-    def _of_one(self, name: str, index: int, *arguments: Any) -> Any:
+    def _position(self, index: int) -> int:
         if not -self.count <= index < self.count:
             raise IndexError(f"there is no candidate {index} among {self.count}")
-        return self._function(name)(self._pointer, range(self.count)[index], *arguments)
+        return range(self.count)[index]
+
+    def _of_one(self, name: str, index: int, *arguments: Any) -> Any:
+        return self._function(name)(self._pointer, self._position(index), *arguments)
 
     def __repr__(self) -> str:
         indices = range(self.count)

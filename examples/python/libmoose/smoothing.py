@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample
-from ._handle import Handle, PartialGetter, array, count, flags, number
-from ._native import SIZE_MAX, choice, lib, whole
+from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample, saved_names
+from ._handle import Handle, PartialGetter, Path, array, c_path, count, flags, number
+from ._native import SIZE_MAX, check, choice, lib, whole
 from ._options import Control, Design, run
-from ._summary import summary, table, terms, with_partial
+from ._summary import summary, with_partial
+from .model import Model
 from .projection import Projection
 from .ridge import penalty_rule
 
@@ -22,13 +23,12 @@ if TYPE_CHECKING:
 
 
 class Smoother(Handle):
-    """Made by spline(), neighbours(), gls(), ar1() or matrix_smoother()."""
+    """Made by spline(), neighbours(), gls(), ar1() or matrix_smoother(). It pickles."""
 
     _prefix = "moose_smoother_"
-    _kind: str
+    _kind = "loaded"
     _names: Names
-    _times: Times
-    _predictors: int
+    _times: Times = None
 
     rows = count("The length of the per-row arrays.")
     observations = count("The number of training rows with a positive weight.")
@@ -38,6 +38,7 @@ class Smoother(Handle):
     loo_residuals = array("Each row's error given the other rows.", "rows")
     total_weight = number("The sum of the weights: n without weights.")
     rss = number("The residual sum of squares.")
+    r2 = number("1 - RSS / TSS.")
     press = number("The sum, not the mean, of the squared leave-one-out residuals.")
     partial_loo_mse = PartialGetter("The leave-one-out MSE of the predictable rows, and how many.")
     gcv = number("Generalised cross-validation's error.")
@@ -47,6 +48,15 @@ class Smoother(Handle):
     coefficients = array("The coefficients of generalised least squares.", "size")
     standard_errors = array("The standard errors of generalised least squares.", "size")
     flags = flags()
+
+    @property
+    def model(self) -> Model | None:
+        """The model of generalised least squares, with its tests; None for other smoothers."""
+        if (pointer := lib.moose_smoother_model(self._pointer)) is None:
+            return None
+        model = Model._new(pointer, owner=self)
+        model.names, model._times = self._names, self._times
+        return model
 
     def cp(self, variance: float) -> float:
         """Mallows's Cp, given the variance of a smoother with little bias."""
@@ -76,18 +86,45 @@ class Smoother(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "classical",
+        estimator: str = "shrunk",
         **options: Unpack[Control],
     ) -> Projection:
-        """The error to expect on these rows, less smoothing bias, by "classical" or "rohlfs"."""
+        """As Model.project()."""
         rows = new_rows(x, weights, self._names, self._times)
         inputs = (self._pointer, *rows, choice("estimator", estimator))
         projection = Projection._new()
         run(lib.moose_smoother_project, inputs, options, (projection._out(),))
         return projection
 
+    def to_bytes(self) -> bytes:
+        """The C library's format, which holds the training rows."""
+        return self._save()
+
+    def save(self, path: Path) -> None:
+        """Writes the C library's format, replacing the file atomically."""
+        check(lib.moose_smoother_save_file(self._pointer, c_path(path)))
+
+    @staticmethod
+    def from_bytes(saved: bytes) -> Smoother:
+        smoother = Smoother._new()
+        smoother._load(saved)
+        smoother._names = saved_names(lib.moose_smoother_names(smoother._pointer))
+        return smoother
+
+    @staticmethod
+    def load(path: Path) -> Smoother:
+        smoother = Smoother._new()
+        check(lib.moose_smoother_load_file(c_path(path), smoother._out()))
+        smoother._names = saved_names(lib.moose_smoother_names(smoother._pointer))
+        return smoother
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {"_kind": self._kind, "_names": self._names, "_times": self._times}
+        return Smoother.from_bytes, (self.to_bytes(),), state
+
     def __repr__(self) -> str:
         values = {
+            "R2": self.r2,
             "df (trace)": self.df(),
             "training MSE": self.rss / self.total_weight,
             **with_partial(
@@ -96,11 +133,7 @@ class Smoother(Handle):
             "GCV": self.gcv,
             **({"penalty": self.penalty, "knots": self.knots} if self.knots else {}),
         }
-        lines = []
-        if self.size:
-            names = terms(self._names, self._predictors, self.size > self._predictors)
-            columns = {"coefficient": self.coefficients, "standard error": self.standard_errors}
-            lines = table({"": names, **columns})
+        lines = model._table() if (model := self.model) else []
         title = f"Smoother ({self._kind}) of {self.observations} rows"
         return summary(title, values, self.flags, lines)
 
@@ -114,9 +147,9 @@ def _smoother(
 ) -> Smoother:
     result = Smoother._new()
     views = sample(*data)
-    result._kind, result._names, result._predictors = kind, column_names(data[0]), views[0].cols
-    result._times = views[0].times
-    run(result._function("new_" + kind), (*views, *choices), options, (result._out(),), allowed)
+    result._kind, result._names, result._times = kind, column_names(data[0]), views[0].times
+    function = result._function("new_" + kind)
+    run(function, (*views, *choices), options, (result._out(),), allowed, names=result._names)
     return result
 
 

@@ -71,7 +71,8 @@ class Stream(Handle):
             data = further_sample(x, y, weights, self.names, self._times)
             names = self.names or column_names(x)
             brief = is_brief(data[0].rows, data[0].cols)
-            run(lib.moose_stream_feed, (self._pointer, *data), options, (), brief=brief)
+            first = None if self.names else names
+            run(lib.moose_stream_feed, (self._pointer, *data), options, (), Control, brief, first)
             self.names = names
             if self._times is None and data[0].rows:
                 self._times = data[0].times
@@ -124,7 +125,7 @@ class Stream(Handle):
             self._times = other._times if self._times is None else self._times
 
     def to_bytes(self) -> bytes:
-        """The C library's format, which holds no rows and no column names."""
+        """The C library's format, with the columns' names as text."""
         with self._lock:
             return self._save()
 
@@ -136,14 +137,18 @@ class Stream(Handle):
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Stream:
         stream = Stream._new()
         stream._load(saved)
-        stream.names = predictor_names(names, stream.predictors)
+        stream.names = predictor_names(
+            names, stream.predictors, lib.moose_stream_names(stream._pointer)
+        )
         return stream
 
     @staticmethod
     def load(path: Path, names: Iterable[Hashable] | None = None) -> Stream:
         stream = Stream._new()
         check(lib.moose_stream_load_file(c_path(path), stream._out()))
-        stream.names = predictor_names(names, stream.predictors)
+        stream.names = predictor_names(
+            names, stream.predictors, lib.moose_stream_names(stream._pointer)
+        )
         return stream
 
     def _locked(self, function: Any, *arguments: Any) -> None:

@@ -133,7 +133,7 @@ def test_fold_labels_must_be_aligned_and_present(data, close):
 
 def test_a_handle_cannot_be_duplicated(data):
     with pytest.raises(TypeError, match="cannot be pickled"):
-        copy.copy(libmoose.fit(data.x, data.y))
+        copy.copy(libmoose.ridge_path(data.x, data.y))
 
 
 def test_progress_runs_to_one_and_an_exception_cancels():

@@ -255,7 +255,7 @@ static moose_status scan_block(void *context, const struct block *block)
     for (size_t t = 0; t < tiles; t++) {
         const size_t tile = (block->first / SCAN_POINTS + t) % tiles;
         const struct panel points = tile_at(searching, tile);
-        moose__kernels()->multiply(&points, &queries, false, &products);
+        moose__kernels()->multiply(&points, &queries, &products);
         screen_tile(&(struct screening){searching, scanners, &products, tile * SCAN_POINTS});
     }
     for (size_t q = 0; q < block->count; q++) {
