@@ -76,7 +76,7 @@ VECTORISED(fill_rows, const struct summing *, summing)
         const double h = w * at_least(row.variance, 0);
         const double found = in.spare[i];
         const double quiet = any_quiet != 0 ? found : 1;
-        const double usable = (w > 0) & (fabs(row.signal) >= 0) ? w : NAN;
+        const double usable = ((w > 0) & (fabs(row.signal) >= 0)) ? w : NAN;
         leverage[i] = w > 0 ? h : 0;
         noise[i] = row_noise(&e, row, quiet, usable);
         estimation[i] = row_estimation(&e, row, quiet);

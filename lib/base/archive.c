@@ -233,11 +233,8 @@ moose_status moose__expect_words(const struct archive *archive, size_t words)
                     "or each other");
     }
     char tag[WORD + 1] = {0};
-    for (size_t i = 0; i < WORD && archive->unknown[i] != 0; i++) {
-        tag[i] = archive->unknown[i] >= '0' && archive->unknown[i] <= 'Z'
-                     ? (char)archive->unknown[i]
-                     : '?';
-    }
+    memcpy(tag, archive->unknown, WORD);
+    tag[strspn(tag, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] = '\0';
     return FAIL(
         MOOSE_ERROR_FORMAT,
         "the saved data has a section %s where this libmoose knows none; it needs a newer release",

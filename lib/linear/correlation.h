@@ -21,7 +21,7 @@ moose_status moose__factor_covariance(struct job job, const moose_matrix *covari
 
 /* The rows of a series from position `first`, without those before and after. It lies over three
  * columns of `room`. */
-struct correlation moose__piece_of_series(const struct correlation *series, size_t first,
+struct correlation moose__piece_of_series(const struct correlation *whole, size_t first,
                                           const struct panel *room);
 
 /* out = L^-1 a; and out = L^-T a. */

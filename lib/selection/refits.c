@@ -38,7 +38,9 @@ static moose_status order_rows(struct refits *refits, size_t count)
     *rows = (struct groups){count, TAKE(refits->arena, size_t, count + 1),
                             TAKE_UNSET(refits->arena, size_t, folds->starts[folds->count])};
     refits->folds = TAKE(refits->arena, size_t, count);
-    TRY(moose__arena_status(refits->arena));
+    if (rows->starts == NULL || rows->rows == NULL || refits->folds == NULL) {
+        return FAIL_MEMORY();
+    }
     size_t front = 0;
     rows->starts[count] = folds->starts[folds->count];
     for (size_t fold = 0; fold < folds->count; fold++) {
@@ -64,7 +66,9 @@ static moose_status push_level(struct refits *refits, struct job job, size_t fir
     struct level *level = &refits->levels[refits->depth];
     if (level->outside.gram.data == NULL) {
         level->outside = take_moments(refits->arena, layout);
-        TRY(moose__arena_status(refits->arena));
+        if (level->outside.frame.centre == NULL) {
+            return FAIL_MEMORY();
+        }
     }
     if (refits->depth++ > 0) {
         memcpy(level->outside.frame.centre, level[-1].outside.frame.centre,

@@ -97,9 +97,10 @@ static moose_status write_smoother(struct archive *archive, void *handle)
                                                 .knot_x = spline->knot_x,
                                                 .own_penalty = spline->penalty};
     }
-    TRY(transfer_data(archive, &saved, NULL));
+    SCRATCH(unused);
+    TRY(transfer_data(archive, &saved, unused));
     if (saved.id != SMOOTHER_GLS) {
-        return transfer_choices(archive, &saved, NULL);
+        return transfer_choices(archive, &saved, unused);
     }
     transfer_gls_rows(archive, smoother);
     return moose__model_format.write(archive, smoother->gls.model);

@@ -19,7 +19,8 @@ VECTORISED(fill_variances, const struct reading *, reading)
     const double *weight = reader->weight;
     const double *leverage = reading->pass->smoother->results.leverage + reader->first;
     const double known = reading->pass->borrowed != NULL;
-    const double *borrowed = known != 0 ? reading->pass->borrowed + reader->first : weight;
+    const double *borrowed =
+        reading->pass->borrowed ? reading->pass->borrowed + reader->first : weight;
     double *variance = column(&reader->spare, SPARE_VARIANCE);
     double *residual_variance = column(&reader->spare, SPARE_RESIDUAL_VARIANCE);
 #pragma omp simd

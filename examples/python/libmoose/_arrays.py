@@ -4,7 +4,6 @@ import ctypes
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,9 +89,10 @@ def saved_names(address: int | None) -> Names:
     if not address:
         return None
     texts = ctypes.cast(address, ctypes.POINTER(ctypes.c_char_p))
-    return tuple(
-        text.decode(errors="replace") for text in takewhile(lambda t: t is not None, texts)
-    )
+    names: list[str] = []
+    while (text := texts[len(names)]) is not None:
+        names.append(text.decode(errors="replace"))
+    return tuple(names)
 
 
 def predictor_names(given: Iterable[Hashable] | None, predictors: int, saved: int | None) -> Names:

@@ -101,7 +101,7 @@ static double weigh_residuals(const struct fitter *fitter, const struct assessed
     for (size_t i = 0; i < padded(reader->values.rows); i++) {
         const double e = reader->root[i] * (rows->results.residuals[i] * scale);
         free[i] *= spare;
-        residual[i] = (reader->root[i] > 0) & (free[i] > 0) ? e : 0;
+        residual[i] = ((reader->root[i] > 0) & (free[i] > 0)) ? e : 0;
         rss += residual[i] * residual[i];
     }
     return rss;
