@@ -23,31 +23,16 @@
 #include <moose/projection.h>
 #include <moose/search.h>
 
-/** Criteria that need no further look at the rows. Here r is a candidate's rank, the intercept
- * included, and s2 is moose_candidates_variance(). Less is better, except for the two R2. */
-typedef enum {
-    MOOSE_CRITERION_RSS = 1,         /**< The residual sum of squares. */
-    MOOSE_CRITERION_CP = 2,          /**< Mallows's Cp: RSS / s2 - n + 2 r. */
-    MOOSE_CRITERION_R2 = 3,          /**< As moose_fit_r2(). */
-    MOOSE_CRITERION_ADJUSTED_R2 = 4, /**< As moose_fit_adjusted_r2(). */
-    /** RSS - n s2 + 2 r s2: estimates the summed squared error of the fitted means. */
-    MOOSE_CRITERION_CP_MEAN_ERROR = 5,
-    /** RSS + 2 r s2: estimates the summed squared error on new outcomes at the training rows. */
-    MOOSE_CRITERION_CP_PREDICTION_ERROR = 6,
-    MOOSE_CRITERION_AIC = 7, /**< As moose_fit_aic(). */
-    MOOSE_CRITERION_BIC = 8, /**< As moose_fit_bic(). */
-    MOOSE_CRITERION_GCV = 9  /**< As moose_fit_gcv(). */
-} moose_criterion;
-
 /** The models that a search found. */
 typedef struct moose_candidates moose_candidates;
 
 /** Finds and fits the candidates of `search`. NULL `weights` mean all ones; a row of weight 0 is
  * not counted and may hold NaN. No input is kept; the caller frees `*candidates`.
  *
- * Errors: MOOSE_ERROR_ARGUMENT if the search names a column that x lacks, or leaves no candidate;
- * MOOSE_ERROR_LIMIT if it is beyond moose_search_set_limit(). Cost: O(n k^2) once, and O(k^3) time
- * and O(k^2) memory; best subsets take up to O(2^k) time and O(k^3) memory. */
+ * Errors: MOOSE_ERROR_ARGUMENT if the search names a column that x lacks, leaves no candidate, or
+ * seeks the best model by a criterion that x has too few rows for; MOOSE_ERROR_LIMIT if it is beyond
+ * moose_search_set_limit(). Cost: O(n k^2) once, and O(k^3) time and O(k^2) memory; best subsets and
+ * the best model take up to O(2^k) time and O(k^3) memory. */
 MOOSE_API moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
                                             const moose_vector *weights, const moose_search *search,
                                             const moose_options *options,

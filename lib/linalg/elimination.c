@@ -102,7 +102,58 @@ bool moose__eliminate(struct elimination *elimination, size_t position)
     return true;
 }
 
+moose_status moose__eliminate_up_to(struct job job, struct elimination *elimination, size_t end)
+{
+    for (size_t position = elimination->rank; position < end; position++) {
+        (void)moose__eliminate(elimination, position);
+        TRY(moose__report(job, (double)position / (double)end));
+    }
+    return MOOSE_OK;
+}
+
+void moose__discard_columns(struct elimination *elimination, size_t end)
+{
+    const size_t rank = elimination->rank;
+    const size_t later = elimination->count - end;
+    memmove(elimination->columns + rank, elimination->columns + end, later * sizeof(size_t));
+    memmove(elimination_column(elimination, rank), elimination_column(elimination, end),
+            (later + 1) * elimination->factor->rows * sizeof(double));
+    elimination->count = rank + later;
+}
+
 double moose__prefix_rss(const struct elimination *elimination, size_t rank)
 {
     return elimination->factor->rss + squares_below(elimination, elimination->count, rank);
+}
+
+size_t moose__orthonormalise(const struct panel *vectors, double noise)
+{
+    size_t rank = 0;
+    for (size_t j = 0; j < vectors->cols; j++) {
+        double *vector = column(vectors, j);
+        for (size_t l = 0; l < j; l++) {
+            const double *earlier = column(vectors, l);
+            const double amount = dot(earlier, vector, vectors->rows);
+            for (size_t i = 0; i < vectors->rows; i++) {
+                vector[i] -= amount * earlier[i];
+            }
+        }
+        const double length = sqrt(dot(vector, vector, vectors->rows));
+        const double scale = length > noise ? 1 / length : 0;
+        for (size_t i = 0; i < vectors->rows; i++) {
+            vector[i] *= scale;
+        }
+        rank += length > noise;
+    }
+    return rank;
+}
+
+double moose__squares_along(const struct panel *vectors, const double *y)
+{
+    double squares = 0;
+    for (size_t j = 0; j < vectors->cols; j++) {
+        const double amount = dot(column(vectors, j), y, vectors->rows);
+        squares += amount * amount;
+    }
+    return squares;
 }

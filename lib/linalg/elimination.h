@@ -3,6 +3,7 @@
 #ifndef MOOSE_LINALG_ELIMINATION_H
 #define MOOSE_LINALG_ELIMINATION_H
 
+#include "base/job.h"
 #include "kernels/panel.h"
 
 /* Q'[X, y] for centred columns of about unit length, where Q spans X. */
@@ -43,11 +44,24 @@ bool moose__is_explained(const struct elimination *elimination, size_t position)
  * left of it, and returns false. Columns after `position` keep their places. */
 bool moose__eliminate(struct elimination *elimination, size_t position);
 
+/* Does that for each column beyond the triangle and before `end`, in turn. */
+moose_status moose__eliminate_up_to(struct job job, struct elimination *elimination, size_t end);
+
+/* Removes the columns beyond the triangle and before `end`. */
+void moose__discard_columns(struct elimination *elimination, size_t end);
+
 /* The RSS of the first `rank` columns of the triangle. */
 double moose__prefix_rss(const struct elimination *elimination, size_t rank);
 
 /* The coefficients of a column on the first `rank` of the triangle. */
 void moose__regress(const struct elimination *elimination, size_t position, size_t rank,
                     double *coefficients);
+
+/* Gram and Schmidt's method, in place and for any stride. A column of which no more than `noise` is
+ * left becomes 0. Returns the number of the others. */
+size_t moose__orthonormalise(const struct panel *vectors, double noise);
+
+/* The squared length of y's projection on such columns. */
+double moose__squares_along(const struct panel *vectors, const double *y);
 
 #endif

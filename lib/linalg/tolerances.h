@@ -35,6 +35,9 @@ static const double MAX_PLAIN_PER_ROW = 1e4;
  * products that made them, and far below the 1e-8 that the root of a penalty matrix can resolve. */
 static const double LEAST_QR_PIVOT = 1e-10;
 
+/* A term this small, relative to a dependent column, is no part of what it depends on. */
+static const double NEGLIGIBLE_DEPENDENCE = 1e-11;
+
 /* Above this leverage a row is remote: 1 - h, found by subtraction, would keep under 13 digits. */
 static const double REMOTE_LEVERAGE = 0.99;
 /* No rounding error excuses more than this. */

@@ -71,8 +71,19 @@ static moose_status summarise(const moose_model *fullest, const struct candidate
     return moose__set_rss(summary, candidate->rss, fullest->outcome.rounding);
 }
 
+/* Also sets the flags that say why there is none. */
+static moose_status set_variance(moose_candidates *candidates, double variance, uint32_t *why_none)
+{
+    const moose_model *model = &candidates->fitter->fit->model;
+    struct summary fullest = model->summary;
+    TRY(moose__set_rss(&fullest, model->outcome.rss, model->outcome.rounding));
+    *why_none = variance > 0 ? 0 : fullest.flags & (MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
+    candidates->variance = variance > 0 ? variance : *why_none ? NAN : fullest.variance;
+    return MOOSE_OK;
+}
+
 static moose_status set_criteria(moose_candidates *candidates, const moose_vector *weights,
-                                 double variance)
+                                 uint32_t why_no_variance)
 {
     const moose_model *model = &candidates->fitter->fit->model;
     for (size_t criterion = MOOSE_CRITERION_RSS; criterion < CRITERIA; criterion++) {
@@ -83,11 +94,6 @@ static moose_status set_criteria(moose_candidates *candidates, const moose_vecto
     for (size_t i = 0; weights != NULL && i < weights->size; i++) {
         start.log_weights += vector_at(weights, i) > 0 ? log(vector_at(weights, i)) : 0;
     }
-    struct summary fullest = start;
-    TRY(moose__set_rss(&fullest, model->outcome.rss, model->outcome.rounding));
-    const uint32_t why_no_variance =
-        variance > 0 ? 0 : fullest.flags & (MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
-    candidates->variance = variance > 0 ? variance : why_no_variance ? NAN : fullest.variance;
     for (size_t c = 0; c < candidates->count; c++) {
         struct summary summary = start;
         TRY(summarise(model, &candidates->list[c], &summary));
@@ -120,12 +126,14 @@ moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
     TRY(moose__arena_status(scratch));
     TRY(moose__fitter_new(x->cols, job.options, &made->arena, &made->fitter));
     made->fitter->pass.gathered.fingerprint = true;
-    const double fitted = search->strategy == MOOSE_STRATEGY_BEST_SUBSETS ? 0.1 : 0.7;
+    const double fitted = is_exhaustive(search) ? 0.1 : 0.7;
     TRY(moose__run_fitter(moose__job_part(job, 0, fitted), made->fitter, &sample, STAGE_RESIDUALS));
     TRY(moose__factor_init(&made->factor, made->fitter, &made->arena));
+    uint32_t why_no_variance = 0;
+    TRY(set_variance(made, search->variance, &why_no_variance));
     TRY(moose__find_candidates(moose__job_part(job, fitted, 0.9), search, made));
     TRY(moose__visit_chains(moose__job_part(job, 0.9, 1), made, measure_chain, made->list));
-    TRY(set_criteria(made, weights, search->variance));
+    TRY(set_criteria(made, weights, why_no_variance));
     *candidates = moose__release(scratch, made);
     return MOOSE_OK;
 }

@@ -1,13 +1,16 @@
 #include "selection/search.h"
 
+#include "base/groups.h"
 #include "base/sizes.h"
 #include "base/views.h"
 
 #include <math.h>
 #include <string.h>
 
+/* Beyond these, hard cases take many minutes. */
 enum {
-    DEFAULT_LIMIT = 50 /* beyond this, hard cases take many minutes */
+    SUBSETS_LIMIT = 50,
+    MODEL_LIMIT = 100
 };
 
 /* So many can be searched in seconds even if no bound prunes any. */
@@ -16,7 +19,7 @@ static const double FEW_SUBSETS = 1e8;
 moose_status moose_search_new(moose_strategy strategy, moose_search **search)
 {
     CLEAR_OUTPUT(search);
-    if (strategy < MOOSE_STRATEGY_NESTED || strategy > MOOSE_STRATEGY_LIST) {
+    if (strategy < MOOSE_STRATEGY_NESTED || strategy > MOOSE_STRATEGY_BEST_MODEL) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a strategy", (int)strategy);
     }
     SCRATCH(scratch);
@@ -24,7 +27,8 @@ moose_status moose_search_new(moose_strategy strategy, moose_search **search)
     TRY(moose__arena_status(scratch));
     made->strategy = strategy;
     made->max_size = SIZE_MAX;
-    made->limit = DEFAULT_LIMIT;
+    made->limit = strategy == MOOSE_STRATEGY_BEST_MODEL ? MODEL_LIMIT : SUBSETS_LIMIT;
+    made->criterion = MOOSE_CRITERION_BIC;
     *search = moose__release(scratch, made);
     return MOOSE_OK;
 }
@@ -61,6 +65,49 @@ moose_status moose_search_set_forced(moose_search *search, const size_t *columns
     TRY(moose__arena_status(scratch));
     TRY(copy_columns(columns, count, room, &search->forced));
     search->forced_room = moose__replace(&search->arena, search->forced_room, scratch, room);
+    return MOOSE_OK;
+}
+
+moose_status moose_search_set_blocks(moose_search *search, const size_t *labels, size_t count)
+{
+    REQUIRE(search);
+    if (count > 0) {
+        REQUIRE(labels);
+    }
+    if (count > MAX_COLUMNS) {
+        return FAIL(MOOSE_ERROR_LIMIT, "there are %zu block labels, but x has at most %d columns",
+                    count, MAX_COLUMNS);
+    }
+    SCRATCH(scratch);
+    struct groups groups;
+    struct arena *room = NEW(scratch, struct arena);
+    TRY(moose__group_rows(labels, NULL, count, scratch, &groups));
+    size_t *blocks = TAKE_UNSET(room, size_t, count);
+    TRY(moose__arena_status(room));
+    for (size_t g = 0; g < groups.count; g++) {
+        for (size_t i = groups.starts[g]; i < groups.starts[g + 1]; i++) {
+            blocks[groups.rows[i]] = groups.rows[groups.starts[g]];
+        }
+    }
+    search->blocks = count > 0 ? blocks : NULL;
+    search->labelled = count;
+    search->block_room = moose__replace(&search->arena, search->block_room, scratch, room);
+    return MOOSE_OK;
+}
+
+moose_status moose_search_set_criterion(moose_search *search, moose_criterion criterion)
+{
+    REQUIRE(search);
+    if (search->strategy != MOOSE_STRATEGY_BEST_MODEL) {
+        return FAIL(MOOSE_ERROR_STATE, "only the search for the best model takes a criterion");
+    }
+    if (criterion != MOOSE_CRITERION_CP &&
+        (criterion < MOOSE_CRITERION_CP_MEAN_ERROR || criterion > MOOSE_CRITERION_BIC)) {
+        return FAIL(MOOSE_ERROR_ARGUMENT,
+                    "the best model is sought by Cp, AIC or BIC; for another criterion, select "
+                    "among best subsets");
+    }
+    search->criterion = criterion;
     return MOOSE_OK;
 }
 
@@ -108,14 +155,29 @@ moose_status moose_search_set_limit(moose_search *search, size_t columns)
     return MOOSE_OK;
 }
 
-size_t moose__mark_columns(const struct column_list *list, bool *marks)
+void moose__mark_columns(const struct column_list *list, bool *marks)
 {
-    size_t fresh = 0;
     for (size_t i = 0; i < list->count; i++) {
-        fresh += !marks[list->columns[i]];
         marks[list->columns[i]] = true;
     }
-    return fresh;
+}
+
+static size_t block_of(const moose_search *search, size_t column)
+{
+    return search->blocks ? search->blocks[column] : column;
+}
+
+size_t moose__mark_blocks(const moose_search *search, size_t columns, bool *marks)
+{
+    size_t count = 0;
+    for (size_t j = 0; j < columns && search->blocks != NULL; j++) {
+        marks[search->blocks[j]] |= marks[j];
+    }
+    for (size_t j = 0; j < columns; j++) {
+        marks[j] = marks[block_of(search, j)];
+        count += marks[j];
+    }
+    return count;
 }
 
 static moose_status check_columns(const struct column_list *list, size_t columns)
@@ -151,19 +213,28 @@ moose_status moose__check_search(const moose_search *search, size_t columns)
     if (search->strategy == MOOSE_STRATEGY_LIST && search->listed == 0) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "the list has no candidates");
     }
+    if (search->blocks != NULL && search->labelled != columns) {
+        return FAIL(MOOSE_ERROR_SHAPE, "the search has %zu block labels, but x has %zu columns",
+                    search->labelled, columns);
+    }
     bool marks[MAX_COLUMNS];
     memset(marks, 0, columns);
-    const size_t forced = moose__mark_columns(&search->forced, marks);
+    moose__mark_columns(&search->forced, marks);
+    const size_t forced = moose__mark_blocks(search, columns, marks);
     if (forced > search->max_size) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "%zu columns are forced in, but the largest size is %zu",
                     forced, search->max_size);
     }
-    if (search->strategy == MOOSE_STRATEGY_BEST_SUBSETS && columns - forced > search->limit &&
-        !few_subsets(columns - forced, search->max_size - forced)) {
+    size_t free = 0;
+    for (size_t j = 0; j < columns; j++) {
+        free += !marks[j] && block_of(search, j) == j;
+    }
+    if (is_exhaustive(search) && free > search->limit &&
+        !few_subsets(free, search->max_size - forced)) {
         return FAIL(MOOSE_ERROR_LIMIT,
-                    "best subsets of %zu columns is beyond the limit of %zu: cap the size, search "
+                    "an exact search of %zu %s is beyond the limit of %zu: cap the size, search "
                     "stepwise, or raise it with moose_search_set_limit()",
-                    columns - forced, search->limit);
+                    free, search->blocks ? "blocks" : "columns", search->limit);
     }
     return MOOSE_OK;
 }

@@ -163,6 +163,8 @@ FUNCTIONS = {
     "moose_search_new": "status enum pointer",
     "moose_search_free": "void pointer",
     "moose_search_set_forced": "status pointer pointer size",
+    "moose_search_set_blocks": "status pointer pointer size",
+    "moose_search_set_criterion": "status pointer enum",
     "moose_search_set_max_size": "status pointer size",
     "moose_search_add_candidate": "status pointer pointer size",
     "moose_search_set_variance": "status pointer double",
@@ -228,17 +230,6 @@ FUNCTIONS = {
 }
 
 ENUMS = {
-    "criterion": {
-        "rss": 1,
-        "cp": 2,
-        "r2": 3,
-        "adjusted_r2": 4,
-        "cp_mean_error": 5,
-        "cp_prediction_error": 6,
-        "aic": 7,
-        "bic": 8,
-        "gcv": 9,
-    },
     "df": {
         "trace": 1,
         "variance": 2,
@@ -307,6 +298,18 @@ ENUMS = {
         "forward": 3,
         "backward": 4,
         "list": 5,
+        "best_model": 6,
+    },
+    "criterion": {
+        "rss": 1,
+        "cp": 2,
+        "r2": 3,
+        "adjusted_r2": 4,
+        "cp_mean_error": 5,
+        "cp_prediction_error": 6,
+        "aic": 7,
+        "bic": 8,
+        "gcv": 9,
     },
     "folds": {
         "shuffled": 1,

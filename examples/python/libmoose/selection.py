@@ -27,7 +27,7 @@ from ._options import Control, Design, run
 from ._summary import summary, table
 from .regression import Fit
 from .stream import TrainingRows
-from .validation import fold_codes
+from .validation import encode, fold_codes
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -238,6 +238,12 @@ class _Search(Handle):
         positions = [_position(column, names) for column in columns]
         self.set(function, (c_size_t * len(positions))(*positions), len(positions))
 
+    def set_blocks(self, labels: ArrayLike, columns: int) -> None:
+        codes, _ = encode("blocks", labels)
+        if codes.size != columns:
+            raise ValueError(f"blocks has {codes.size} labels for {columns} columns")
+        self.set("set_blocks", codes.ctypes.data, codes.size)
+
 
 def _position(column: Any, names: Names) -> int:
     if names is None:
@@ -253,6 +259,8 @@ def candidates(
     weights: ArrayLike | None = None,
     *,
     strategy: str | Iterable[Iterable[Hashable]] = "best_subsets",
+    criterion: str | None = None,
+    blocks: ArrayLike | None = None,
     forced: Iterable[Hashable] = (),
     max_size: int | None = None,
     variance: float | None = None,
@@ -260,7 +268,9 @@ def candidates(
     **options: Unpack[Design],
 ) -> Candidates:
     """Finds and fits candidates by "best_subsets", "nested", "forward" or "backward", or takes a
-    list of lists of columns. `limit` is the most columns among which best subsets are sought."""
+    list of lists of columns. "best_model" finds the one that is best by `criterion`: "bic" (the
+    default), "aic" or "cp". `blocks` has a label for each column, and those with equal labels are
+    in a candidate together or not at all. `limit` is the most blocks that an exact search takes."""
     result = Candidates._new()
     result._names = names = column_names(x)
     result._data = sample(x, y, weights)
@@ -274,6 +284,10 @@ def candidates(
         for columns in strategy:
             search.set_columns("add_candidate", columns, names)
     search.set_columns("set_forced", forced, names)
+    if criterion is not None:
+        search.set("set_criterion", choice("criterion", criterion))
+    if blocks is not None:
+        search.set_blocks(blocks, result._data[0].cols)
     if max_size is not None:
         search.set("set_max_size", whole("max_size", max_size))
     if variance is not None:

@@ -8,10 +8,6 @@
 #include "linalg/qr.h"
 #include "linalg/triangle.h"
 
-/* A term this small, relative to a dependent column, is rounding error. Left in, it would let an
- * unpenalised repeat of one column cancel the penalty on another. */
-static const double NEGLIGIBLE_TERM = 1e-11;
-
 struct finding {
     const struct basis *basis;
     const struct moments *moments;
@@ -32,6 +28,8 @@ static void measure_columns(const struct finding *finding, bool standardise)
     }
 }
 
+/* Rounding error left in N would let an unpenalised repeat of one column cancel the penalty on
+ * another. */
 static void split_map(const struct finding *finding)
 {
     const struct basis *basis = finding->basis;
@@ -43,7 +41,7 @@ static void split_map(const struct finding *finding)
             const double term = column(&basis->map, c)[first + j];
             const double own = finding->norms[c - first];
             const bool matters = own > 0 && fabs(term) * finding->norms[j] >
-                                                fmax(NEGLIGIBLE_TERM * own, basis->rounding[c]);
+                                                fmax(NEGLIGIBLE_DEPENDENCE * own, basis->rounding[c]);
             to[j] = is_kept || matters || first + j == c ? term : 0;
         }
     }
