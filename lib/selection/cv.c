@@ -49,7 +49,7 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
         cv->fold_labels[fold] = labels[rows[0]];
         cv->fold_weights[fold] = cv->fold_weights[fold] / units.root / units.root;
         TRY(moose__unscale(cv->fold_mse[fold], units.outcome, &cv->fold_mse[fold]));
-        for (size_t i = 0; validation->refit[fold] && i < group_size(folds, fold); i++) {
+        for (size_t i = 0; isnan(cv->fold_mse[fold]) && i < group_size(folds, fold); i++) {
             cv->inestimable += isnan(cv->by_row.residuals[rows[i]]) != 0;
         }
     }

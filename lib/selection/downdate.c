@@ -1,6 +1,6 @@
 #include "selection/downdate.h"
 
-#include "kernels/vectorised.h"
+#include "kernels/kernels.h"
 #include "linalg/cholesky.h"
 #include "linalg/triangle.h"
 
@@ -16,7 +16,7 @@ static const double LEAST_OBJECTIVE_SHARE = 1e-6;
 size_t moose__downdate_doubles(const struct chain *chain)
 {
     const size_t cols = chain->basis.layout.cols;
-    return panel_doubles(cols, cols) + 3 * padded(cols);
+    return panel_doubles(cols, cols) + 4 * padded(cols);
 }
 
 struct downdate moose__downdate_over(const struct chain *chain, double *data)
@@ -24,7 +24,7 @@ struct downdate moose__downdate_over(const struct chain *chain, double *data)
     const size_t cols = chain->basis.layout.cols;
     double *vectors = data + panel_doubles(cols, cols);
     return (struct downdate){panel_over(data, cols, cols), vectors, vectors + padded(cols),
-                             vectors + 2 * padded(cols)};
+                             vectors + 2 * padded(cols), vectors + 3 * padded(cols)};
 }
 
 /* The penalty's factor for each column once a fold's sums are taken away, or false if little is
@@ -57,7 +57,8 @@ static bool find_factors(const struct downdating *downdating, const struct downd
     return sound;
 }
 
-moose_status moose__start_downdating(const struct validation *validation, struct arena *arena,
+moose_status moose__start_downdating(const struct validation *validation, struct losses *losses,
+ struct arena *arena,
                                      struct downdating *downdating)
 {
     const struct basis *basis = &validation->chain->basis;
@@ -67,6 +68,7 @@ moose_status moose__start_downdating(const struct validation *validation, struct
                                       .chain = validation->chain,
                                       .least_pivot = least_pivot(validation->chain) *
                                                      (wide ? WIDE_PIVOT_SHARE : 1),
+                                      .losses = losses,
                                       .objective = validation->chain->outcome.rss};
     if (is_penalised(basis)) {
         downdating->penalty = take_panel(arena, basis->layout.cols, basis->layout.cols);
@@ -106,8 +108,21 @@ struct panel moose__add_to_downdate(const struct downdating *downdating,
 
 struct judging {
     const struct downdating *downdating;
+    size_t fold;
+    double *lost;
     bool sound;
 };
+
+static bool assume_loss(const struct judging *judging, const struct remainder *left, double length)
+{
+    double *direction =
+        moose__assume_loss(judging->downdating->losses, judging->fold, left->column + 1);
+    for (size_t i = 0; direction != NULL && i <= left->column; i++) {
+        direction[i] = left->direction[i] / length;
+    }
+    judging->lost[left->column] = length;
+    return direction != NULL;
+}
 
 static bool judge(void *context, const struct remainder *left)
 {
@@ -121,6 +136,10 @@ static bool judge(void *context, const struct remainder *left)
         return false;
     }
     const double length = dot(left->direction, left->direction, left->column + 1);
+    if (judging->sound && may_be_lost(downdating, left->square, length)) {
+        judging->sound = assume_loss(judging, left, sqrt(length));
+        return false;
+    }
     judging->sound &= left->square > downdating->least_pivot * fmax(length, left->cancelled);
     return judging->sound;
 }
@@ -134,6 +153,18 @@ static void find_effects(const struct chain *chain, const struct downdate *downd
         downdate->effects[j] = chain->effects[j] - column(&downdate->gram, layout->outcome)[j];
     }
     moose__solve_triangle(&map, NULL, downdate->effects);
+}
+
+/* An outlier that a lost direction fits exactly is in no RSS of the longest model, but the shorter
+ * ones' residuals are summed through it. */
+static bool hides_outlier(const struct downdating *downdating, const struct downdate *downdate)
+{
+    double lost = 0;
+    double rest = downdating->objective;
+    for (size_t j = 0; j < downdating->chain->basis.layout.size; j++) {
+        *(downdate->lost[j] > 0 ? &lost : &rest) += downdate->effects[j] * downdate->effects[j];
+    }
+    return LEAST_OBJECTIVE_SHARE * lost > rest;
 }
 
 moose_status moose__solve_downdate(struct job job, const struct downdating *downdating, size_t fold,
@@ -151,25 +182,47 @@ moose_status moose__solve_downdate(struct job job, const struct downdating *down
         }
         others[j] += j == basis->layout.outcome ? downdating->objective : basis->in_design[j];
     }
-    struct judging judging = {downdating, true};
+    struct judging judging = {downdating, fold, downdate->lost, true};
     if (penalty->standardise) {
         judging.sound = find_factors(downdating, downdate, downdate->effects);
         TRY(moose__add_penalty(penalty, &basis->layout, downdate->effects, &basis->map,
                                downdating->chain->outcome.direction, spare));
     }
     TRY(moose__cholesky(job, spare, judge, &judging, &downdate->gram));
-    downdating->validation->refit[fold] = !judging.sound;
     if (downdating->chain->effects != NULL) {
         find_effects(downdating->chain, downdate);
+        judging.sound &= !hides_outlier(downdating, downdate);
     }
+    downdating->validation->refit[fold] = !judging.sound;
     return MOOSE_OK;
 }
 
-void moose__apply_downdate(const struct downdating *downdating, const struct downdate *downdate,
+static void find_lost_rows(const struct downdate *downdate, const struct panel *z, size_t size,
+                           const struct panel *residuals)
+{
+    double *parts = column(residuals, size + AFTER_WORK);
+    double *reach = column(residuals, size + AFTER_REACH);
+    for (size_t i = 0; i < z->rows; i++) {
+        reach[i] = (double)size;
+    }
+    for (size_t j = 0; j < size; j++) {
+        if (downdate->lost[j] > 0) {
+            const struct panel prefix = columns(z, 0, j + 1);
+            memset(parts, 0, padded(z->rows) * sizeof(double));
+            moose__kernels()->add_combination(&prefix, column(&downdate->gram, j), parts);
+            lose_rows(parts, z->rows, downdate->lost[j], j + 1, reach);
+        }
+    }
+}
+
+void moose__apply_downdate(const struct downdating *downdating, size_t fold, const struct downdate *downdate,
                            const struct panel *z, const struct panel *residuals)
 {
     const struct chain *chain = downdating->chain;
     const size_t outcome = chain->basis.layout.outcome;
+    if (downdating->losses->states[fold] == LOSS_ASSUMED) {
+        find_lost_rows(downdate, z, chain->basis.layout.size, residuals);
+    }
     if (chain->outline.lengths[0] < chain->basis.layout.size) {
         moose__apply_triangle(z, &downdate->gram);
     } else {
@@ -178,105 +231,4 @@ void moose__apply_downdate(const struct downdating *downdating, const struct dow
                                           column(z, outcome));
     }
     moose__prefix_residuals(chain, z, downdate->effects, residuals);
-}
-
-/* A small fold's symmetric matrix, and one vector. Each is padded to whole groups of rows, and what
- * the padding holds never reaches a result. */
-struct small_fold {
-    const struct downdating *downdating;
-    size_t fold, first, size;
-    const struct panel *z, *residuals;
-    double *matrix, *vector;
-};
-
-static inline __attribute__((always_inline)) void
-add_multiple(const double *restrict from, double multiple, size_t size, double *restrict to)
-{
-    for (size_t group = 0; group < size; group += ROW_GROUP) {
-#pragma omp simd
-        for (size_t i = 0; i < ROW_GROUP; i++) {
-            to[group + i] += multiple * from[group + i];
-        }
-    }
-}
-
-/* matrix += scale v v' */
-static inline __attribute__((always_inline)) void add_square(const struct small_fold *small,
-                                                             const double *v, double scale)
-{
-    for (size_t i = 0; i < small->size; i++) {
-        add_multiple(v, scale * v[i], small->size, small->matrix + i * padded(small->size));
-    }
-}
-
-/* vector = matrix v. Returns v' matrix v. */
-static inline __attribute__((always_inline)) double apply_matrix(const struct small_fold *small,
-                                                                 const double *v)
-{
-    memset(small->vector, 0, padded(small->size) * sizeof(double));
-    for (size_t i = 0; i < small->size; i++) {
-        add_multiple(small->matrix + i * padded(small->size), v[i], small->size, small->vector);
-    }
-    return dot(v, small->vector, small->size);
-}
-
-/* Turns H_ff into (I - H_ff)^-1 by the sweep operator, and says whether every pivot was positive.
- */
-static inline __attribute__((always_inline)) bool invert_rest(const struct small_fold *small)
-{
-    bool positive = true;
-    for (size_t i = 0; i < small->size; i++) {
-        double *row = small->matrix + i * padded(small->size);
-        const double pivot = 1 - row[i];
-        positive &= pivot > 0;
-        memcpy(small->vector, row, padded(small->size) * sizeof(double));
-        add_square(small, small->vector, 1 / pivot);
-        row[i] += 1;
-    }
-    return positive;
-}
-
-/* The held-out residuals are (I - H_ff)^-1 e_f. Each column z of the design adds z z' to H_ff, so
- * after the first model the inverse follows by Sherman and Morrison's formula. */
-VECTORISED(downdate_small, const struct small_fold *, small)
-{
-    const struct downdating *downdating = small->downdating;
-    const struct chain *chain = downdating->chain;
-    memset(small->matrix, 0, small->size * padded(small->size) * sizeof(double));
-    size_t j = 0;
-    for (; j < chain->outline.lengths[0]; j++) {
-        if (chain->basis.in_design[j] != 0) {
-            add_square(small, column(small->z, j) + small->first, 1);
-        }
-    }
-    bool sound = invert_rest(small);
-    double removed = 0; /* from the objective */
-    for (size_t model = 0; model < chain->outline.models; model++) {
-        if (model > 0 && chain->outline.lengths[model] == j) {
-            continue;
-        }
-        for (; j < chain->outline.lengths[model]; j++) {
-            if (chain->basis.in_design[j] != 0) {
-                const double pivot = 1 - apply_matrix(small, column(small->z, j) + small->first);
-                sound &= pivot > 0;
-                add_square(small, small->vector, 1 / pivot);
-            }
-        }
-        double *residual = column(small->residuals, j) + small->first;
-        removed = apply_matrix(small, residual);
-        memcpy(residual, small->vector, small->size * sizeof(double));
-    }
-    for (size_t i = 0; i < small->size; i++) {
-        sound &= small->matrix[i * padded(small->size) + i] * downdating->least_pivot < 1;
-    }
-    downdating->validation->refit[small->fold] =
-        !(sound && downdating->objective - removed >= downdating->least_objective);
-}
-
-void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
-                           size_t first, const struct panel *residuals, double *spare)
-{
-    const size_t size = group_size(downdating->validation->folds, fold);
-    downdate_small(&(struct small_fold){downdating, fold, first, size, z, residuals, spare,
-                                        spare + size * padded(size)});
 }

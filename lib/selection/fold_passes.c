@@ -49,13 +49,36 @@ static bool read_rows(const struct run *run, struct reader *reader)
     return read_for_chain(run->downdating->chain, reader);
 }
 
+/* Makes the residuals NaN where a fold with a loss cannot predict some rows of the panel. */
+static void erase_lost_rows(const struct run *run, const struct reader *reader, size_t first,
+                            size_t count)
+{
+    const struct validation *validation = run->downdating->validation;
+    const struct outline *outline = &validation->chain->outline;
+    const double *reach = column(&reader->spare, validation->chain->basis.layout.size + AFTER_REACH);
+    for (size_t i = first; i < first + count; i++) {
+        const size_t row = reader->sample.index[reader->first + i];
+        run->downdating->losses->reach[row] = reach[i];
+        if (validation->rows.reach != NULL) {
+            validation->rows.reach[row] = reach[i];
+        }
+        for (size_t model = outline->models;
+             model-- > 0 && (double)outline->lengths[model] > reach[i];) {
+            column(&reader->spare, outline->lengths[model])[i] = NAN;
+        }
+    }
+}
+
 /* Adds some rows of the panel, whose held-out residuals are spare columns, to a fold's totals. */
-static inline void add_errors(const struct run *run, const struct reader *reader, size_t first,
+static inline void add_errors(const struct run *run, const struct reader *reader, size_t fold, size_t first,
                               size_t count, double *totals)
 {
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
     const struct units units = units_of(validation->chain);
+    if (run->downdating->losses->states[fold] == LOSS_ASSUMED) {
+        erase_lost_rows(run, reader, first, count);
+    }
     double weight = 0;
     for (size_t i = first; i < first + count; i++) {
         if (validation->scored == NULL ||
@@ -82,13 +105,13 @@ static inline void add_errors(const struct run *run, const struct reader *reader
     }
 }
 
-static void apply_fit(const struct run *run, struct reader *reader, const struct downdate *downdate,
+static void apply_fit(const struct run *run, struct reader *reader, size_t fold, const struct downdate *downdate,
                       double *totals)
 {
     while (read_rows(run, reader)) {
         const struct panel z = weighted_chain_rows(run->downdating->chain, reader);
-        moose__apply_downdate(run->downdating, downdate, &z, &reader->spare);
-        add_errors(run, reader, 0, z.rows, totals);
+        moose__apply_downdate(run->downdating, fold, downdate, &z, &reader->spare);
+        add_errors(run, reader, fold, 0, z.rows, totals);
     }
 }
 
@@ -105,11 +128,11 @@ static void finish_fold(const struct run *run, size_t fold, double *totals,
     }
 }
 
-/* The residuals of every length, and a column for leverage. */
+/* Its spare columns start with the residuals of every length. */
 static struct sweep run_sweep(struct run *run)
 {
     const struct chain *chain = run->downdating->chain;
-    struct sweep sweep = moose__chain_sweep(chain, &run->sample, chain->basis.layout.size + 2);
+    struct sweep sweep = moose__chain_sweep(chain, &run->sample, chain->basis.layout.size + AFTER_COUNT);
     sweep.context = run;
     return sweep;
 }
@@ -183,7 +206,7 @@ static moose_status apply_shares(void *context, struct reader *reader, void *sum
         const struct downdate downdate = downdate_of(run, run->downdates, fold);
         if (!run->downdating->validation->refit[fold]) {
             aim_at_share(run, reader, fold, begin, end);
-            apply_fit(run, reader, &downdate,
+            apply_fit(run, reader, fold, &downdate,
                       (double *)sums + (fold - run->first) * totals_stride(run));
         }
     }
@@ -244,11 +267,11 @@ static moose_status do_medium_fold(const struct run *run, struct reader *reader,
     }
     TRY(moose__solve_downdate(moose__job(NULL), run->downdating, fold, &downdate, &spare));
     if (z.rows == reader->end - reader->begin) {
-        moose__apply_downdate(run->downdating, &downdate, &z, &reader->spare);
-        add_errors(run, reader, 0, z.rows, workspace->totals);
+        moose__apply_downdate(run->downdating, fold, &downdate, &z, &reader->spare);
+        add_errors(run, reader, fold, 0, z.rows, workspace->totals);
     } else {
         moose__rewind(reader);
-        apply_fit(run, reader, &downdate, workspace->totals);
+        apply_fit(run, reader, fold, &downdate, workspace->totals);
     }
     finish_fold(run, fold, workspace->totals, workspace->means);
     return MOOSE_OK;
@@ -261,7 +284,7 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
     const struct chain *chain = run->downdating->chain;
     const size_t size = chain->basis.layout.size;
     const bool one_model = chain->outline.lengths[0] == size;
-    double *leverage = column(&reader->spare, size + 1);
+    double *leverage = column(&reader->spare, size + AFTER_WORK);
     aim(reader, position_of(run, first), position_of(run, end));
     (void)read_rows(run, reader);
     const struct panel z = weighted_chain_rows(chain, reader);
@@ -271,12 +294,11 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
     for (size_t fold = first; fold < end; fold++) {
         const size_t row = position_of(run, fold) - reader->first;
         const size_t rows = group_size(run->downdating->validation->folds, fold);
-        if (rows == 1 && one_model) {
-            downdate_row(run->downdating, fold, leverage[row], column(&reader->spare, size) + row);
-        } else {
+        if (!(rows == 1 && one_model &&
+            downdate_row(run->downdating, fold, leverage[row], column(&reader->spare, size) + row))) {
             moose__downdate_small(run->downdating, fold, &z, row, &reader->spare, workspace->spare);
         }
-        add_errors(run, reader, row, rows, workspace->totals);
+        add_errors(run, reader, fold, row, rows, workspace->totals);
         finish_fold(run, fold, workspace->totals, workspace->means);
     }
 }
@@ -337,7 +359,7 @@ static moose_status sweep_whole_folds(struct job job, struct run *run)
     return moose__sweep(job, &sweep);
 }
 
-moose_status moose__downdate_folds(struct job job, const struct validation *validation)
+moose_status moose__downdate_folds(struct job job, const struct validation *validation, struct losses *losses)
 {
     SCRATCH(arena);
     const struct groups *folds = validation->folds;
@@ -345,7 +367,7 @@ moose_status moose__downdate_folds(struct job job, const struct validation *vali
     const bool standardise = validation->fitter->penalty.standardise;
     const size_t large_rows = standardise && cols > HEAVY_COLUMNS ? 0 : LARGE_ROWS;
     struct downdating downdating;
-    TRY(moose__start_downdating(validation, arena, &downdating));
+    TRY(moose__start_downdating(validation, losses, arena, &downdating));
     struct run run = {
         .downdating = &downdating,
         .sample = *validation->sample,

@@ -1,4 +1,4 @@
-#include "selection/folds.h"
+#include "selection/downdate.h"
 
 #include <string.h>
 
@@ -41,12 +41,30 @@ static moose_status check_fold_weights(const struct validation *validation)
     return MOOSE_OK;
 }
 
+/* A fold whose loss is disproved has been counted already, so all are then done again. */
+static moose_status downdate(struct job job, const struct validation *validation)
+{
+    SCRATCH(scratch);
+    struct losses losses;
+    moose__take_losses(validation, scratch, &losses);
+    TRY(moose__arena_status(scratch));
+    memset(validation->refit, 0, validation->folds->count * sizeof(bool));
+    TRY(moose__downdate_folds(moose__job_part(job, 0, 0.9), validation, &losses));
+    bool disproved = false;
+    TRY(moose__check_losses(moose__job_part(job, 0.9, 0.95), validation, &losses, &disproved));
+    if (!disproved) {
+        return MOOSE_OK;
+    }
+    atomic_store(&losses.count, 0);
+    memset(validation->means, 0, validation->chain->outline.models * sizeof *validation->means);
+    return moose__downdate_folds(moose__job_part(job, 0.95, 1), validation, &losses);
+}
+
 moose_status moose__cross_validate(struct job job, const struct validation *validation)
 {
     TRY(check_fold_weights(validation));
     const size_t folds = validation->folds->count;
-    memset(validation->refit, 0, folds * sizeof(bool));
-    TRY(moose__downdate_folds(moose__job_part(job, 0, 0.7), validation));
+    TRY(downdate(moose__job_part(job, 0, 0.7), validation));
     size_t count = 0;
     for (size_t fold = 0; fold < folds; fold++) {
         count += validation->refit[fold];

@@ -1,8 +1,8 @@
 /* Cross-validation of a chain's models.
  *
  * In the coordinates Z of the fit to all the rows, the other folds' Gram matrix is I - Z_f'Z_f, so
- * most folds are downdated from their own rows. Where that subtraction would lose digits (a lost
- * rank, a leverage near 1, most of the RSS), the fold is refitted from the other rows' moments. */
+ * most folds are downdated from their own rows. Where that subtraction would lose digits (a leverage
+ * near 1 but not 1, or most of the RSS), the fold is refitted from the other rows' moments. */
 #ifndef MOOSE_SELECTION_FOLDS_H
 #define MOOSE_SELECTION_FOLDS_H
 
@@ -30,8 +30,7 @@ moose_status moose__find_folds(const struct sample *sample, const size_t *labels
 /* Fills the results. The means must start as zeros. */
 moose_status moose__cross_validate(struct job job, const struct validation *validation);
 
-/* Its two steps. The second takes the `count` folds that the first has marked. */
-moose_status moose__downdate_folds(struct job job, const struct validation *validation);
+/* Its last step, for the `count` folds that downdating has marked. */
 moose_status moose__refit_folds(struct job job, const struct validation *validation, size_t count);
 
 /* Counts a fold, whose rows have this weight and each model's sum of squared errors, in `means`.
