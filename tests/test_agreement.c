@@ -4,6 +4,8 @@
 #include "support/settings.h"
 #include "support/shorthand.h"
 
+#include <float.h>
+
 static const double TOLERANCE = 1e-9;
 
 struct data {
@@ -44,7 +46,7 @@ static void assert_same_model(const struct data *d, const moose_model *model)
         assert_all_close(moose_model_standard_errors(model), moose_model_standard_errors(expected),
                          size, d->tolerance);
     }
-    FOR_EACH_ESTIMATOR
+    FOR_ALL_FOUR_ESTIMATORS
     {
         moose_projection *wanted = projection_of(d->fit, d->test, NULL, estimator);
         moose_projection *found = NULL;
@@ -94,7 +96,7 @@ static void check_path(const struct data *d)
     assert_same_square(d, moose_ridge_path_rss(path)[0], moose_fit_rss(d->fit));
     assert_same_square(d, moose_ridge_path_press(path)[0], moose_fit_press(d->fit));
     assert_same_square(d, moose_ridge_path_gcv(path)[0], moose_fit_gcv(d->fit));
-    assert_ok(moose_ridge_path_fit(path, 0, d->x, d->y, d->weights, NULL, &fit));
+    assert_ok(moose_ridge_path_fit(path, 0, d->x, d->y, d->weights, d->options, &fit));
     assert_same_fit(d, fit);
     moose_fit_free(fit);
     moose_ridge_path_free(path);
@@ -139,18 +141,24 @@ static void check_candidate(const struct data *d)
     } else if (d->weights == NULL && 2 * rows >= d->x->rows) {
         assert_same_square(d, value / (double)rows, partial);
     }
-    FOR_EACH_ESTIMATOR
+    FOR_ALL_FOUR_ESTIMATORS
     {
         moose_projection *wanted = projection_of(d->fit, d->test, NULL, estimator);
         assert_ok(moose_candidates_project(candidates, d->x, d->y, d->weights, d->test, NULL,
                                            estimator, NULL, &value, 1));
         if (moose_projection_inestimable_rows(wanted) == 0) {
-            assert_same_square(d, value, moose_projection_mse(wanted));
+            /* The gap from the fullest model's rounded predictions is multiplied by its bias. */
+            struct data rounded = *d;
+            if (estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
+                rounded.tolerance += fmin(
+                    fabs(*moose_projection_predictions(wanted)) * DBL_EPSILON / sqrt(value), 1e-2);
+            }
+            assert_same_square(&rounded, value, moose_projection_mse(wanted));
         }
         moose_projection_free(wanted);
     }
     check_candidate_rows(d, candidates);
-    assert_ok(moose_candidates_fit(candidates, 0, d->x, d->y, d->weights, NULL, &fit));
+    assert_ok(moose_candidates_fit(candidates, 0, d->x, d->y, d->weights, d->options, &fit));
     assert_same_fit(d, fit);
     moose_fit_free(fit);
     moose_candidates_free(candidates);
@@ -236,7 +244,8 @@ TEST(every_way_of_fitting_agrees_on_degenerate_data)
         make_trouble(&p, trouble);
         make_trouble(&test, trouble == REMOTE_ROW ? NONE : trouble);
         check_every_way((struct data){&p.x, &test.x, &p.y, seed & 1 ? &p.weights : NULL,
-                                      seed & 2 ? WITHOUT_INTERCEPT : NULL, NULL, TOLERANCE});
+                                      &(moose_options){.intercept = seed & 2, .adaptive = true},
+                                      NULL, TOLERANCE});
         problem_free(&test);
         problem_free(&p);
     }
@@ -248,9 +257,10 @@ static void check_case(const struct reference_case *loaded)
     const double digits =
         fmin(promised_digits(loaded, "projected_mse"), promised_digits(loaded, "coefficient"));
     const bool remote = strcmp(loaded->name, "leverage_near_one") == 0;
-    check_every_way((struct data){&loaded->x, &loaded->test_x, &loaded->y, NULL,
-                                  loaded->intercept ? NULL : WITHOUT_INTERCEPT, NULL,
-                                  remote ? TOLERANCE : fmax(TOLERANCE, pow(10, -digits))});
+    check_every_way(
+        (struct data){&loaded->x, &loaded->test_x, &loaded->y, NULL,
+                      &(moose_options){.intercept = loaded->intercept, .adaptive = true}, NULL,
+                      remote ? TOLERANCE : fmax(TOLERANCE, pow(10, -digits))});
 }
 
 TEST(every_way_of_fitting_agrees_on_the_hard_cases)
@@ -268,8 +278,9 @@ TEST(a_candidate_s_fit_is_the_fit_to_its_columns)
     assert_ok(moose_search_new(MOOSE_STRATEGY_LIST, &search));
     assert_ok(moose_search_add_candidate(search, (size_t[]){3, 1}, 2));
     assert_ok(moose_candidates_new(&p.x, &p.y, &p.weights, search, NULL, &candidates));
-    assert_ok(moose_candidates_fit(candidates, 0, &p.x, &p.y, &p.weights, NULL, &fit));
-    moose_fit *expected = fit_of(&narrow, &p.y, &p.weights, NULL);
+    assert_ok(
+        moose_candidates_fit(candidates, 0, &p.x, &p.y, &p.weights, WITH(.adaptive = true), &fit));
+    moose_fit *expected = fit_of(&narrow, &p.y, &p.weights, WITH(.adaptive = true));
     const double *b = coefficients_of(expected);
     const double *se = moose_model_standard_errors(moose_fit_model(expected));
     assert_values(coefficients_of(fit), 1e-12, b[0], 0, b[1], 0, b[2], 0);
@@ -277,7 +288,7 @@ TEST(a_candidate_s_fit_is_the_fit_to_its_columns)
                   se[2], NAN);
     assert_int_equal(moose_fit_flags(fit), 0);
     assert_close(moose_fit_f_p_value(fit), moose_fit_f_p_value(expected), 1e-9);
-    FOR_EACH_ESTIMATOR
+    FOR_ALL_FOUR_ESTIMATORS
     {
         moose_projection *found = projection_of(fit, &p.x, NULL, estimator);
         moose_projection *wanted = projection_of(expected, &narrow, NULL, estimator);

@@ -200,8 +200,8 @@ TEST(a_stream_carries_on_after_any_failed_call)
 
 TEST(a_huge_claim_is_refused_before_anything_is_allocated)
 {
-    static const char *const magic[SAVED_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ", "MOOSEFIT",
-                                                   "MOOSESMO"};
+    static const char *const magic[SAVED_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ",
+                                                   "MOOSEFIT", "MOOSESMO", "MOOSEMON"};
     const uint64_t claims[] = {20000, 20002, UINT64_C(1) << 32, UINT64_MAX};
     for (size_t c = 0; c < 2 * COUNT(claims) * SAVED_KINDS; c++) {
         const size_t version = 1 + c / SAVED_KINDS % 2;
@@ -209,7 +209,11 @@ TEST(a_huge_claim_is_refused_before_anything_is_allocated)
         uint8_t bytes[1024] = {0};
         memcpy(bytes, magic[c % SAVED_KINDS], 8);
         put_word(bytes, 1, version);
-        memcpy(bytes + 24, smoother ? "DATA\0" : "SHAPE", 6);
+        memcpy(bytes + 24,
+               smoother                           ? "DATA\0\0\0"
+               : c % SAVED_KINDS == SAVED_MONITOR ? "MONITOR"
+                                                  : "SHAPE\0\0",
+               8);
         put_word(bytes, 4, version == 1 ? 1 : 24);
         for (size_t word = 5; word < 8; word++) {
             put_word(bytes, word, 1);

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 enum {
-    ROW_VALUES = MOOSE_ROW_EXTRAPOLATED + 1
+    ROW_VALUES = MOOSE_ROW_BIAS + 1
 };
 
 /* Returns how many rows are marked. */
@@ -15,11 +15,11 @@ static size_t assert_scores_like_projection(const moose_fit *fit, const moose_ma
                                             const moose_vector *weights)
 {
     const size_t m = x->rows;
-    double *actual = doubles(m * (ROW_VALUES + 2));
+    double *actual = doubles(m * (ROW_VALUES + 3));
     double *errors = actual + m * ROW_VALUES, *marks = errors + m;
     size_t marked = 0;
-    FOR_EACH_ESTIMATOR
-    {
+    for (moose_estimator estimator = MOOSE_ESTIMATOR_ROHLFS;
+         estimator <= moose_model_estimator(moose_fit_model(fit)); estimator++) {
         moose_projection *p = projection_of(fit, x, weights, estimator);
         moose_scorer *scorer = NULL;
         assert_ok(moose_scorer_new(moose_fit_model(fit), estimator, &scorer));
@@ -35,11 +35,17 @@ static size_t assert_scores_like_projection(const moose_fit *fit, const moose_ma
                 actual[v * m + i] = values[v];
             }
             errors[i] = moose_projection_noise(p)[i] + moose_projection_estimation(p)[i];
+            marks[m + i] = 0 * moose_projection_predictions(p)[i];
             marks[i] = moose_projection_extrapolated(p)[i];
         }
-        const double *expected[] = {moose_projection_predictions(p), errors,
-                                    moose_projection_noise(p),       moose_projection_estimation(p),
-                                    moose_projection_leverage(p),    marks};
+        const double *expected[] = {moose_projection_predictions(p),
+                                    errors,
+                                    moose_projection_noise(p),
+                                    moose_projection_estimation(p),
+                                    moose_projection_leverage(p),
+                                    marks,
+                                    moose_projection_bias(p) ? moose_projection_bias(p)
+                                                             : marks + m};
         for (size_t v = 0; v < ROW_VALUES; v++) {
             assert_all_close(actual + v * m, expected[v], m,
                              v == MOOSE_ROW_PREDICTION ? 1e-12 : 1e-11);
@@ -61,8 +67,8 @@ TEST(single_rows_score_as_a_projection_does)
                                         -1};
         FOR_EACH_KERNEL
         {
-            const moose_options options = {.intercept = cols % 3 != 1,
-                                           .ridge = cols % 4 == 3 ? 9 : 0};
+            const moose_options options = {
+                .intercept = cols % 3 != 1, .ridge = cols % 4 == 3 ? 9 : 0, .adaptive = true};
             moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, &options);
             assert_scores_like_projection(fit, cols % 2 ? &backwards : &test.x, &test.weights);
             moose_fit_free(fit);
@@ -74,8 +80,8 @@ TEST(single_rows_score_as_a_projection_does)
 
 static void check_case(const struct reference_case *loaded)
 {
-    moose_fit *fit =
-        fit_of(&loaded->x, &loaded->y, NULL, &(moose_options){.intercept = loaded->intercept});
+    moose_fit *fit = fit_of(&loaded->x, &loaded->y, NULL,
+                            &(moose_options){.intercept = loaded->intercept, .adaptive = true});
     assert_scores_like_projection(fit, &loaded->test_x, NULL);
     moose_fit_free(fit);
 }
@@ -83,17 +89,18 @@ static void check_case(const struct reference_case *loaded)
 TEST(hard_cases_and_degenerate_models_score_as_a_projection_does)
 {
     for_each_case(check_case);
-    moose_fit *fit = fit_of(MATRIX(2, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4), LINE_Y, NULL, NULL);
+    moose_fit *fit =
+        fit_of(MATRIX(2, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4), LINE_Y, NULL, WITH(.adaptive = true));
     assert_scores_like_projection(fit, MATRIX(2, 5, 5, 5, 6), NULL);
     moose_fit_free(fit);
-    fit = fit_of(MATRIX(1, 0, 1), VECTOR(1, 3), NULL, NULL);
+    fit = fit_of(MATRIX(1, 0, 1), VECTOR(1, 3), NULL, WITH(.adaptive = true));
     assert_scores_like_projection(fit, LINE_X, NULL);
     moose_fit_free(fit);
 }
 
 TEST(quiet_regions_and_marks_score_as_a_projection_does_under_every_kind_of_model)
 {
-    const moose_options *settings[] = {NULL, WITHOUT_INTERCEPT,
+    const moose_options *settings[] = {WITH(.adaptive = true), WITHOUT_INTERCEPT,
                                        WITH(.ridge = 3, .standardise = true)};
     /* The last column is free, nearly the second (which takes twofold arithmetic), or the second.
      */
@@ -145,7 +152,7 @@ static void score_on_a_small_stack(size_t predictors)
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
     assert_ok(request.status);
-    assert_values(request.values, 1e-13, 5.4, 2.52, 1.2, 1.32, 1.1, 1);
+    assert_values(request.values, 1e-13, 5.4, 2.52, 1.2, 1.32, 1.1, 1, 0);
     moose_scorer_free(scorer);
 }
 

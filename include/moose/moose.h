@@ -11,6 +11,7 @@
 #include <moose/influence.h>
 #include <moose/jackknife.h>
 #include <moose/model.h>
+#include <moose/monitor.h>
 #include <moose/options.h>
 #include <moose/penalty.h>
 #include <moose/polynomial.h>

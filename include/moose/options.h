@@ -52,6 +52,11 @@ MOOSE_API moose_status moose_options_set_standardise(moose_options *options, boo
 MOOSE_API moose_status moose_options_set_penalty_matrix(moose_options *options,
                                                         const moose_matrix *matrix);
 
+/** Makes a fit, a stream or generalised least squares also learn MOOSE_ESTIMATOR_ADAPTIVE, which is
+ * then part of its model. That costs about three more fits of narrow data, and four more passes of
+ * a stream. Default: false. Cost: O(1). */
+MOOSE_API moose_status moose_options_set_adaptive(moose_options *options, bool adaptive);
+
 /** Names the `count` predictors, for models and smoothers to keep and save. The names are copied,
  * and NULL removes them. Bindings take them to be UTF-8.
  *

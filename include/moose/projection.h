@@ -11,7 +11,7 @@
 
 #include <moose/model.h>
 
-/** Ways to estimate the noise at a test row. */
+/** Ways to estimate the error at a test row. */
 typedef enum {
     /** Rohlfs (2023): a regression of the squared residuals on x. Unbiased, but noisy, and negative
      * for some rows. */
@@ -19,15 +19,19 @@ typedef enum {
     /** The same noise everywhere. */
     MOOSE_ESTIMATOR_CLASSICAL = 2,
     /** Noise that varies only as far as the data support. Always positive; not peer reviewed. */
-    MOOSE_ESTIMATOR_SHRUNK = 3
+    MOOSE_ESTIMATOR_SHRUNK = 3,
+    /** Also learns each row's bias, and is the most accurate on real data; not peer reviewed. A
+     * model has it only if it was fitted with moose_options_set_adaptive(). */
+    MOOSE_ESTIMATOR_ADAPTIVE = 4
 } moose_estimator;
 
-/** Parts of the projected MSE. The four add up to it. */
+/** Parts of the projected MSE. They add up to it. */
 typedef enum {
     MOOSE_PART_TRAINING = 1,             /**< The training MSE. */
     MOOSE_PART_FORBIDDEN_KNOWLEDGE = 2,  /**< The fit has seen its own residuals. */
     MOOSE_PART_SPECIALIZED_TRAINING = 3, /**< The test rows vary in other directions. */
-    MOOSE_PART_NOISE_SHIFT = 4           /**< The test rows are noisier, or quieter. */
+    MOOSE_PART_NOISE_SHIFT = 4,          /**< The test rows are noisier, or quieter. */
+    MOOSE_PART_BIAS = 5 /**< Their mean squared bias; 0 but for the adaptive estimator. */
 } moose_part;
 
 /** What a per-row interval should contain. */
@@ -39,12 +43,17 @@ typedef enum {
 /** The projected error of one model on one test sample. */
 typedef struct moose_projection moose_projection;
 
+/** Returns the best estimator that a model has: the adaptive one if it was learned, or else the
+ * shrunk. Cost: O(1). */
+MOOSE_API moose_estimator moose_model_estimator(const moose_model *model);
+
 /** Projects the error of `model` on the rows of `x`. `weights` are their precisions, on the scale
  * of the training weights; NULL gives each row the mean of those. A row of weight 0 is not counted
  * and may hold NaN. No input is kept; the caller frees `*projection`.
  *
- * Errors: MOOSE_ERROR_RANGE if a row is so remote that its error is beyond a double.
- * Cost: O(m k^2) time, and O(k) memory beside four arrays of m. */
+ * Errors: MOOSE_ERROR_RANGE if a row is so remote that its error is beyond a double;
+ * MOOSE_ERROR_STATE if the model lacks the estimator. Cost: O(m k^2) time, and O(k) memory beside
+ * five arrays of m. */
 MOOSE_API moose_status moose_projection_new(const moose_model *model, const moose_matrix *x,
                                             const moose_vector *weights, moose_estimator estimator,
                                             const moose_options *options,
@@ -61,6 +70,10 @@ MOOSE_API moose_estimator moose_projection_estimator(const moose_projection *pro
 
 /** Returns the projected mean squared error. It is never negative: NaN stands for that. */
 MOOSE_API double moose_projection_mse(const moose_projection *projection);
+
+/** Returns the projected mean absolute error. Only the adaptive estimator knows the shape of the
+ * errors, so it is NaN for the others. */
+MOOSE_API double moose_projection_mae(const moose_projection *projection);
 
 /** Returns the projected R2 about the training mean: the gain over predicting that mean for every
  * row, which a shift in the outcome makes large. It is never above 1. */
@@ -100,7 +113,12 @@ MOOSE_API const double *moose_projection_leverage(const moose_projection *projec
 /** Returns the projected variance of each outcome. It is NaN for a row of weight 0. */
 MOOSE_API const double *moose_projection_noise(const moose_projection *projection);
 
-/** Returns the projected variance of each prediction. */
+/** Returns each row's expected outcome less its prediction, or NULL but for the adaptive estimator.
+ */
+MOOSE_API const double *moose_projection_bias(const moose_projection *projection);
+
+/** Returns the projected variance of each prediction, and under the adaptive estimator its squared
+ * bias too. */
 MOOSE_API const double *moose_projection_estimation(const moose_projection *projection);
 
 /** Returns marks, true where a row lies beyond the training rows: by its leverage, or far out in
@@ -115,8 +133,9 @@ MOOSE_API const bool *moose_projection_extrapolated(const moose_projection *proj
 MOOSE_API moose_status moose_projection_mse_interval(const moose_projection *projection,
                                                      double level, double *lower, double *upper);
 
-/** Fills the caller's arrays, each of `count` = m doubles, with a t interval about each prediction,
- * from the projection's own estimator. A row whose projected variance is negative gets NaN.
+/** Fills the caller's arrays, each of `count` = m doubles, with a t interval about each prediction.
+ * The adaptive estimator's are about the prediction plus its bias, and take the shape of the
+ * training residuals. A row whose projected variance is negative gets NaN.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `level` is above 0 and at most 1 - 1e-9; MOOSE_ERROR_STATE
  * for a projection without rows. Cost: O(m). */

@@ -15,12 +15,13 @@ typedef struct moose_scorer moose_scorer;
 /** What moose_scorer_values() gives for a row, as a projection would. Each is an index into its
  * array. Later releases may append values. */
 typedef enum {
-    MOOSE_ROW_PREDICTION = 0,  /**< The prediction. */
-    MOOSE_ROW_ERROR = 1,       /**< The projected squared error: noise plus estimation error. */
-    MOOSE_ROW_NOISE = 2,       /**< As moose_projection_noise(). */
-    MOOSE_ROW_ESTIMATION = 3,  /**< As moose_projection_estimation(). */
-    MOOSE_ROW_LEVERAGE = 4,    /**< As moose_projection_leverage(). */
-    MOOSE_ROW_EXTRAPOLATED = 5 /**< 1 if moose_projection_extrapolated() would mark it, or 0. */
+    MOOSE_ROW_PREDICTION = 0,   /**< The prediction. */
+    MOOSE_ROW_ERROR = 1,        /**< The projected squared error: noise plus estimation error. */
+    MOOSE_ROW_NOISE = 2,        /**< As moose_projection_noise(). */
+    MOOSE_ROW_ESTIMATION = 3,   /**< As moose_projection_estimation(). */
+    MOOSE_ROW_LEVERAGE = 4,     /**< As moose_projection_leverage(). */
+    MOOSE_ROW_EXTRAPOLATED = 5, /**< 1 if moose_projection_extrapolated() would mark it, or 0. */
+    MOOSE_ROW_BIAS = 6          /**< As moose_projection_bias(), or 0. */
 } moose_row_value;
 
 /** Makes a scorer. The model is not kept; the caller frees `*scorer`. Cost: O(k^3). */

@@ -2,6 +2,7 @@
 #ifndef MOOSE_ASSESSMENT_ESTIMATOR_H
 #define MOOSE_ASSESSMENT_ESTIMATOR_H
 
+#include "assessment/adaptive/adaptive.h"
 #include "assessment/shrunk.h"
 
 #include <moose/projection.h>
@@ -12,18 +13,25 @@ moose_status moose__check_estimator(moose_estimator estimator);
 struct estimating {
     double rohlfs; /* 1 or 0; a double so that loops over it vectorise */
     struct shrunk shrunk;
+    const struct adaptive *adaptive; /* only for that estimator; borrowed */
+    double mean_weight;
     double unit, error_unit; /* of y; the second is NaN if the noise is unknown */
 };
 
 static inline struct estimating estimating_for(const struct summary *summary,
                                                const struct shrunk *shrunk,
+                                               const struct adaptive *adaptive,
                                                moose_estimator estimator)
 {
-    return (struct estimating){
-        .rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS,
-        .shrunk = estimator == MOOSE_ESTIMATOR_SHRUNK ? *shrunk : constant_noise(summary),
-        .unit = summary->unit,
-        .error_unit = isnan(summary->variance) ? NAN : summary->unit};
+    struct estimating e = {.rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS,
+                           .shrunk = estimator == MOOSE_ESTIMATOR_SHRUNK ? *shrunk
+                                                                         : constant_noise(summary),
+                           .adaptive = estimator == MOOSE_ESTIMATOR_ADAPTIVE ? adaptive : NULL,
+                           .mean_weight = mean_weight(summary),
+                           .unit = summary->unit,
+                           .error_unit = isnan(summary->variance) ? NAN : summary->unit};
+    e.shrunk.estimation = e.adaptive ? adaptive->mean_noise * e.mean_weight : e.shrunk.estimation;
+    return e;
 }
 
 static inline bool needs_sandwich(const struct estimating *e)
@@ -55,6 +63,24 @@ static inline double row_estimation(const struct estimating *e, struct new_row r
     const double plain = e->shrunk.estimation * at_least(row.variance, 0);
     const double modelled = quiet < 1 ? quiet * plain + (1 - quiet) * sandwich : plain;
     return (e->rohlfs != 0 ? sandwich : modelled) * e->unit * e->error_unit;
+}
+
+/* A row under the adaptive estimator, in y's own units. The estimation error includes the other
+ * two. */
+struct adapted_row {
+    double noise, estimation, bias, doubt;
+};
+
+/* From the columns that moose__evaluate_adaptive sets, and the row's variance as in struct new_row.
+ */
+static inline struct adapted_row adapted_row(const struct estimating *e, double bias, double noise,
+                                             double doubt, double quiet, double variance,
+                                             double weight)
+{
+    const double fitting = e->shrunk.estimation * quiet * at_least(variance, 0);
+    return (struct adapted_row){noise * (e->mean_weight / weight) * e->unit * e->error_unit,
+                                (fitting + doubt + bias * bias) * e->unit * e->error_unit,
+                                bias * e->error_unit, doubt * e->unit * e->error_unit};
 }
 
 #endif

@@ -16,10 +16,12 @@ struct projection_totals {
     double negative, inestimable, extrapolated, uncounted; /* numbers of rows */
     double gap;                                            /* the weighted sum behind the signal */
     double padding[3];
+    struct adaptive_totals adaptive;
 };
 
 struct projected_rows {
     double *predictions, *leverage, *noise, *estimation; /* each padded and aligned */
+    double *bias; /* likewise; only for the adaptive estimator */
     bool *extrapolated;
 };
 
@@ -33,6 +35,7 @@ struct moose_projection {
     double *z_sum, *z_image;
     size_t rows;
     struct projected_rows arrays;
+    const struct residual_shape *shape; /* with the bias */
 };
 
 /* With empty sums, and `rows` to be filled. It belongs to `owner`. */
@@ -44,6 +47,11 @@ static inline size_t projection_doubles(const moose_projection *projection)
 {
     return sizeof(struct projection_totals) / sizeof(double) + 2 * padded(projection->size);
 }
+
+/* The leverage that the mean test row would have at weight 1. */
+double moose__mean_row_leverage(const moose_projection *projection);
+/* The share of the estimation error that moves every prediction together. */
+double moose__shared_estimation(const moose_projection *projection);
 
 /* The panel in a reader's hand, whose predictions are in the projection already. A row whose
  * prediction is not finite counts as not estimable. */
@@ -59,12 +67,25 @@ struct new_rows {
 void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
                          const struct new_rows *rows, struct projection_totals *totals);
 
+/* The first half of that for the adaptive estimator, whose features are the reader's last spare
+ * columns. */
+void moose__adapt_rows(const moose_projection *projection, const struct estimating *estimating,
+                       const struct new_rows *rows, struct projection_totals *totals);
+
 /* Whether the totals are numbers, as they should be if the training variance is. */
 bool moose__totals_are_finite(const moose_projection *projection,
                               const struct projection_totals *totals);
 
 /* Makes the sweep that calls moose__project_rows, with the projection's sums as its total. */
 moose_status moose__sweep_projection(struct job job, struct sweep *sweep,
+                                     const struct estimating *estimating,
                                      moose_projection *projection);
+
+/* Makes that sweep for a fit that has left in the projection's arrays each row's prediction, its
+ * variance as the leverage, its form as the noise, and its sandwich as the estimation error.
+ * `bounds` may be NULL. */
+moose_status moose__project_arrays(struct job job, const struct sample *sample,
+                                   const struct estimating *estimating, const struct range *bounds,
+                                   moose_projection *projection);
 
 #endif

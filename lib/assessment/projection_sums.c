@@ -5,7 +5,7 @@
 
 moose_status moose__check_estimator(moose_estimator estimator)
 {
-    if (estimator < MOOSE_ESTIMATOR_ROHLFS || estimator > MOOSE_ESTIMATOR_SHRUNK) {
+    if (estimator < MOOSE_ESTIMATOR_ROHLFS || estimator > MOOSE_ESTIMATOR_ADAPTIVE) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not an estimator", (int)estimator);
     }
     return MOOSE_OK;
@@ -24,8 +24,9 @@ moose_status moose__projection_new(const struct summary *summary, moose_estimato
     made->totals = moose__take_zeroed(&made->arena, projection_doubles(made), sizeof(double));
     if (rows > 0) {
         struct projected_rows *a = &made->arrays;
-        double **arrays[] = {&a->predictions, &a->leverage, &a->noise, &a->estimation};
-        moose__take_row_arrays(&made->arena, rows, 4, arrays);
+        double **arrays[] = {&a->predictions, &a->leverage, &a->noise, &a->estimation, &a->bias};
+        moose__take_row_arrays(&made->arena, rows, estimator == MOOSE_ESTIMATOR_ADAPTIVE ? 5 : 4,
+                               arrays);
         a->extrapolated = TAKE_UNSET(&made->arena, bool, padded(rows));
     }
     TRY(moose__arena_status(&made->arena));
@@ -161,7 +162,11 @@ void moose__project_rows(const moose_projection *projection, const struct estima
     if (has_quiet_region(&estimating->shrunk.quiet)) {
         find_quietness(&summing);
     }
-    fill_rows(&summing);
+    if (estimating->adaptive != NULL) {
+        moose__adapt_rows(projection, estimating, rows, totals);
+    } else {
+        fill_rows(&summing);
+    }
     add_rows(&summing);
 }
 
@@ -181,8 +186,18 @@ static moose_status check_totals(const moose_projection *projection)
 }
 
 moose_status moose__sweep_projection(struct job job, struct sweep *sweep,
+                                     const struct estimating *estimating,
                                      moose_projection *projection)
 {
+    if (estimating->adaptive != NULL) {
+        const double cols = (double)estimating->adaptive->layout.cols;
+        struct residual_shape *shape = TAKE_UNSET(&projection->arena, struct residual_shape, 1);
+        TRY(moose__arena_status(&projection->arena));
+        projection->shape = memcpy(shape, &estimating->adaptive->shape, sizeof *shape);
+        sweep->spare_columns =
+            round_up(sweep->spare_columns, COLUMN_GROUP) + estimating->adaptive->layout.cols;
+        sweep->nanoseconds = cols * (0.2 + 0.007 * cols);
+    }
     sweep->sums_bytes = projection_doubles(projection) * sizeof(double);
     sweep->total = (double *)projection->totals;
     TRY(moose__sweep(job, sweep));

@@ -21,6 +21,16 @@ void moose__take_row_results(struct arena *arena, size_t rows, struct row_result
     moose__take_row_arrays(arena, rows, 4, arrays);
 }
 
+bool moose__rows_are_finite(const struct assessed_rows *rows)
+{
+    bool finite = true;
+    for (size_t i = 0; i < rows->reader->values.rows; i++) {
+        finite &= rows->reader->weight[i] == 0 ||
+                  isfinite(rows->results.residuals[i] + rows->results.leverage[i]);
+    }
+    return finite;
+}
+
 struct totalling {
     const struct assessed_rows *rows;
     struct noise_rule rule;

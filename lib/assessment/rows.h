@@ -45,6 +45,9 @@ struct assessed_rows {
     const double *residual_variance; /* d */
 };
 
+/* Whether every row of positive weight has a residual and a leverage. */
+bool moose__rows_are_finite(const struct assessed_rows *rows);
+
 /* Over the rows of positive weight, in the frame's units. */
 struct row_totals {
     struct range variances;                              /* of q / w */

@@ -40,6 +40,26 @@ moose_status moose__start_summary(struct summary *summary, const struct moments 
     return unframe(summary, tss, &summary->tss);
 }
 
+moose_status moose__summarise_outcome(const struct sample *sample, struct summary *summary,
+                                      double *rounding)
+{
+    const struct layout layout = layout_of(0, true);
+    SMALL_SCRATCH(scratch);
+    const struct moments moments = take_moments(scratch, &layout);
+    TRY(moose__arena_status(scratch));
+    moose_matrix none;
+    const struct sample outcomes = without_predictors(*sample, &none);
+    struct gathered gathered = {.sums = moments.frame.centre};
+    TRY(moose__add_moments(moose__job(&(moose_options){.threads = 1}), &layout, &outcomes,
+                           &gathered));
+    if (gathered.tally.counted == 0) {
+        return FAIL_NO_WEIGHT();
+    }
+    *rounding = ROUNDING * (moose__uncentred_norm(&moments, layout.outcome) +
+                            column_norm(&moments, layout.outcome));
+    return moose__start_summary(summary, &moments, &gathered.tally);
+}
+
 void moose__set_rank(struct summary *summary, size_t rank, size_t size)
 {
     summary->regression = true;

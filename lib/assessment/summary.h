@@ -34,6 +34,11 @@ struct summary {
 moose_status moose__start_summary(struct summary *summary, const struct moments *moments,
                                   const struct tally *tally);
 
+/* The same for a fit that makes no such pass, by reading y and the weights. Sets y's rounding error
+ * in the frame. */
+moose_status moose__summarise_outcome(const struct sample *sample, struct summary *summary,
+                                      double *rounding);
+
 /* For least squares on `size` coefficients, the intercept included. */
 void moose__set_rank(struct summary *summary, size_t rank, size_t size);
 

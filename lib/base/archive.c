@@ -10,10 +10,10 @@ enum {
     FORMAT_VERSION = 2
 };
 
-static const char *const MAGIC[ARCHIVE_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ", "MOOSEFIT",
-                                                 "MOOSESMO"};
-static const char *const NAMES[ARCHIVE_KINDS] = {"model", "stream", "projection", "fit",
-                                                 "smoother"};
+static const char *const MAGIC[ARCHIVE_KINDS] = {"MOOSEMDL", "MOOSESTR", "MOOSEPRJ",
+                                                 "MOOSEFIT", "MOOSESMO", "MOOSEMON"};
+static const char *const NAMES[ARCHIVE_KINDS] = {"model", "stream",   "projection",
+                                                 "fit",   "smoother", "monitor"};
 
 static uint64_t get_word(const uint8_t *bytes)
 {

@@ -15,6 +15,7 @@ enum archive_kind {
     ARCHIVE_PROJECTION,
     ARCHIVE_FIT,
     ARCHIVE_SMOOTHER,
+    ARCHIVE_MONITOR,
     ARCHIVE_KINDS
 };
 

@@ -60,6 +60,13 @@ moose_status moose_options_set_standardise(moose_options *options, bool standard
     return MOOSE_OK;
 }
 
+moose_status moose_options_set_adaptive(moose_options *options, bool adaptive)
+{
+    REQUIRE(options);
+    options->adaptive = adaptive;
+    return MOOSE_OK;
+}
+
 moose_status moose_options_set_penalty_matrix(moose_options *options, const moose_matrix *matrix)
 {
     REQUIRE(options);

@@ -12,6 +12,7 @@ struct moose_options {
     size_t threads;
     double ridge;
     bool standardise;
+    bool adaptive;
     struct arena *penalty_room;
     const double *penalty_matrix; /* symmetric, of penalty_size rows; NULL for the identity */
     size_t penalty_size;

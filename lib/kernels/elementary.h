@@ -20,6 +20,21 @@ static inline double split_exponent(double x, uint64_t *exponent)
     return (union bits){.word = word - (*exponent << 52) + one}.value;
 }
 
+/* log x to 13 digits, for a positive, normal x. */
+static inline double plain_log(double x)
+{
+    uint64_t exponent = 0;
+    const double mantissa = split_exponent(x, &exponent);
+    const double power =
+        (union bits){.word = (union bits){0x1p52}.word + exponent}.value - (0x1p52 + 1023);
+    const double s = (mantissa - 1) / (mantissa + 1);
+    const double t = s * s;
+    const double square = t * t;
+    const double low = 2 + t * (2.0 / 3) + square * (2.0 / 5 + t * (2.0 / 7));
+    const double high = 2.0 / 9 + t * (2.0 / 11) + square * (2.0 / 13 + t * (2.0 / 15));
+    return power * M_LN2 + s * (low + square * square * high);
+}
+
 /* e^x to 13 digits, for |x| below 700. */
 static inline double plain_exp(double x)
 {

@@ -12,6 +12,8 @@ void dtrmm_(const char *, const char *, const char *, const char *, const int *,
             size_t, size_t);
 void dpstrf_(const char *, const int *, double *, const int *, int *, int *, const double *,
              double *, int *, size_t);
+void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
+            const int *, int *, size_t, size_t);
 
 static const double ONE = 1;
 static const double ZERO = 0;
@@ -51,4 +53,12 @@ size_t moose__pivoted_cholesky(const struct panel *matrix, int *pivots, double *
         pivots[j]--;
     }
     return (size_t)rank;
+}
+
+bool moose__diagonalise(const struct panel *matrix, double *values, double *work)
+{
+    int info = 0;
+    dsyev_("V", "U", INT(matrix->cols), matrix->data, INT(matrix->stride), values, work,
+           INT(3 * matrix->cols), &info, 1, 1);
+    return info == 0;
 }

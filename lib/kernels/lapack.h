@@ -25,4 +25,8 @@ void moose__blas_multiply(const struct panel *a, const struct panel *b, const st
  * two doubles a column. Returns the rank. */
 size_t moose__pivoted_cholesky(const struct panel *matrix, int *pivots, double *work);
 
+/* Replaces a finite symmetric matrix, given by its upper triangle, by its eigenvectors, or returns
+ * false. `work` holds three doubles a column. */
+bool moose__diagonalise(const struct panel *matrix, double *values, double *work);
+
 #endif

@@ -1,6 +1,7 @@
 #include "linear/fitter.h"
 
 #include "base/names.h"
+#include "linear/adapting.h"
 #include "linear/residual_pass.h"
 #include "linear/spread_pass.h"
 
@@ -17,8 +18,10 @@ static size_t stage_doubles(const struct layout *layout, enum stage stage)
         return residual_doubles(layout);
     case STAGE_REMOTE:
         return remote_doubles(layout);
-    default:
+    case STAGE_SPREAD:
         return spread_doubles(layout);
+    default:
+        return 0;
     }
 }
 
@@ -173,7 +176,7 @@ moose_status moose__advance(struct job job, struct fitter *fitter)
         TRY(held ? add_remote_rows(fitter) : MOOSE_OK);
         TRY(moose__finish_residuals(model, (held ? &fitter->held : &fitter->pass)->gathered.sums));
         fitter->stage = STAGE_SPREAD;
-    } else {
+    } else if (fitter->stage == STAGE_SPREAD) {
         moose__finish_spread(model, fitter->pass.gathered.sums);
         fitter->stage = STAGE_DONE;
     }
@@ -210,7 +213,10 @@ moose_status moose__fit_sample(struct job job, const struct sample *sample, stru
     made->rows = sample->count;
     moose__take_row_results(&made->model.arena, made->rows, &made->results);
     TRY(moose__arena_status(&made->model.arena));
-    TRY(moose__run_fitter(job, fitter, sample, STAGE_DONE));
+    const double split = job.options->adaptive ? 0.3 : 1;
+    TRY(moose__run_fitter(moose__job_part(job, 0, split), fitter, sample, STAGE_DONE));
+    TRY(job.options->adaptive ? moose__adapt_fit(moose__job_part(job, split, 1), made, sample)
+                              : MOOSE_OK);
     *fit = moose__adopt(owner, moose__release(&fitter->arena, made));
     return MOOSE_OK;
 }

@@ -31,8 +31,9 @@ struct fitter {
     struct tally tally;     /* of the first pass, once it has ended */
     struct moments moments; /* likewise */
     struct pass_sums pass;
-    struct pass_sums held; /* the residual pass's, from STAGE_REMOTE on */
-    moose_fit *fit;        /* its basis and outcome are settled from STAGE_RESIDUALS on */
+    struct pass_sums held;   /* the residual pass's, from STAGE_REMOTE on */
+    struct learner *learner; /* a stream's, until it is done; it starts at STAGE_SPREAD */
+    moose_fit *fit;          /* its basis and outcome are settled from STAGE_RESIDUALS on */
 };
 
 /* Makes a fitter that belongs to `owner`. Its fit belongs to it. */

@@ -1,4 +1,5 @@
 /* The saved sections of a stream's fitter (docs/format.md). */
+#include "assessment/adaptive/learner.h"
 #include "base/names.h"
 #include "linear/format_1.h"
 #include "linear/residual_pass.h"
@@ -156,6 +157,10 @@ static moose_status transfer_fitter(struct archive *archive, struct fitter *fitt
         TRY(moose__start_residuals(model, &fitter->moments, &fitter->tally));
     }
     transfer_pass(archive, fitter);
+    TRY(moose__transfer_learner(archive, model->basis.layout.predictors, &fitter->arena,
+                                &fitter->learner));
+    archive->invalid |=
+        fitter->learner && fitter->stage < STAGE_SPREAD && fitter->learner->step != STEP_SURVEY;
     return MOOSE_OK;
 }
 

@@ -18,6 +18,21 @@ moose_status moose__fit_new(const struct layout *layout, bool penalised, struct 
     return moose__arena_status(arena);
 }
 
+moose_status moose__check_model_estimator(const moose_model *model, moose_estimator estimator)
+{
+    if (estimator == MOOSE_ESTIMATOR_ADAPTIVE && model->adaptive == NULL) {
+        return FAIL(
+            MOOSE_ERROR_STATE,
+            "the model has not learned the adaptive estimator; fit it with the adaptive option");
+    }
+    return moose__check_estimator(estimator);
+}
+
+moose_estimator moose_model_estimator(const moose_model *model)
+{
+    return model == NULL ? 0 : model->adaptive ? MOOSE_ESTIMATOR_ADAPTIVE : MOOSE_ESTIMATOR_SHRUNK;
+}
+
 void moose_model_free(moose_model *model)
 {
     free_handle(model);

@@ -3,8 +3,8 @@
 #ifndef MOOSE_LINEAR_MODEL_H
 #define MOOSE_LINEAR_MODEL_H
 
+#include "assessment/estimator.h"
 #include "assessment/extent.h"
-#include "assessment/shrunk.h"
 #include "passes/whiten.h"
 
 #include <moose/fit.h>
@@ -25,8 +25,9 @@ struct moose_model {
     struct panel forms;
     struct panel sandwich; /* Z' diag(s) Z, as a quadratic form */
     struct shrunk shrunk;
-    struct range *bounds; /* of each predictor, in the frame */
-    bool bounded;         /* whether they apply */
+    struct adaptive *adaptive; /* NULL unless it was asked for */
+    struct range *bounds;      /* of each predictor, in the frame */
+    bool bounded;              /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
     const char **names; /* of the predictors, or NULL */
@@ -56,6 +57,9 @@ struct moose_fit {
 /* Makes an empty fit that belongs to `owner`. A model alone is a fit without rows. */
 moose_status moose__fit_new(const struct layout *layout, bool penalised, struct arena *owner,
                             moose_fit **fit);
+
+/* Refuses an estimator that does not exist, or that the model lacks. */
+moose_status moose__check_model_estimator(const moose_model *model, moose_estimator estimator);
 
 /* The centre of y's frame, and the mean of y as a panel would hold it. */
 static inline double outcome_centre(const moose_model *model)

@@ -75,7 +75,7 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
     if (needs_sandwich(&pass->estimating)) {
         moose__quadratic(&design, &model->sandwich, reader->copy, column(spare, SPARE_SANDWICH));
     }
-    if (estimator != MOOSE_ESTIMATOR_CLASSICAL) {
+    if (rohlfs || estimator == MOOSE_ESTIMATOR_SHRUNK) {
         const struct panel forms =
             rohlfs ? columns(&model->forms, FORM_NOISE, 2) : columns(&model->forms, FORM_TREND, 1);
         moose__multiply(&z, &forms, spare);
@@ -138,7 +138,8 @@ moose_status moose__project_model(struct job job, const moose_model *model, stru
 {
     struct default_weights room;
     weigh_by_default(&model->summary, &sample, &room);
-    struct pass pass = {model, NULL, estimating_for(&model->summary, &model->shrunk, estimator)};
+    struct pass pass = {
+        model, NULL, estimating_for(&model->summary, &model->shrunk, model->adaptive, estimator)};
     TRY(moose__projection_new(&model->summary, estimator, model->basis.layout.size, sample.count,
                               owner, &pass.projection));
     struct sweep sweep = model_sweep(model, &sample);
@@ -147,7 +148,7 @@ moose_status moose__project_model(struct job job, const moose_model *model, stru
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.context = &pass;
     sweep.work = project_block;
-    TRY(moose__sweep_projection(job, &sweep, pass.projection));
+    TRY(moose__sweep_projection(job, &sweep, &pass.estimating, pass.projection));
     set_z_image(&model->basis, pass.projection);
     *projection = pass.projection;
     return MOOSE_OK;
@@ -161,7 +162,7 @@ moose_status moose_projection_new(const moose_model *model, const moose_matrix *
     REQUIRE(model);
     struct sample sample;
     TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
-    TRY(moose__check_estimator(estimator));
+    TRY(moose__check_model_estimator(model, estimator));
     SCRATCH(scratch);
     TRY(moose__project_model(moose__job(options), model, sample, estimator, scratch, projection));
     moose__release(scratch, *projection);

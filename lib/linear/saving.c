@@ -83,7 +83,7 @@ static moose_status transfer_sections(struct archive *archive, moose_model *mode
             model->bounded = true;
         }
     }
-    return MOOSE_OK;
+    return moose__transfer_adaptive(archive, layout->predictors, &model->arena, &model->adaptive);
 }
 
 moose_status moose__transfer_model(struct archive *archive, moose_model *model)

@@ -3,7 +3,7 @@
  * where z itself is needed, to test the row or for its twofold columns, is it found first. */
 #include <moose/scorer.h>
 
-#include "assessment/estimator.h"
+#include "assessment/monitor.h"
 #include "linalg/cholesky.h"
 #include "linear/new_rows.h"
 #include "linear/saving.h"
@@ -22,7 +22,7 @@ enum {
     /* Rows of up to this many columns are whitened on the stack, which may be as small as 128 KB.
      */
     STACK_COLUMNS = 2048,
-    ROW_VALUES = MOOSE_ROW_EXTRAPOLATED + 1
+    ROW_VALUES = MOOSE_ROW_BIAS + 1
 };
 
 /* What the squares of a map's outputs add up to. */
@@ -39,9 +39,10 @@ struct moose_scorer {
     struct row_map maps[SQUARES_KINDS]; /* the sandwich only if the estimator uses it */
     struct estimating estimating;
     double centre, mean; /* of y; the mean is in the frame */
-    double mean_weight, extrapolating_leverage;
+    double extrapolating_leverage;
     struct range *bounds; /* in the predictors' own units, or NULL */
     moose_model *model;   /* a copy, if rows are whitened before the map; otherwise NULL */
+    bool monitor;         /* then a row ends in its prediction, and there are no maps */
 };
 
 /* Fills a column for each output with its coefficients on z. */
@@ -127,10 +128,10 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
     const struct layout *layout = &basis->layout;
     scorer->predictors = layout->predictors;
     scorer->kernels = moose__kernels();
-    scorer->estimating = estimating_for(&model->summary, &model->shrunk, estimator);
+    scorer->estimating =
+        estimating_for(&model->summary, &model->shrunk, model->adaptive, estimator);
     scorer->centre = outcome_centre(model);
     scorer->mean = framed_mean(model);
-    scorer->mean_weight = mean_weight(&model->summary);
     scorer->extrapolating_leverage = extrapolating_leverage(&model->summary);
     if (model->bounded) {
         copy_bounds(model, scorer);
@@ -153,8 +154,13 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
                  &scorer->maps[kind]);
     }
     TRY(moose__arena_status(&scorer->arena));
-    return direct ? MOOSE_OK
-                  : moose__copy_saved(&moose__model_format, model, &scorer->arena, &scorer->model);
+    moose_model *copy = NULL;
+    if (!direct || estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
+        TRY(moose__copy_saved(&moose__model_format, model, &scorer->arena, &copy));
+        scorer->estimating.adaptive = scorer->estimating.adaptive ? copy->adaptive : NULL;
+        scorer->model = direct ? NULL : copy;
+    }
+    return MOOSE_OK;
 }
 
 moose_status moose_scorer_new(const moose_model *model, moose_estimator estimator,
@@ -162,11 +168,29 @@ moose_status moose_scorer_new(const moose_model *model, moose_estimator estimato
 {
     CLEAR_OUTPUT(scorer);
     REQUIRE(model);
-    TRY(moose__check_estimator(estimator));
+    TRY(moose__check_model_estimator(model, estimator));
     SCRATCH(scratch);
     moose_scorer *made = NEW(scratch, moose_scorer);
     TRY(moose__arena_status(scratch));
     TRY(arrange(model, estimator, made, scratch));
+    *scorer = moose__release(scratch, made);
+    return MOOSE_OK;
+}
+
+moose_status moose_monitor_scorer(const moose_monitor *monitor, moose_scorer **scorer)
+{
+    CLEAR_OUTPUT(scorer);
+    REQUIRE(monitor);
+    SCRATCH(scratch);
+    moose_scorer *made = NEW(scratch, moose_scorer);
+    TRY(moose__arena_status(scratch));
+    moose_monitor *copy = NULL;
+    TRY(moose__copy_saved(&moose__monitor_format, monitor, &made->arena, &copy));
+    made->monitor = true;
+    made->predictors = copy->predictors + 1;
+    made->estimating =
+        estimating_for(&copy->summary, NULL, copy->adaptive, MOOSE_ESTIMATOR_ADAPTIVE);
+    made->bounds = copy->bounds;
     *scorer = moose__release(scratch, made);
     return MOOSE_OK;
 }
@@ -222,6 +246,28 @@ __attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_sc
     return MOOSE_OK;
 }
 
+/* Given the prediction and the leverage, sets the other values. The row is a panel of one. */
+__attribute__((noinline)) static void adapt(const moose_scorer *scorer, const moose_vector *row,
+                                            double weight, double values[ROW_VALUES])
+{
+    const struct estimating *e = &scorer->estimating;
+    _Alignas(ALIGNMENT) double room[ROW_GROUP * MOST_FEATURE_COLUMNS];
+    const struct feature_rows features = {e->adaptive,
+                                          panel_over(room, 1, e->adaptive->layout.cols)};
+    moose__load_features(&features, &(moose_matrix){row->data, 1, row->size, 0, row->stride}, 0,
+                         &values[MOOSE_ROW_PREDICTION], true);
+    moose__evaluate_adaptive(&features);
+    const struct adapted_row found = adapted_row(e, *adaptive_column(&features, ADAPTIVE_BIAS),
+                                                 *adaptive_column(&features, ADAPTIVE_NOISE),
+                                                 *adaptive_column(&features, ADAPTIVE_DOUBT),
+                                                 *adaptive_column(&features, ADAPTIVE_QUIETNESS),
+                                                 values[MOOSE_ROW_LEVERAGE] / weight, weight);
+    values[MOOSE_ROW_NOISE] = found.noise;
+    values[MOOSE_ROW_ESTIMATION] = found.estimation;
+    values[MOOSE_ROW_ERROR] = found.noise + found.estimation;
+    values[MOOSE_ROW_BIAS] = found.bias;
+}
+
 __attribute__((cold, noinline)) static moose_status
 check_row(const moose_scorer *scorer, const moose_vector *row, double weight)
 {
@@ -248,10 +294,18 @@ static inline __attribute__((always_inline)) moose_status score(const moose_scor
         TRY(check_row(scorer, row, weight));
     }
     bool estimable = true;
-    if (scorer->model == NULL) {
+    values[MOOSE_ROW_BIAS] = 0;
+    if (scorer->monitor) {
+        TRY(moose__check_finite_vector(row, "row"));
+        values[MOOSE_ROW_PREDICTION] = vector_at(row, row->size - 1);
+        values[MOOSE_ROW_LEVERAGE] = 0;
+    } else if (scorer->model == NULL) {
         evaluate(scorer, row, weight, wanted, values);
     } else {
         TRY(whiten_and_evaluate(scorer, row, weight, wanted, values, &estimable));
+    }
+    if (scorer->estimating.adaptive != NULL) {
+        adapt(scorer, row, weight, values);
     }
     const double predicted = values[MOOSE_ROW_PREDICTION];
     if ((!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
@@ -260,7 +314,7 @@ static inline __attribute__((always_inline)) moose_status score(const moose_scor
         TRY(moose__check_finite_vector(row, "row"));
         return FAIL(MOOSE_ERROR_RANGE, "the row is so remote that its error is beyond a double");
     }
-    for (size_t v = 0; !estimable && v <= MOOSE_ROW_LEVERAGE; v++) {
+    for (size_t v = 0; !estimable && v < ROW_VALUES; v++) {
         values[v] = NAN;
     }
     return MOOSE_OK;
@@ -284,11 +338,11 @@ moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector 
 {
     REQUIRE(scorer);
     TRY(moose__check_output(values, count, min_size(count, ROW_VALUES), "values"));
-    const double own_weight = weight ? *weight : scorer->mean_weight;
+    const double own_weight = weight ? *weight : scorer->estimating.mean_weight;
     double all[ROW_VALUES];
     TRY(score(scorer, row, own_weight, count > MOOSE_ROW_LEVERAGE, all));
     bool beyond = all[MOOSE_ROW_LEVERAGE] > own_weight * scorer->extrapolating_leverage;
-    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors; j++) {
+    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors - scorer->monitor; j++) {
         beyond |= is_outside(scorer->bounds[j], vector_at(row, j));
     }
     all[MOOSE_ROW_EXTRAPOLATED] = beyond && !isnan(all[MOOSE_ROW_PREDICTION]);

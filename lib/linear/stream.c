@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/names.h"
+#include "linear/adapting.h"
 #include "linear/same_rows.h"
 #include "linear/saving.h"
 #include "linear/training_rows.h"
@@ -13,6 +14,7 @@ struct moose_stream {
     struct arena arena;
     struct fitter *fitter;
     struct pass_sums chunk; /* a chunk is gathered apart, so that a refused one leaves no trace */
+    double *chunk_learning;
 };
 
 /* Makes a stream of a fitter that belongs to `scratch`. */
@@ -24,6 +26,8 @@ static moose_status start_stream(struct fitter *fitter, struct arena *scratch,
     fitter->pass.gathered.fingerprint = true;
     made->fitter = moose__replace(&made->arena, NULL, scratch, fitter);
     made->chunk = moose__take_pass_sums(fitter, &made->arena);
+    made->chunk_learning =
+        fitter->learner ? moose__take_learning_sums(fitter->learner, &made->arena) : NULL;
     TRY(moose__arena_status(&made->arena));
     *stream = moose__release(scratch, made);
     return MOOSE_OK;
@@ -37,6 +41,9 @@ moose_status moose_stream_new(size_t predictors, const moose_options *options,
     SCRATCH(scratch);
     struct fitter *fitter = NULL;
     TRY(moose__fitter_new(predictors, moose__options_or_defaults(options), scratch, &fitter));
+    if (options != NULL && options->adaptive) {
+        TRY(moose__learner_new(predictors, &fitter->arena, &fitter->learner));
+    }
     return start_stream(fitter, scratch, stream);
 }
 
@@ -45,10 +52,20 @@ void moose_stream_free(moose_stream *stream)
     free_handle(stream);
 }
 
+static bool is_learning(const struct fitter *fitter)
+{
+    return fitter->learner != NULL && fitter->stage >= STAGE_SPREAD;
+}
+
+static bool is_finished(const struct fitter *fitter)
+{
+    return fitter->stage == STAGE_DONE && fitter->learner == NULL;
+}
+
 static moose_status check_unfinished(const moose_stream *stream)
 {
     REQUIRE(stream);
-    if (stream->fitter->stage == STAGE_DONE) {
+    if (is_finished(stream->fitter)) {
         return FAIL(MOOSE_ERROR_STATE, "the stream has finished, and needs no more passes");
     }
     return MOOSE_OK;
@@ -95,6 +112,31 @@ static moose_status share_names(moose_stream *stream, const moose_options *sourc
     return MOOSE_OK;
 }
 
+static moose_status gather_learning(struct job job, moose_stream *stream,
+                                    const struct sample *sample)
+{
+    const struct fitter *fitter = stream->fitter;
+    const struct learned_model model = moose__learned_model(&fitter->fit->model);
+    SCRATCH(scratch);
+    const struct honest_rows rows = moose__take_honest_rows(*sample, scratch);
+    TRY(moose__arena_status(scratch));
+    TRY(moose__measure_honest_rows(moose__job_part(job, 0, 0.3), fitter->fit, &rows,
+                                   fitter->stage == STAGE_DONE ? &stream->chunk.gathered
+                                                               : &(struct gathered){0}));
+    moose__clear_learning_sums(fitter->learner, stream->chunk_learning);
+    return moose__gather_learning(moose__job_part(job, 0.3, 1), fitter->learner, &model, &rows,
+                                  stream->chunk_learning);
+}
+
+static void merge_sums_into(struct fitter *fitter, const struct pass_sums *sums,
+                            const double *learning)
+{
+    moose__merge_pass_sums(fitter, sums, &fitter->pass);
+    if (is_learning(fitter)) {
+        moose__merge_learning_sums(fitter->learner, learning, fitter->learner->sums);
+    }
+}
+
 moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x, const moose_vector *y,
                                const moose_vector *weights, const moose_options *options)
 {
@@ -102,9 +144,31 @@ moose_status moose_stream_feed(moose_stream *stream, const moose_matrix *x, cons
     TRY(check_unfinished(stream));
     TRY(check_chunk(stream, x, y, weights, &sample));
     moose__clear_pass_sums(stream->fitter, &stream->chunk);
-    TRY(moose__gather(moose__job(options), stream->fitter, &sample, &stream->chunk));
+    const struct job job = moose__job(options);
+    const bool learning = is_learning(stream->fitter);
+    if (stream->fitter->stage != STAGE_DONE) {
+        TRY(moose__gather(moose__job_part(job, 0, learning ? 0.3 : 1), stream->fitter, &sample,
+                          &stream->chunk));
+    }
+    TRY(learning ? gather_learning(moose__job_part(job, 0.3, 1), stream, &sample) : MOOSE_OK);
     TRY(share_names(stream, options));
-    moose__merge_pass_sums(stream->fitter, &stream->chunk, &stream->fitter->pass);
+    merge_sums_into(stream->fitter, &stream->chunk, stream->chunk_learning);
+    return MOOSE_OK;
+}
+
+static moose_status advance(struct fitter *fitter)
+{
+    moose_model *model = &fitter->fit->model;
+    const bool learning = is_learning(fitter);
+    TRY(moose__advance(moose__job(NULL), fitter));
+    if (learning) {
+        const struct learned_model learned = moose__learned_model(model);
+        TRY(moose__advance_learner(fitter->learner, &learned));
+        if (fitter->learner->step == STEP_DONE) {
+            model->adaptive = fitter->learner->adaptive;
+            fitter->learner = NULL;
+        }
+    }
     return MOOSE_OK;
 }
 
@@ -118,7 +182,7 @@ moose_status moose_stream_end_pass(moose_stream *stream)
     SCRATCH(scratch);
     struct fitter *next = NULL;
     TRY(moose__copy_saved(&moose__fitter_format, stream->fitter, scratch, &next));
-    TRY(moose__advance(moose__job(NULL), next));
+    TRY(advance(next));
     stream->fitter = moose__replace(&stream->arena, stream->fitter, scratch, next);
     return MOOSE_OK;
 }
@@ -127,6 +191,9 @@ moose_status moose_stream_restart_pass(moose_stream *stream)
 {
     TRY(check_unfinished(stream));
     moose__clear_pass_sums(stream->fitter, &stream->fitter->pass);
+    if (stream->fitter->learner != NULL) {
+        moose__clear_learning_sums(stream->fitter->learner, stream->fitter->learner->sums);
+    }
     return MOOSE_OK;
 }
 
@@ -152,7 +219,7 @@ uint64_t moose_stream_rows(const moose_stream *stream)
 
 const moose_fit *moose_stream_fit(const moose_stream *stream)
 {
-    return stream && stream->fitter->stage == STAGE_DONE ? stream->fitter->fit : NULL;
+    return stream && is_finished(stream->fitter) ? stream->fitter->fit : NULL;
 }
 
 bool moose_stream_has_residuals(const moose_stream *stream)
@@ -174,10 +241,8 @@ static moose_status measure_block(void *context, struct reader *reader, void *su
         struct assessed_rows measured;
         moose__measure_rows(m->fit, reader, NULL, &measured);
         const struct row_results results = measured.results;
-        for (size_t i = 0; i < rows; i++) {
-            if (reader->weight[i] > 0 && !isfinite(results.residuals[i] + results.leverage[i])) {
-                return moose__refuse_block(reader);
-            }
+        if (!moose__rows_are_finite(&measured)) {
+            return moose__refuse_block(reader);
         }
         if (m->leverage != NULL) {
             memcpy(m->leverage + reader->first, results.leverage, rows * sizeof(double));
@@ -221,10 +286,13 @@ static moose_status check_mergeable(const struct fitter *a, const struct fitter 
     if (first->basis.layout.predictors != second->basis.layout.predictors ||
         first->basis.layout.intercept != second->basis.layout.intercept ||
         a->penalty.ridge != b->penalty.ridge || a->penalty.standardise != b->penalty.standardise ||
-        !same_bits(&a->penalty.root, &b->penalty.root)) {
-        return FAIL(MOOSE_ERROR_MISMATCH, "the streams differ in predictors, intercept or penalty");
+        !same_bits(&a->penalty.root, &b->penalty.root) ||
+        (a->learner == NULL) != (b->learner == NULL)) {
+        return FAIL(MOOSE_ERROR_MISMATCH,
+                    "the streams differ in predictors, intercept, penalty or estimator");
     }
-    if (a->passes != b->passes || a->stage != b->stage) {
+    if (a->passes != b->passes || a->stage != b->stage ||
+        (a->learner && a->learner->step != b->learner->step)) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the streams are in different passes: %zu and %zu",
                     a->passes + 1, b->passes + 1);
     }
@@ -250,7 +318,8 @@ moose_status moose_stream_merge(moose_stream *stream, const moose_stream *other)
     TRY(check_mergeable(stream->fitter, other->fitter));
     TRY(share_names(stream, &(moose_options){.names = other->fitter->fit->model.names,
                                              .name_count = moose_stream_predictors(other)}));
-    moose__merge_pass_sums(stream->fitter, &other->fitter->pass, &stream->fitter->pass);
+    merge_sums_into(stream->fitter, &other->fitter->pass,
+                    other->fitter->learner ? other->fitter->learner->sums : NULL);
     return MOOSE_OK;
 }
 

@@ -97,7 +97,8 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
     const bool wide = moose__is_wide(cols) && sweep->products > 0;
     const double per_column =
         0.3 + 0.15 * sweep->fingerprint + 0.012 * sweep->products * (double)cols;
-    const double nanoseconds = 1 + (double)cols * per_column + 0.1 * (double)sweep->spare_columns;
+    const double nanoseconds =
+        1 + sweep->nanoseconds + (double)cols * per_column + 0.1 * (double)sweep->spare_columns;
     sweep->tally = (struct tally){0};
 
     const size_t height = cols <= NARROW_COLUMNS ? NARROW_PANEL_ROWS : PANEL_ROWS;

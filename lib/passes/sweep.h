@@ -52,7 +52,8 @@ struct sweep {
     const struct layout *layout;
     bool keep_raw, fingerprint, quadratic;
     size_t spare_columns;
-    double products; /* the work on a row, in products of a row with a triangle; may be 0 */
+    double products;    /* the work on a row, in products of a row with a triangle; may be 0 */
+    double nanoseconds; /* of any other work on a row */
     size_t sums_bytes;
     void *context;
     /* Does one block. `sums` start as zeros. */

@@ -48,6 +48,9 @@ VECTORISED(add_model, const struct step *, step)
     const double *full_prediction = fullest->predictions + step->reader->first;
     const double *full_leverage = fullest->leverage + step->reader->first;
     const double *full_estimation = fullest->estimation + step->reader->first;
+    const double biased = fullest->bias != NULL;
+    const double *full_bias =
+        fullest->bias ? fullest->bias + step->reader->first : step->reader->weight;
     const double centre = outcome_centre(chain->model);
     const double unit = chain->model->outcome.unit;
     const double length = (double)step->length;
@@ -60,13 +63,15 @@ VECTORISED(add_model, const struct step *, step)
     for (size_t i = 0; i < rows; i++) {
         const double w = weight[i];
         const bool used = (w > 0) & (reach[i] >= length);
-        const double difference = prediction[i] * unit - (full_prediction[i] - centre);
+        const double bias = biased * full_bias[i];
+        const double variance = full_estimation[i] - bias * bias;
+        const double difference = prediction[i] * unit - (full_prediction[i] - centre) - bias;
         const double share = w * squares[i] / full_leverage[i];
         gap[i] = difference * difference;
-        own[i] = full_estimation[i] * (full_leverage[i] > 0 ? share : 0);
+        own[i] = variance * (full_leverage[i] > 0 ? share : 0);
         gaps += used ? w * gap[i] : 0;
         estimation += used ? w * own[i] : 0;
-        saved += used ? w * (full_estimation[i] - own[i]) : 0;
+        saved += used ? w * (variance - own[i]) : 0;
         missing += ((w > 0) & !used) ? 1 : 0;
     }
     step->sums->gaps += gaps;

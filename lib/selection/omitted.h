@@ -1,8 +1,9 @@
 /* A candidate's projected error, with the bias from the columns that it omits.
  *
- * The fullest model is taken to be unbiased. The squared gap between its prediction and a
- * candidate's is then the candidate's squared bias, plus the gap's own variance, which is the
- * difference of their estimation errors. On the training rows this is Mallows's Cp. */
+ * The fullest model is taken to be unbiased, once any bias that its estimator finds is added. The
+ * squared gap between its prediction and a candidate's is then the candidate's squared bias, plus
+ * the gap's own variance, which is the difference of their estimation errors. On the training rows
+ * this is Mallows's Cp. */
 #ifndef MOOSE_SELECTION_OMITTED_H
 #define MOOSE_SELECTION_OMITTED_H
 

@@ -1,5 +1,8 @@
-/* The shrunk estimator for a smoother, whose trend is its own fit to the rows' deviations. */
+/* A smoother's shrunk and adaptive estimators. The first's trend is its own fit to the rows'
+ * deviations. */
 #include "smoothers/noise.h"
+
+#include "linear/adapting.h"
 
 struct spreading {
     const struct summary *summary;
@@ -54,5 +57,61 @@ moose_status moose__smoother_shrunk(struct job job, const moose_smoother *smooth
         variances[c] = (products[1 + c] - products[TERM_F] * products[TERM_F] / count) / count;
     }
     moose__set_growth(summary, variances, shrunk);
+    return MOOSE_OK;
+}
+
+static void set_honest_rows(const void *honest, const struct assessed_rows *rows,
+                            const struct panel *spare, void *sums)
+{
+    (void)spare, (void)sums;
+    moose__set_honest_rows(rows, honest);
+}
+
+moose_status moose__smoother_adaptive(struct job job, const moose_smoother *smoother,
+                                      const struct smoother_noise *noise, struct arena *owner,
+                                      struct adaptive **adaptive)
+{
+    moose_matrix x = smoother->x;
+    x.cols = smoother->kind->id == SMOOTHER_MATRIX ? 0 : x.cols;
+    const moose_vector weights = {smoother->weights, x.rows, 1};
+    SCRATCH(scratch);
+    const struct honest_rows rows =
+        moose__take_honest_rows((struct sample){&x, NULL, &weights, NULL, x.rows}, scratch);
+    double *unused = TAKE(scratch, double, ROW_GROUP);
+    TRY(moose__arena_status(scratch));
+    TRY(moose__sweep_smoother(moose__job_part(job, 0, 0.1),
+                              &(struct smoother_pass){smoother, noise->borrowed, set_honest_rows,
+                                                      &rows, unused, ROW_GROUP * sizeof(double)}));
+    const struct learned_model model = unknown_model(&noise->summary, x.cols);
+    return moose__learn(moose__job_part(job, 0.1, 1), &model, rows, owner, adaptive);
+}
+
+/* Correlated errors make the fitted values vary more than k independent ones would, and a bias as
+ * much harder to tell from chance. */
+moose_status moose__adapt_gls(struct job job, moose_smoother *smoother, const moose_matrix *x)
+{
+    moose_model *model = smoother->gls.model;
+    const struct summary *summary = &model->summary;
+    const moose_vector weights = {smoother->weights, x->rows, 1};
+    struct honest_rows rows = {{x, NULL, &weights, NULL, x->rows},
+                               smoother->results.fitted,
+                               smoother->results.residuals,
+                               NULL,
+                               NULL};
+    SCRATCH(scratch);
+    moose__take_row_arrays(scratch, x->rows, 1, (double **[]){&rows.taken});
+    TRY(moose__arena_status(scratch));
+    for (size_t i = 0; i < x->rows; i++) {
+        rows.taken[i] = 1 - (1 - smoother->results.leverage[i]) * smoother->gls.residual_df /
+                                summary->residual_df;
+    }
+    struct learned_model learned = moose__learned_model(model);
+    learned.design_effect = fmax(summary->variance_df / summary->trace, 1);
+    TRY(moose__learn(job, &learned, rows, &model->arena, &model->adaptive));
+    /* The whitened residuals tell the level far better than the correlated ones. */
+    const double ratio =
+        is_noiseless(summary) ? 1 : summary->variance * smoother->gls.residual_df / summary->rss;
+    model->adaptive->level *= ratio;
+    model->adaptive->mean_noise *= ratio;
     return MOOSE_OK;
 }

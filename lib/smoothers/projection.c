@@ -41,42 +41,6 @@ moose_status moose_smoother_predict(const moose_smoother *smoother, const moose_
                   moose__job(options));
 }
 
-struct pass {
-    const moose_projection *projection;
-    struct estimating estimating;
-    const struct range *bounds;
-};
-
-/* The query has left its sums in the projection's arrays. */
-static moose_status project_block(void *context, struct reader *reader, void *sums)
-{
-    const struct pass *pass = context;
-    const struct summary *summary = &pass->projection->summary;
-    const struct projected_rows *arrays = &pass->projection->arrays;
-    while (moose__read(reader, NULL)) {
-        const struct panel x = predictors_of(reader);
-        double *signal = column(&reader->spare, 0);
-        const struct new_rows rows = {reader,
-                                      signal,
-                                      arrays->noise + reader->first,
-                                      arrays->leverage + reader->first,
-                                      arrays->estimation + reader->first,
-                                      NULL,
-                                      column(&reader->spare, 1),
-                                      column(&reader->spare, 2)};
-        for (size_t i = 0, row = reader->first; i < padded(x.rows); i++, row++) {
-            signal[i] = (arrays->predictions[row] - summary->mean) / summary->unit;
-            if (isnan(signal[i])) {
-                arrays->leverage[row] = arrays->estimation[row] = NAN;
-            }
-        }
-        moose__mark_outside(&x, pass->bounds, rows.marks);
-        moose__project_rows(pass->projection, &pass->estimating, &rows, sums);
-    }
-    return moose__totals_are_finite(pass->projection, sums) ? MOOSE_OK
-                                                            : moose__refuse_block(reader);
-}
-
 static moose_status project(struct job job, const moose_smoother *smoother, struct sample test,
                             moose_estimator estimator, struct arena *arena,
                             moose_projection **projection)
@@ -92,12 +56,18 @@ static moose_status project(struct job job, const moose_smoother *smoother, stru
     if (estimator == MOOSE_ESTIMATOR_SHRUNK) {
         TRY(moose__smoother_shrunk(moose__job_part(job, 0.2, 0.5), smoother, &noise, &shrunk));
     }
+    struct adaptive *adaptive = NULL;
+    if (estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
+        TRY(moose__smoother_adaptive(moose__job_part(job, 0.2, 0.5), smoother, &noise, arena,
+                                     &adaptive));
+    }
     struct default_weights room;
     weigh_by_default(&noise.summary, &test, &room);
     moose_projection *made = NULL;
     TRY(moose__projection_new(&noise.summary, estimator, 0, test.count, arena, &made));
 
-    const struct pass pass = {made, estimating_for(&noise.summary, &shrunk, estimator), bounds};
+    const struct estimating estimating =
+        estimating_for(&noise.summary, &shrunk, adaptive, estimator);
     const bool rohlfs = estimator == MOOSE_ESTIMATOR_ROHLFS;
     const bool sloped = shrunk.slope[0] != 0 || shrunk.slope[1] != 0;
     const struct query query = {
@@ -107,21 +77,13 @@ static moose_status project(struct job job, const moose_smoother *smoother, stru
         .values = rohlfs   ? noise.noises
                   : sloped ? noise.deviations
                            : NULL,
-        .typical = rohlfs ? pass.estimating.shrunk.level : shrunk.trend_mean,
+        .typical = rohlfs ? estimating.shrunk.level : shrunk.trend_mean,
         .smoothed = memset(made->arrays.noise, 0, test.count * sizeof(double)),
-        .noises = needs_sandwich(&pass.estimating) ? noise.noises : NULL,
+        .noises = needs_sandwich(&estimating) ? noise.noises : NULL,
         .sandwich = memset(made->arrays.estimation, 0, test.count * sizeof(double))};
     TRY(answer(smoother, &query, moose__job_part(job, 0.5, 0.95)));
 
-    moose_matrix none;
-    const struct sample rows = bounded ? test : without_predictors(test, &none);
-    const struct layout layout = layout_of(rows.x->cols, true);
-    struct sweep sweep = {.sample = &rows,
-                          .layout = &layout,
-                          .spare_columns = 3,
-                          .context = (void *)&pass,
-                          .work = project_block};
-    TRY(moose__sweep_projection(moose__job_part(job, 0.95, 1), &sweep, made));
+    TRY(moose__project_arrays(moose__job_part(job, 0.95, 1), &test, &estimating, bounds, made));
     *projection = made;
     return MOOSE_OK;
 }

@@ -2,6 +2,7 @@
 #include "smoothers/smoother.h"
 
 #include "base/names.h"
+#include "smoothers/noise.h"
 
 moose_status moose__check_square(const moose_matrix *matrix, size_t rows, const char *name)
 {
@@ -37,23 +38,11 @@ static moose_status copy_rows(moose_smoother *smoother, const struct sample *sam
     return MOOSE_OK;
 }
 
-/* As the first pass of a regression on no predictors would. */
 static moose_status start_summary(moose_smoother *smoother, const struct sample *sample)
 {
-    const struct layout layout = layout_of(0, true);
     const double total_weight = smoother->summary.total_weight;
-    SMALL_SCRATCH(scratch);
-    const struct moments moments = take_moments(scratch, &layout);
-    TRY(moose__arena_status(scratch));
-    moose_matrix none;
-    const struct sample outcomes = without_predictors(*sample, &none);
-    struct gathered gathered = {.sums = moments.frame.centre};
-    TRY(moose__add_moments(moose__job(&(moose_options){.threads = 1}), &layout, &outcomes,
-                           &gathered));
-    TRY(moose__start_summary(&smoother->summary, &moments, &gathered.tally));
+    TRY(moose__summarise_outcome(sample, &smoother->summary, &smoother->rounding));
     smoother->summary.total_weight = total_weight;
-    smoother->rounding = ROUNDING * (moose__uncentred_norm(&moments, layout.outcome) +
-                                     column_norm(&moments, layout.outcome));
     return MOOSE_OK;
 }
 
@@ -113,6 +102,9 @@ moose_status moose__fit_smoother(struct job job, moose_smoother *smoother,
         TRY(predict_uncounted(smoother, sample, moose__job_part(job, split, 1)));
     }
     TRY(moose__finish_smoother(moose__job_part(job, 1, 1), smoother));
+    if (smoother->gls.model != NULL && job.options->adaptive) {
+        TRY(moose__adapt_gls(moose__job_part(job, 1, 1), smoother, sample->x));
+    }
     return isinf(moose_smoother_gcv(smoother)) ? FAIL_SCALE("GCV") : MOOSE_OK;
 }
 

@@ -72,7 +72,7 @@ static void note_projection(struct trial *t, moose_status status,
 static moose_status use_model(struct trial *t, const moose_model *model)
 {
     moose_status status = MOOSE_OK;
-    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= moose_model_estimator(model); e++) {
         moose_projection *projection = NULL;
         moose_projection *merged = NULL;
         moose_projection *partial = NULL;
@@ -194,6 +194,57 @@ static moose_status stream_and_load(struct trial *t)
     free(buffer);
     moose_model_free(model);
     moose_stream_free(stream);
+    return status;
+}
+
+static moose_status with_adaptive(struct trial *t, moose_status (*run)(struct trial *))
+{
+    const moose_options *given = t->options;
+    moose_options options = *given;
+    options.adaptive = true;
+    t->options = &options;
+    const moose_status status = run(t);
+    t->options = given;
+    return status;
+}
+
+static moose_status fit_adaptively(struct trial *t)
+{
+    return with_adaptive(t, fit_and_project);
+}
+
+static moose_status stream_adaptively(struct trial *t)
+{
+    return with_adaptive(t, stream_and_load);
+}
+
+/* The outcomes in reverse order stand in for a model's predictions. */
+static moose_status monitor(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    const size_t capacity = 1 << 16;
+    moose_status status = MOOSE_OK;
+    moose_monitor *made = NULL;
+    moose_monitor *loaded = NULL;
+    moose_projection *projection = NULL;
+    moose_scorer *scorer = NULL;
+    double *buffer = doubles(capacity / sizeof(double));
+    size_t size = 0;
+    MAKE(made,
+         moose_monitor_new(&t->train->x, &t->train->y, &(moose_vector){t->train->ys + n - 1, n, -1},
+                           &t->train->weights, t->options, &made));
+    THEN(moose_monitor_save(made, buffer, capacity, &size));
+    MAKE(loaded, moose_monitor_load(buffer, size, &loaded));
+    MAKE(projection, moose_monitor_project(loaded, &t->test->x,
+                                           &(moose_vector){t->train->ys, t->test->x.rows, 0},
+                                           &t->test->weights, t->options, &projection));
+    note_projection(t, status, projection);
+    MAKE(scorer, moose_monitor_scorer(loaded, &scorer));
+    moose_scorer_free(scorer);
+    moose_projection_free(projection);
+    moose_monitor_free(loaded);
+    moose_monitor_free(made);
+    free(buffer);
     return status;
 }
 
@@ -366,17 +417,21 @@ static moose_status use_smoother(struct trial *t, moose_status status, moose_smo
     NOTE(out[0], SUM, flags);
     THEN(moose_smoother_predict(smoother, test, t->options, out, test->rows));
     NOTE(out[0], OUTCOME, flags);
+    const moose_model *model = moose_smoother_model(smoother);
+    const moose_estimator last = model ? moose_model_estimator(model) : MOOSE_ESTIMATOR_ADAPTIVE;
     size_t size = 0;
     moose_smoother *loaded = NULL;
     THEN(moose_smoother_save(smoother, NULL, 0, &size));
     double *buffer = doubles(size / sizeof(double));
     THEN(moose_smoother_save(smoother, buffer, size, &size));
     MAKE(loaded, moose_smoother_load(buffer, size, &loaded));
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < 3; round++) {
         moose_projection_free(projection);
         projection = NULL;
         MAKE(projection, moose_smoother_project(loaded, test, &weights,
-                                                round ? MOOSE_ESTIMATOR_SHRUNK : estimator,
+                                                round == 0   ? estimator
+                                                : round == 1 ? MOOSE_ESTIMATOR_SHRUNK
+                                                             : last,
                                                 t->options, &projection));
         note_projection(t, status, projection);
     }
@@ -459,6 +514,9 @@ const struct operation OPERATIONS[] = {
     {"fit a spline", fit_spline, false},
     {"average neighbours", average_neighbours, false},
     {"fit a series", fit_series, false},
+    {"fit adaptively", fit_adaptively, false},
+    {"stream adaptively", stream_adaptively, false},
+    {"monitor", monitor, false},
     {"use matrices", use_matrices, true},
 };
 const size_t OPERATION_COUNT = sizeof OPERATIONS / sizeof *OPERATIONS;

@@ -60,7 +60,7 @@ static void use_model(const moose_model *model)
     (void)moose_model_intervals(model, 0.95, out, out + k, k);
     (void)moose_model_predict(model, &x, NULL, out, ROWS);
     (void)moose_model_hat(model, &x, &x, NULL, NULL, out, (size_t)ROWS * ROWS);
-    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_ADAPTIVE; e++) {
         moose_projection *projection = NULL;
         moose_scorer *scorer = NULL;
         (void)moose_projection_new(model, &x, NULL, e, NULL, &projection);
@@ -90,7 +90,7 @@ static void use_smoother(const moose_smoother *smoother)
 {
     for (size_t cols = 1; smoother != NULL && cols <= 12; cols++) {
         const moose_matrix x = {NUMBERS, ROWS, cols, 1, 1};
-        for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+        for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_ADAPTIVE; e++) {
             moose_projection *projection = NULL;
             (void)moose_smoother_project(smoother, &x, NULL, e, NULL, &projection);
             use_projection(projection);
@@ -98,6 +98,22 @@ static void use_smoother(const moose_smoother *smoother)
         }
     }
     (void)moose_smoother_df(smoother, MOOSE_DF_SATTERTHWAITE, NULL, &(double){0});
+}
+
+static void use_monitor(const moose_monitor *monitor)
+{
+    for (size_t cols = 0; monitor != NULL && cols <= 12; cols++) {
+        moose_projection *projection = NULL;
+        moose_scorer *scorer = NULL;
+        (void)moose_monitor_project(monitor, &(moose_matrix){NUMBERS, ROWS, cols, 1, 1},
+                                    &(moose_vector){NUMBERS, ROWS, 1}, NULL, NULL, &projection);
+        use_projection(projection);
+        (void)moose_monitor_scorer(monitor, &scorer);
+        (void)moose_scorer_score(scorer, &(moose_vector){NUMBERS, cols + 1, 1}, 1, &(double){0},
+                                 &(double){0});
+        moose_scorer_free(scorer);
+        moose_projection_free(projection);
+    }
 }
 
 /* Ending a pass comes first, since the fuzzer cannot guess the rows that a later pass must be fed.
@@ -108,7 +124,7 @@ static void use_stream(moose_stream *stream)
     const moose_matrix x = {NUMBERS, predictors <= MOST_COLUMNS ? ROWS : 0, predictors, 1, 1};
     const moose_vector y = {NUMBERS + 2, x.rows, 1};
     double out[2 * ROWS];
-    for (int pass = 0; pass < 5; pass++) {
+    for (int pass = 0; pass < 9; pass++) {
         (void)moose_stream_end_pass(stream);
         (void)moose_stream_feed(stream, &x, &y, NULL, NULL);
         (void)moose_stream_residuals(stream, &x, &y, NULL, NULL, out, out + ROWS, x.rows);
@@ -122,12 +138,14 @@ struct loaded {
     moose_projection *projection;
     moose_fit *fit;
     moose_smoother *smoother;
+    moose_monitor *monitor;
 };
 
 static moose_status load(enum saved_kind kind, const uint8_t *bytes, size_t size, struct loaded *to)
 {
     return kind == SAVED_MODEL      ? moose_model_load(bytes, size, &to->model)
            : kind == SAVED_STREAM   ? moose_stream_load(bytes, size, &to->stream)
+           : kind == SAVED_MONITOR  ? moose_monitor_load(bytes, size, &to->monitor)
            : kind == SAVED_FIT      ? moose_fit_load(bytes, size, &to->fit)
            : kind == SAVED_SMOOTHER ? moose_smoother_load(bytes, size, &to->smoother)
                                     : moose_projection_load(bytes, size, &to->projection);
@@ -137,6 +155,7 @@ static moose_status save(const struct loaded *from, uint8_t *bytes, size_t *size
 {
     return from->model      ? moose_model_save(from->model, bytes, *size, size)
            : from->stream   ? moose_stream_save(from->stream, bytes, *size, size)
+           : from->monitor  ? moose_monitor_save(from->monitor, bytes, *size, size)
            : from->fit      ? moose_fit_save(from->fit, bytes, *size, size)
            : from->smoother ? moose_smoother_save(from->smoother, bytes, *size, size)
                             : moose_projection_save(from->projection, bytes, *size, size);
@@ -148,6 +167,7 @@ static void unload(const struct loaded *loaded)
     moose_stream_free(loaded->stream);
     moose_projection_free(loaded->projection);
     moose_fit_free(loaded->fit);
+    moose_monitor_free(loaded->monitor);
     moose_smoother_free(loaded->smoother);
 }
 
@@ -184,6 +204,7 @@ moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t siz
     use_model(loaded.model);
     use_stream(loaded.stream);
     use_fit(loaded.fit);
+    use_monitor(loaded.monitor);
     use_smoother(loaded.smoother);
     use_projection(loaded.projection);
     unload(&loaded);

@@ -10,6 +10,7 @@ enum saved_kind {
     SAVED_PROJECTION,
     SAVED_FIT,
     SAVED_SMOOTHER,
+    SAVED_MONITOR,
     SAVED_KINDS
 };
 

@@ -60,4 +60,9 @@ static inline moose_vector vector_rows(const moose_vector *vector, size_t first,
     for (moose_estimator estimator = MOOSE_ESTIMATOR_ROHLFS; estimator <= MOOSE_ESTIMATOR_SHRUNK;  \
          estimator++)
 
+/* For models that have learned the adaptive one. */
+#define FOR_ALL_FOUR_ESTIMATORS                                                                    \
+    for (moose_estimator estimator = MOOSE_ESTIMATOR_ROHLFS;                                       \
+         estimator <= MOOSE_ESTIMATOR_ADAPTIVE; estimator++)
+
 #endif

@@ -9,6 +9,7 @@
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
 from .model import Model, Scorer
+from .monitoring import Monitor, monitor
 from .projection import Projection
 from .regression import Fit, Jackknife, fit
 from .ridge import RidgePath, ridge_path
@@ -26,6 +27,7 @@ __all__ = [
     "InputError",
     "Jackknife",
     "Model",
+    "Monitor",
     "Polynomial",
     "Projection",
     "RidgePath",
@@ -40,6 +42,7 @@ __all__ = [
     "fit",
     "gls",
     "matrix_smoother",
+    "monitor",
     "neighbours",
     "polynomial",
     "ridge_path",

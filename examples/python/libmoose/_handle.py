@@ -44,6 +44,11 @@ class Handle:
             f"a {type(self).__name__} cannot be pickled; a Fit, a Model, a Smoother or a Stream can"
         )
 
+    @property
+    def _as_parameter_(self) -> Any:
+        """Lets a handle be an argument, which keeps it alive."""
+        return self._pointer
+
     def _function(self, name: str) -> Any:
         return getattr(lib, self._prefix + name)
 
@@ -61,11 +66,12 @@ class Handle:
         check(self._function("covariance")(self._pointer, *fill(covariance)))
         return covariance
 
-    def _save(self) -> bytes:
+    def _save(self, stand_in: Any = None) -> bytes:
+        pointer = stand_in or self._pointer
         size = ctypes.c_size_t()
-        check(self._function("save")(self._pointer, None, 0, ctypes.byref(size)))
+        check(self._function("save")(pointer, None, 0, ctypes.byref(size)))
         buffer = ctypes.create_string_buffer(size.value)
-        check(self._function("save")(self._pointer, buffer, size, ctypes.byref(size)))
+        check(self._function("save")(pointer, buffer, size, ctypes.byref(size)))
         return buffer.raw
 
     def _load(self, saved: bytes) -> None:

@@ -25,6 +25,16 @@ class Design(Control, total=False):
     intercept: bool
 
 
+class Learning(Control, total=False):
+    """`adaptive` is True to learn that estimator at once, and False never to."""
+
+    adaptive: bool | None
+
+
+class LearnedDesign(Design, Learning, total=False):
+    pass
+
+
 class PenaltyShape(Design, total=False):
     standardise: bool
     penalty_matrix: ArrayLike | None
@@ -34,10 +44,15 @@ class Regression(PenaltyShape, total=False):
     ridge: float
 
 
+class LearnedRegression(Regression, Learning, total=False):
+    pass
+
+
 _SETTERS: dict[str, Callable[[Any], Any]] = {
     "threads": lambda threads: whole("threads", threads),
     "intercept": bool,
     "standardise": bool,
+    "adaptive": lambda adaptive: adaptive is None or bool(adaptive),
     "penalty_matrix": lambda data: None if data is None else matrix("penalty_matrix", data),
     "ridge": float,
 }

@@ -24,10 +24,14 @@ from ._handle import Getter, Handle, Path, array, c_path, count, flags, marks, n
 from ._native import check, choice, lib
 from ._options import Control, is_brief, run
 from ._summary import summary, table, terms
-from .projection import Projection
+from .projection import ESTIMATORS, Projection
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from .regression import Fit
+
+_ADAPTIVE = choice("estimator", "adaptive")
 
 
 class TTests(NamedTuple):
@@ -47,6 +51,7 @@ class RowValues(NamedTuple):
     estimation: float
     leverage: float
     extrapolated: bool
+    bias: float
 
 
 _Values = c_double * len(RowValues._fields)
@@ -73,12 +78,12 @@ class Scorer(Handle):
         return RowScore(prediction.value, error.value)
 
     def values(self, row: Any, weight: float | None = None) -> RowValues:
-        """As score(), with the error's two parts, the leverage and the mark of extrapolation."""
+        """As score(), with the error's two parts, the leverage, the mark of extrapolation and the bias."""
         values = _Values()
         view = one_row(row, self._names, self._times)
         given = None if weight is None else byref(c_double(weight))
         check(lib.moose_scorer_values(self._pointer, view, given, values, len(values)))
-        return RowValues._make([*values[:-1], values[-1] != 0])
+        return RowValues._make([*values[:-2], values[-2] != 0, values[-1]])
 
     def __repr__(self) -> str:
         return f"Scorer with the {self._estimator} estimator"
@@ -91,6 +96,8 @@ class Model(Handle):
     names: Names = None
     """The training data frame's columns, by which later data frames are matched."""
     _times: Times = None
+    _source: Fit | None = None
+    """A fit that has yet to learn the adaptive estimator."""
 
     predictors = count("The number of columns of x.")
     has_intercept: Getter[bool] = Getter("Whether there is an intercept.")
@@ -134,22 +141,25 @@ class Model(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "shrunk",
+        estimator: str | None = None,
         **options: Unpack[Control],
     ) -> Projection:
-        """The error to expect on these rows, by "shrunk", "rohlfs" or "classical"."""
+        """The error to expect on these rows, by "adaptive", "shrunk", "rohlfs" or "classical".
+        The default is the first of these that the model has."""
         view, precisions = new_rows(x, weights, self.names, self._times)
-        inputs = (self._pointer, view, precisions, choice("estimator", estimator))
+        pointer, code = self._with(estimator, options)
+        inputs = (pointer, view, precisions, code)
         projection = Projection._new()
-        brief = is_brief(view.rows, view.cols)
+        brief = is_brief(view.rows, view.cols * (4 if code == _ADAPTIVE else 1))
         run(lib.moose_projection_new, inputs, options, (projection._out(),), brief=brief)
         return projection
 
-    def scorer(self, estimator: str = "shrunk") -> Scorer:
+    def scorer(self, estimator: str | None = None) -> Scorer:
         """The model, arranged to score one row at a time."""
         scorer = Scorer._new()
-        check(lib.moose_scorer_new(self._pointer, choice("estimator", estimator), scorer._out()))
-        scorer._names, scorer._times, scorer._estimator = self.names, self._times, estimator
+        pointer, code = self._with(estimator, {})
+        check(lib.moose_scorer_new(pointer, code, scorer._out()))
+        scorer._names, scorer._times, scorer._estimator = self.names, self._times, ESTIMATORS[code]
         return scorer
 
     def hat(
@@ -168,11 +178,11 @@ class Model(Handle):
 
     def to_bytes(self) -> bytes:
         """The C library's format, with the columns' names as text."""
-        return self._save()
+        return self._save(self._with(None, {})[0])
 
     def save(self, path: Path) -> None:
         """Writes the C library's format, replacing the file atomically."""
-        check(lib.moose_model_save_file(self._pointer, c_path(path)))
+        check(lib.moose_model_save_file(self._with(None, {})[0], c_path(path)))
 
     @staticmethod
     def from_bytes(saved: bytes, names: Iterable[Hashable] | None = None) -> Model:
@@ -193,6 +203,14 @@ class Model(Handle):
             names, model.predictors, lib.moose_model_names(model._pointer)
         )
         return model
+
+    def _with(self, estimator: str | None, options: Control) -> tuple[Any, int]:
+        """A model that has the estimator, if any does, and the estimator's value."""
+        code = _ADAPTIVE if estimator is None else choice("estimator", estimator)
+        pointer: Any = self._pointer
+        if code == _ADAPTIVE and self._source is not None:
+            pointer = lib.moose_fit_model(self._source._learned(options)._pointer)
+        return pointer, lib.moose_model_estimator(pointer) if estimator is None else code
 
     def _table(self) -> list[str]:
         tests = self.t_tests()

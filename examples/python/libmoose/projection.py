@@ -10,16 +10,17 @@ from ._native import check, choice, lib
 from ._prototypes import ENUMS
 from ._summary import summary, with_partial
 
-_ESTIMATORS = {value: name for name, value in ENUMS["estimator"].items()}
+ESTIMATORS = {value: name for name, value in ENUMS["estimator"].items()}
 
 
 class Projection(Handle):
-    """Made by the `project` method of a Fit, a Model or a Smoother."""
+    """Made by the `project` method of a Fit, a Model, a Smoother or a Monitor."""
 
     _prefix = "moose_projection_"
 
-    estimator: Getter[str] = Getter("The estimator's name.", lambda _, value: _ESTIMATORS[value])
+    estimator: Getter[str] = Getter("The estimator's name.", lambda _, value: ESTIMATORS[value])
     mse = number("The projected mean squared error.")
+    mae = number("The projected mean absolute error: NaN but for the adaptive estimator.")
     r2 = number("The projected R2, about the training mean.")
     test_r2 = number("The projected R2 about the test rows' own mean: the usual one.")
     rows = count("The length of the per-row arrays: 0 once merged or loaded.")
@@ -30,7 +31,7 @@ class Projection(Handle):
     predictions = array("The predictions.", "rows")
     leverage = array("Each row's leverage.", "rows")
     noise = array("The projected variance of each outcome.", "rows")
-    estimation = array("The projected variance of each prediction.", "rows")
+    estimation = array("The projected variance of each prediction, and its squared bias.", "rows")
     extrapolated = marks("True for each row that lies beyond the training rows.", "rows")
     flags = flags()
 
@@ -42,15 +43,24 @@ class Projection(Handle):
         return partial
 
     @property
+    def bias(self) -> Floats:
+        """Each row's expected outcome less its prediction: 0 but for the adaptive estimator."""
+        address = lib.moose_projection_bias(self._pointer)
+        return self._borrow(address, self.rows) if address else np.zeros(self.rows)
+
+    @property
     def errors(self) -> Floats:
         """Each row's projected squared error: noise plus estimation error."""
         return self.noise + self.estimation
 
     @property
     def parts(self) -> dict[str, float]:
-        """The four parts that add up to the MSE."""
-        part = lib.moose_projection_part
-        return {name: part(self._pointer, value) for name, value in ENUMS["part"].items()}
+        """The parts that add up to the MSE. Only the adaptive estimator has one for the bias."""
+        return {
+            name: lib.moose_projection_part(self._pointer, value)
+            for name, value in ENUMS["part"].items()
+            if name != "bias" or self.estimator == "adaptive"
+        }
 
     def mse_interval(self, level: float = 0.95) -> tuple[float, float]:
         """An approximate interval for the MSE that the test rows will show."""
@@ -91,6 +101,9 @@ class Projection(Handle):
             **with_partial("MSE", self.mse, (partial.mse, others)),
             **{f"  {name.replace('_', ' ')}": part for name, part in partial.parts.items()},
             f"95% interval{whose}": "{:.6g} to {:.6g}".format(*partial.mse_interval()),
+            **(
+                {f"mean absolute error{whose}": partial.mae} if self.estimator == "adaptive" else {}
+            ),
             f"R2 about the training mean{whose}": partial.r2,
             f"R2 about the test mean{whose}": partial.test_r2,
             "extrapolated rows": self.extrapolated_rows,

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Interval, Names, Times, column_names, fill, new_rows, sample
+from ._arrays import (
+    Floats,
+    Interval,
+    Names,
+    Times,
+    column_names,
+    fill,
+    matrix,
+    new_rows,
+    optional_vector,
+    sample,
+    vector,
+)
 from ._handle import Handle, PartialGetter, array, count, flags, number
 from ._native import Matrix, StateError, Vector, check, choice, lib
-from ._options import Control, Regression, is_brief, run
+from ._options import Control, LearnedRegression, Learning, is_brief, run
 from ._summary import summary, table, terms, with_partial
 from .model import Model
 from .projection import Projection
@@ -39,6 +53,18 @@ class Jackknife(Handle):
         return summary("Jackknife", {}, self.flags, lines)
 
 
+# Elements of x: 1 MiB.
+_MOST_COPIED = 2**17
+
+
+class _Refit(NamedTuple):
+    function: Any
+    before: tuple[Any, ...]
+    arrays: tuple[Floats, Floats, Floats | None]
+    options: dict[str, Any]
+    allowed: Any
+
+
 class Fit(Handle):
     """Made by fit(). It refers to its training x and weights, which some methods read again, and
     pickles with them."""
@@ -48,6 +74,8 @@ class Fit(Handle):
     _times: Times = None
     _x: Matrix
     _weights: Vector | None = None
+    _later: _Refit | None = None
+    _refitted: Fit | None = None
 
     rows = count("The length of the per-row arrays: 0 for a stream's fit.")
     fitted = array("The fitted values.", "rows")
@@ -76,6 +104,8 @@ class Fit(Handle):
         """The fit without its rows: coefficients, tests, saving and scoring."""
         model = Model._new(lib.moose_fit_model(self._pointer), owner=self)
         model.names, model._times = self._names, self._times
+        if self._later is not None or self._refitted is not None:
+            model._source = self
         return model
 
     @property
@@ -97,7 +127,7 @@ class Fit(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "shrunk",
+        estimator: str | None = None,
         **options: Unpack[Control],
     ) -> Projection:
         """As Model.project()."""
@@ -166,12 +196,57 @@ class Fit(Handle):
         run(function, self._training(), options, fill(values))
         return values
 
+    @staticmethod
+    def _made(
+        function: Any,
+        before: tuple[Any, ...],
+        data: tuple[Matrix, Vector, Vector | None],
+        names: Names,
+        options: Mapping[str, Any],
+        allowed: Any = Learning,
+    ) -> Fit:
+        """From function(*before, *data, options, fit). Unless told, it learns the adaptive
+        estimator at once from large data, and from a copy of small data when that is first used."""
+        result = Fit._new()
+        x, y, weights = data
+        result._keep(x, weights, names)
+        if options.get("adaptive") is None:
+            if x.rows * (x.cols + 1) <= _MOST_COPIED:
+                arrays = x.array.copy("K"), y.array.copy(), weights and weights.array.copy()
+                kept = {
+                    k: deepcopy(v) for k, v in options.items() if k not in ("progress", "adaptive")
+                }
+                result._later = _Refit(function, before, arrays, kept, allowed)
+                options = {k: v for k, v in options.items() if k != "adaptive"}
+            else:
+                options = {**options, "adaptive": True}
+        brief = is_brief(x.rows, x.cols) and "adaptive" not in options
+        run(function, (*before, *data), options, (result._out(),), allowed, brief, names)
+        return result
+
+    def _learned(self, options: Control) -> Fit:
+        if (later := self._later) is not None:
+            x, y, weights = later.arrays
+            data = matrix("x", x), vector("y", y), optional_vector("weights", weights)
+            settings = {**later.options, **options, "adaptive": True}
+            fit = Fit._new()
+            inputs = (*later.before, *data)
+            run(later.function, inputs, settings, (fit._out(),), later.allowed, names=self._names)
+            # Another thread may have got there first, and be using its own.
+            self.__dict__.setdefault("_refitted", fit)
+            self._later = None
+        return self._refitted or self
+
     def _keep(self, x: Matrix, weights: Vector | None, names: Names) -> None:
         self._x, self._weights, self._names, self._times = x, weights, names, x.times
 
     def __reduce__(self) -> tuple[Any, ...]:
         arrays = (self._x.array, self._weights and self._weights.array) if self.rows else ()
-        return _unpickle, (self._save(), *arrays), {"_names": self._names, "_times": self._times}
+        return (
+            _unpickle,
+            (self._learned({})._save(), *arrays),
+            {"_names": self._names, "_times": self._times},
+        )
 
     def __repr__(self) -> str:
         model = self.model
@@ -196,12 +271,11 @@ def _unpickle(saved: bytes, x: Floats | None = None, weights: Floats | None = No
 
 
 def fit(
-    x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, **options: Unpack[Regression]
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    **options: Unpack[LearnedRegression],
 ) -> Fit:
     """Regresses y on the columns of x and, by default, an intercept. Weights are precisions."""
-    result = Fit._new()
     data = sample(x, y, weights)
-    result._keep(data[0], data[2], column_names(x))
-    brief = is_brief(result._x.rows, result._x.cols)
-    run(lib.moose_fit_new, data, options, (result._out(),), Regression, brief, result._names)
-    return result
+    return Fit._made(lib.moose_fit_new, (), data, column_names(x), options, LearnedRegression)

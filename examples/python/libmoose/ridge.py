@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ._arrays import Floats, Names, column_names, optional_vector, sample
 from ._handle import Handle, array, count, flags
 from ._native import Matrix, Vector, check, choice, lib
-from ._options import Control, PenaltyShape, run
+from ._options import Learning, PenaltyShape, run
 from ._summary import summary, table
 from .regression import Fit
 
@@ -66,17 +66,13 @@ class RidgePath(Handle):
         penalty: str | float | None = None,
         *,
         df: float | None = None,
-        **options: Unpack[Control],
+        **options: Unpack[Learning],
     ) -> Fit:
         """The whole fit at one penalty: a number, or that which choose() gives."""
         chosen = c_double()
         rule = penalty_rule(penalty, df, "press")
         check(lib.moose_ridge_path_choose(self._pointer, *rule, byref(chosen)))
-        result = Fit._new()
-        result._keep(self._data[0], self._data[2], self._names)
-        inputs = (self._pointer, chosen, *self._data)
-        run(lib.moose_ridge_path_fit, inputs, options, (result._out(),), names=self._names)
-        return result
+        return Fit._made(lib.moose_ridge_path_fit, (self, chosen), self._data, self._names, options)
 
     def __repr__(self) -> str:
         columns = {"penalty": self.penalties, "df": self.df(), "PRESS": self.press, "GCV": self.gcv}

@@ -23,7 +23,7 @@ from ._arrays import (
 )
 from ._handle import Handle, count, number
 from ._native import Matrix, Vector, check, choice, explain, lib, whole
-from ._options import Control, Design, run
+from ._options import Control, Design, Learning, run
 from ._summary import summary, table
 from .regression import Fit
 from .stream import TrainingRows
@@ -81,13 +81,10 @@ class Candidates(Handle):
         check(self._of_one("coefficients", index, *fill(coefficients)))
         return coefficients
 
-    def fit(self, index: int, **options: Unpack[Control]) -> Fit:
+    def fit(self, index: int, **options: Unpack[Learning]) -> Fit:
         """One candidate's whole fit, which takes rows with all the columns."""
-        result = Fit._new()
-        result._keep(self._data[0], self._data[2], self._names)
-        inputs = (self._pointer, self._position(index), *self._data)
-        run(lib.moose_candidates_fit, inputs, options, (result._out(),), names=self._names)
-        return result
+        before = (self, self._position(index))
+        return Fit._made(lib.moose_candidates_fit, before, self._data, self._names, options)
 
     def values(self, criterion: str) -> Floats:
         """Each candidate's "rss", "r2", "adjusted_r2", "cp", "cp_mean_error",
@@ -128,7 +125,7 @@ class Candidates(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "shrunk",
+        estimator: str = "adaptive",
         **options: Unpack[Control],
     ) -> Floats:
         """Each candidate's projected MSE on the rows of `x`, with the bias from what it omits.
@@ -182,7 +179,7 @@ class Candidates(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "shrunk",
+        estimator: str = "adaptive",
         **options: Unpack[Control],
     ) -> ProjectedRows:
         """Arrays with a row for each candidate and a column for each row of `x`."""

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample, saved_names
 from ._handle import Handle, PartialGetter, Path, array, c_path, count, flags, number
 from ._native import SIZE_MAX, check, choice, lib, whole
-from ._options import Control, Design, run
+from ._options import Control, LearnedDesign, run
 from ._summary import summary, with_partial
 from .model import Model
-from .projection import Projection
+from .projection import ESTIMATORS, Projection
 from .ridge import penalty_rule
 
 if TYPE_CHECKING:
@@ -86,12 +86,18 @@ class Smoother(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
-        estimator: str = "shrunk",
+        estimator: str | None = None,
         **options: Unpack[Control],
     ) -> Projection:
         """As Model.project()."""
         rows = new_rows(x, weights, self._names, self._times)
-        inputs = (self._pointer, *rows, choice("estimator", estimator))
+        if estimator is None and (model := lib.moose_smoother_model(self._pointer)):
+            estimator = ESTIMATORS[lib.moose_model_estimator(model)]
+        inputs = (
+            self._pointer,
+            *rows,
+            choice("estimator", "adaptive" if estimator is None else estimator),
+        )
         projection = Projection._new()
         run(lib.moose_smoother_project, inputs, options, (projection._out(),))
         return projection
@@ -148,6 +154,8 @@ def _smoother(
     result = Smoother._new()
     views = sample(*data)
     result._kind, result._names, result._times = kind, column_names(data[0]), views[0].times
+    if allowed is LearnedDesign:
+        options = {"adaptive": True, **options}
     function = result._function("new_" + kind)
     run(function, (*views, *choices), options, (result._out(),), allowed, names=result._names)
     return result
@@ -194,10 +202,12 @@ def gls(
     weights: ArrayLike | None = None,
     *,
     covariance: ArrayLike,
-    **options: Unpack[Design],
+    **options: Unpack[LearnedDesign],
 ) -> Smoother:
     """Generalised least squares, for errors whose covariance is proportional to `covariance`."""
-    return _smoother("gls", (x, y, weights), (matrix("covariance", covariance),), options, Design)
+    return _smoother(
+        "gls", (x, y, weights), (matrix("covariance", covariance),), options, LearnedDesign
+    )
 
 
 def ar1(
@@ -206,7 +216,7 @@ def ar1(
     weights: ArrayLike | None = None,
     *,
     correlation: float,
-    **options: Unpack[Design],
+    **options: Unpack[LearnedDesign],
 ) -> Smoother:
     """Generalised least squares, where successive rows' errors have this correlation."""
-    return _smoother("ar1", (x, y, weights), (correlation,), options, Design)
+    return _smoother("ar1", (x, y, weights), (correlation,), options, LearnedDesign)

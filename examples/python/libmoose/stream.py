@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ._arrays import Floats, Names, Times, column_names, fill, further_sample, predictor_names
 from ._handle import Getter, Handle, Path, c_path, count
 from ._native import check, lib, whole
-from ._options import Control, Regression, is_brief, run
+from ._options import Control, LearnedRegression, is_brief, run
 from .regression import Fit
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ class TrainingRows(NamedTuple):
 
 
 class Stream(Handle):
-    """Feed every row and end the pass, until `fit` is not None. It pickles."""
+    """Feed every row and end the pass, until `fit` is not None. It pickles.
+    `adaptive=False` spares the four passes that learn that estimator."""
 
     _prefix = "moose_stream_"
     names: Names = None
@@ -38,10 +39,16 @@ class Stream(Handle):
     rows = count("How many rows the current pass has been fed.")
     has_residuals: Getter[bool] = Getter("Whether residuals() is ready.")
 
-    def __init__(self, predictors: int, **options: Unpack[Regression]) -> None:
+    def __init__(self, predictors: int, **options: Unpack[LearnedRegression]) -> None:
         self._hold()
         inputs = (whole("predictors", predictors),)
-        run(lib.moose_stream_new, inputs, options, (self._out(),), Regression)
+        run(
+            lib.moose_stream_new,
+            inputs,
+            {"adaptive": True, **options},
+            (self._out(),),
+            LearnedRegression,
+        )
 
     def _hold(self, borrowed: int | None = None, owner: Handle | None = None) -> None:
         super()._hold(borrowed, owner)

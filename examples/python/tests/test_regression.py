@@ -79,10 +79,10 @@ def test_influence_and_intervals_match_statsmodels(data, close):
     close(fit.jackknife_plus(data.test, level=0.9).upper, highest[:, 54])
 
 
-def test_the_default_estimator_is_the_shrunk_one(data, close):
+def test_the_default_estimator_is_the_adaptive_one(data, close):
     fit = libmoose.fit(data.x, data.y * data.x[:, 0])
     projection = fit.project(data.test)
-    assert projection.mse == fit.project(data.test, estimator="shrunk").mse
+    assert projection.mse == fit.project(data.test, estimator="adaptive").mse
     assert projection.mse != fit.project(data.test, estimator="rohlfs").mse
     lower, upper = projection.mse_interval()
     assert lower < projection.mse < upper
@@ -94,8 +94,8 @@ def test_the_scale_of_the_weights_changes_no_projection_or_score(close):
     projection, scorer = fit.project([8, 10], estimator="classical"), fit.model.scorer("classical")
     close([projection.mse, projection.test_r2], [7.44, 1 - 7.44 / (0.6 + 0.64 - 0.12)])
     close([scorer.score([8]), scorer.score([8], 500)], [[7.8, 5.76], [7.8, 6.96]])
-    close(scorer.values([8]), [7.8, 5.76, 1.2, 4.56, 3.8, True])
-    close(scorer.values([2], 500), [3, 2.64, 2.4, 0.24, 0.1, False])
+    close(scorer.values([8]), [7.8, 5.76, 1.2, 4.56, 3.8, True, 0])
+    close(scorer.values([2], 500), [3, 2.64, 2.4, 0.24, 0.1, False, 0])
     assert scorer.values([8]).extrapolated is True
     assert fit.project([4, 5]).extrapolated.tolist() == [False, True]
     assert re.search(r"training mean +0.724.*\n.*test mean +-5.64", repr(projection))

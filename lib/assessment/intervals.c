@@ -1,0 +1,171 @@
+/* A projection's intervals: for its MSE, and for each row. */
+#include "assessment/projection.h"
+
+#include "linalg/distributions.h"
+#include "linalg/gsl.h"
+
+/* The allowance for model error in the MSE's interval, per unit of log departure. Past the limit,
+ * a factor of 20 at 95%, the training rows say nothing more by being further away. */
+static const double DRIFT = 0.3;
+static const double MAX_DRIFT = 1.5;
+/* The dispersion of squared normal errors, which small samples underestimate. */
+static const double NORMAL_DISPERSION = 2;
+
+/* The adaptive estimator's interval, fitted to real data (docs/methods.md): a third of each
+ * departure. */
+static const double ADAPTIVE_DRIFT = 1.0 / 3;
+static const double ADAPTIVE_LOWER_DRIFT = 0.1;
+static const double ADAPTIVE_DISPERSION = 6;
+static const double MAX_CHANGE = 0.5;
+/* A rise over the usual error may be all mistaken, so at 95% the lower end nearly undoes it. */
+static const double FALSE_RISE = 0.45;
+/* In a row's interval, this share of its squared bias counts as doubt: on real data a large bias is
+ * a rough one. */
+static const double BIAS_DOUBT = 0.1;
+
+/* How far the test rows are from the training rows, on a log scale: by their mean leverage, or by
+ * the shift in their mean, which leverage dilutes when there are many columns. The usual leverage
+ * is that of a left-out row of the mean leverage, which no one remote row can move. */
+static double log_departure(const moose_projection *projection, double centre)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double leverage = totals->leverage / totals->total_weight;
+    const double ratio =
+        leverage * mean_weight(summary) / (summary->variance_df / summary->residual_df);
+    const double shift = fmax(1, (centre - leverage / totals->count) * summary->total_weight);
+    return fmax(ratio > 0 && isfinite(ratio) ? fabs(log(ratio)) : 0, log(shift) / 2);
+}
+
+/* Wilson and Hilferty's quantile of a chi-squared variable over its mean, at `z` deviations. */
+static double chi_squared_ratio(double inverse_df, double z)
+{
+    const double variance = 2 * inverse_df / 9;
+    const double root = fmax(0, 1 - variance + z * sqrt(variance));
+    return root * root * root;
+}
+
+/* Of the coefficients' real error, which is chi-squared. */
+static double estimation_inverse_df(const moose_projection *projection)
+{
+    const double shared = moose__shared_estimation(projection);
+    const double directions =
+        fmax(1, fmin(projection->summary.variance_df - 1, projection->totals->count));
+    return shared * shared + (1 - shared) * (1 - shared) / directions;
+}
+
+/* The inverse of the number of equally noisy rows that the test rows are worth. */
+static double inverse_rows(const moose_projection *projection)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double relative = (totals->noise + totals->estimation) *
+                            (summary->tss > 0 ? summary->count / summary->tss : 1);
+    return totals->squares / relative / relative;
+}
+
+/* The logarithm of each end of the MSE's interval, over the MSE (docs/methods.md). The doubts about
+ * the noise and about the coefficients add in quadrature, so that where the second is large, the
+ * lower end is still the noise. The doubts that scale both then add on the log scale. */
+static struct range log_interval(const moose_projection *projection, double z)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double sum = totals->noise + totals->estimation;
+    const double noise = fmax(0, totals->noise / sum);
+    const double estimation = 1 - noise;
+    const double dispersion = fmax(NORMAL_DISPERSION, summary->dispersion);
+    const double centre = moose__mean_row_leverage(projection);
+
+    /* Variances on the log scale. */
+    const double level = dispersion / summary->residual_df;
+    const double offset = fmax(0, centre * summary->total_weight - 1) / summary->count;
+    const double slope = log1p(dispersion * offset);
+    const double drift = pow(fmin(DRIFT * log_departure(projection, centre), MAX_DRIFT), 2);
+    const double outcomes = dispersion * inverse_rows(projection);
+
+    const double inverse_df = estimation_inverse_df(projection);
+
+    const double below = hypot(noise * expm1(-z * sqrt(slope + drift + outcomes)),
+                               estimation * (1 - chi_squared_ratio(inverse_df, -z)));
+    const double above = hypot(noise * expm1(z * sqrt(slope)),
+                               estimation * fmax(0, chi_squared_ratio(inverse_df, z) - 1));
+    return (struct range){-hypot(log1p(-fmin(below, 1)), z * sqrt(level)),
+                          hypot(log1p(above), z * sqrt(level + drift + outcomes))};
+}
+
+static struct range adaptive_log_interval(const moose_projection *projection, double z)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double known = totals->noise + totals->adaptive.bias;
+    const double unknown = 1 - known / (totals->noise + totals->estimation);
+    const double dispersion = ADAPTIVE_DISPERSION * fmax(NORMAL_DISPERSION, summary->dispersion);
+    const double chance =
+        ADAPTIVE_DRIFT * log1p(dispersion * (1 / summary->residual_df + inverse_rows(projection)));
+    const double rise = log(known / totals->count / (summary->noise / summary->count));
+    const double change = fmin(ADAPTIVE_DRIFT * fabs(rise), MAX_CHANGE);
+    const double fall = fmax(change, FALSE_RISE * rise);
+    double shift = 0;
+    for (size_t j = 0; j <= MOST_PICKED; j++) {
+        shift = fmax(shift, fabs(totals->adaptive.means[j]) / totals->total_weight);
+    }
+    shift = sqrt(log1p(shift * shift));
+    const double inverse_df = estimation_inverse_df(projection);
+    return (struct range){log1p(unknown * (chi_squared_ratio(inverse_df, -z) - 1)) -
+                              z * sqrt(chance + fall * fall + pow(ADAPTIVE_LOWER_DRIFT * shift, 2)),
+                          hypot(z * sqrt(chance + change * change + pow(ADAPTIVE_DRIFT * shift, 2)),
+                                log1p(unknown * fmax(0, chi_squared_ratio(inverse_df, z) - 1)))};
+}
+
+moose_status moose_projection_mse_interval(const moose_projection *projection, double level,
+                                           double *lower, double *upper)
+{
+    REQUIRE(projection);
+    REQUIRE(lower);
+    REQUIRE(upper);
+    TRY(moose__check_level(level));
+    const double mse = moose_projection_mse(projection);
+    const struct range logs = mse > 0
+                                  ? (projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE
+                                         ? adaptive_log_interval
+                                         : log_interval)(projection, moose__normal_quantile(level))
+                                  : (struct range){0, 0};
+    *lower = mse * exp(logs.least);
+    *upper = mse * exp(logs.greatest);
+    return MOOSE_OK;
+}
+
+moose_status moose_projection_intervals(const moose_projection *projection, moose_interval kind,
+                                        double level, double *lower, double *upper, size_t count)
+{
+    REQUIRE(projection);
+    if (kind != MOOSE_INTERVAL_CONFIDENCE && kind != MOOSE_INTERVAL_PREDICTION) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a kind of interval", (int)kind);
+    }
+    if (projection->rows == 0) {
+        return FAIL(MOOSE_ERROR_STATE, "a merged or loaded projection has no rows");
+    }
+    TRY(moose__check_level(level));
+    TRY(moose__check_output(lower, count, projection->rows, "lower"));
+    TRY(moose__check_output(upper, count, projection->rows, "upper"));
+
+    const struct projected_rows *rows = &projection->arrays;
+    const double quantile = moose__t_quantile(level, projection->summary.residual_df);
+    const double df = projection->summary.residual_df;
+    const struct range z = projection->shape ? moose__shape_interval(projection->shape, level, df)
+                                             : (struct range){-quantile, quantile};
+    const double middle = (z.greatest + z.least) / 2;
+    const double half = (z.greatest - z.least) / 2;
+    for (size_t i = 0; i < count; i++) {
+        const double noise = kind == MOOSE_INTERVAL_PREDICTION ? rows->noise[i] : 0;
+        const double bias = rows->bias ? rows->bias[i] : 0;
+        const double unknown = rows->estimation[i] - (1 - BIAS_DOUBT) * bias * bias;
+        const double centre =
+            rows->predictions[i] + bias + (middle != 0 ? middle * sqrt(noise) : 0);
+        const double half_width = sqrt(half * half * noise + quantile * quantile * unknown);
+        lower[i] = centre - half_width;
+        upper[i] = centre + half_width;
+    }
+    return MOOSE_OK;
+}
