@@ -53,7 +53,7 @@ MOOSE_API moose_status moose_options_set_penalty_matrix(moose_options *options,
                                                         const moose_matrix *matrix);
 
 /** Makes a fit, a stream or generalised least squares also learn MOOSE_ESTIMATOR_ADAPTIVE, which is
- * then part of its model. That costs about three more fits of narrow data, and four more passes of
+ * then part of its model. That costs about four more fits of narrow data, and four more passes of
  * a stream. Default: false. Cost: O(1). */
 MOOSE_API moose_status moose_options_set_adaptive(moose_options *options, bool adaptive);
 

@@ -1,4 +1,4 @@
-"""Accuracy and coverage of the three estimators, through the C library, where the truth is known.
+"""Accuracy and coverage of the four estimators, through the C library, where the truth is known.
 
 usage: estimators.py [REPLICATIONS]
 
@@ -16,7 +16,7 @@ import libmoose
 sys.path.insert(0, str(Path(__file__).parents[1] / "data" / "projection"))
 from scenarios import BLOCKS, ROWS, SCENARIOS, Scenario  # noqa: E402
 
-ESTIMATORS = ("rohlfs", "classical", "shrunk")
+ESTIMATORS = ("rohlfs", "classical", "shrunk", "adaptive")
 Measures = dict[tuple[str, str, str], float]
 
 
@@ -55,8 +55,10 @@ def overall(measures: Measures, kind: str, name: str) -> float:
 
 
 def print_accuracy(results: dict[str, Measures]) -> None:
-    print("| Scenario | n | Predictors | Rohlfs | Classical | Shrunk | Rohlfs's negative rows |")
-    print("| --- " * 7 + "|")
+    print(
+        "| Scenario | n | Predictors | Rohlfs | Classical | Shrunk | Adaptive | Rohlfs's negative rows |"
+    )
+    print("| --- " * 8 + "|")
     errors = np.sqrt([[overall(m, "error", name) for name in ESTIMATORS] for m in results.values()])
     for (name, measures), row in zip(results.items(), errors, strict=True):
         cells = " | ".join(f"{error:.2f}" for error in row)
