@@ -1,4 +1,5 @@
 /* Every allocation, every start of a thread and every progress call is made to fail in turn. */
+#include "base/watch.h"
 #include "support/operations.h"
 #include "support/saved.h"
 #include "support/settings.h"
@@ -150,6 +151,16 @@ TEST(cancelling_at_any_report_is_an_error_that_leaks_nothing)
     fail_operations(&reports, 24, 4, MOOSE_ERROR_CANCELLED);
 }
 
+/* Every product then reports, and what follows a cancelled one works on whatever it left. */
+TEST(cancelling_inside_a_product_is_an_error_that_leaks_nothing)
+{
+    const size_t usual = atomic_exchange(&moose__report_flops, 1);
+    moose__force_wide_from(5);
+    fail_operations(&reports, 16, 4, MOOSE_ERROR_CANCELLED);
+    moose__force_wide_from(WIDE_COLUMNS);
+    moose__report_flops = usual;
+}
+
 TEST(a_thread_that_cannot_start_changes_no_result)
 {
     fail_operations(&threads, 30000, 1, MOOSE_OK);
@@ -257,6 +268,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_failed_allocation_is_an_error_that_leaks_nothing),
         cmocka_unit_test(cancelling_at_any_report_is_an_error_that_leaks_nothing),
+        cmocka_unit_test(cancelling_inside_a_product_is_an_error_that_leaks_nothing),
         cmocka_unit_test(a_thread_that_cannot_start_changes_no_result),
         cmocka_unit_test(options_and_files_survive_failed_allocations),
         cmocka_unit_test(a_stream_carries_on_after_any_failed_call),

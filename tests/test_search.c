@@ -1,65 +1,8 @@
 /* The columns that each strategy finds, against the RSS of every subset. */
-#include "support/check.h"
-#include "support/refits.h"
+#include "support/enumeration.h"
 #include "support/settings.h"
 
 #include <moose/candidates.h>
-
-/* Indexed by a mask of columns. */
-struct enumeration {
-    size_t cols;
-    double *rss, *rank;
-};
-
-static struct enumeration enumerate(const struct problem *p)
-{
-    const size_t subsets = (size_t)1 << p->x.cols;
-    const struct enumeration all = {p->x.cols, doubles(subsets), doubles(subsets)};
-    for (size_t mask = 0; mask < subsets; mask++) {
-        size_t columns[32];
-        size_t size = 0;
-        for (size_t j = 0; j < all.cols; j++) {
-            columns[size] = j;
-            size += mask >> j & 1;
-        }
-        struct problem own = pick_columns(p, columns, size);
-        moose_fit *fit = NULL;
-        assert_ok(moose_fit_new(&own.x, &own.y, &own.weights, NULL, &fit));
-        all.rss[mask] = moose_fit_rss(fit);
-        all.rank[mask] = (double)moose_model_rank(moose_fit_model(fit));
-        moose_fit_free(fit);
-        problem_free(&own);
-    }
-    return all;
-}
-
-static size_t mask_of(const moose_candidates *candidates, size_t c)
-{
-    size_t mask = 0;
-    for (size_t i = 0; i < moose_candidates_size(candidates, c); i++) {
-        mask |= (size_t)1 << moose_candidates_columns(candidates, c)[i];
-    }
-    return mask;
-}
-
-static moose_candidates *find(const struct problem *p, moose_strategy strategy, size_t forced,
-                              size_t most)
-{
-    size_t columns[32];
-    size_t count = 0;
-    for (size_t j = 32; j-- > 0;) {
-        columns[count] = j;
-        count += forced >> j & 1;
-    }
-    moose_search *search = NULL;
-    moose_candidates *candidates = NULL;
-    assert_ok(moose_search_new(strategy, &search));
-    assert_ok(moose_search_set_forced(search, columns, count));
-    assert_ok(moose_search_set_max_size(search, most));
-    assert_ok(moose_candidates_new(&p->x, &p->y, &p->weights, search, NULL, &candidates));
-    moose_search_free(search);
-    return candidates;
-}
 
 /* Of the subsets as large as `found`, between two masks. */
 static void assert_best(const struct enumeration *all, size_t found, size_t least, size_t greatest)
@@ -80,7 +23,7 @@ static void check_searches(const struct problem *p, const struct enumeration *al
     const size_t room = most - (size_t)__builtin_popcountl(forced);
     const size_t spare_rank = (size_t)(all->rank[everything] - all->rank[forced]);
     for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
-        moose_candidates *c = find(p, s, forced, most);
+        moose_candidates *c = find(p, (struct request){.strategy = s, .forced = forced, .most = most});
         const size_t count = moose_candidates_count(c);
         assert_int_equal(count, 1 + min_size(room, spare_rank));
         for (size_t i = 0; i < count; i++) {
@@ -100,37 +43,21 @@ static void check_searches(const struct problem *p, const struct enumeration *al
 /* Frees the problem. */
 static void check_problem(struct problem *p)
 {
-    const struct enumeration all = enumerate(p);
+    const struct enumeration all = enumerate(p, NULL, NULL);
     check_searches(p, &all, 0, SIZE_MAX);
     check_searches(p, &all, 0, 3);
     if (all.cols >= 5) {
         check_searches(p, &all, 0x15, SIZE_MAX);
         check_searches(p, &all, 0x07, 4);
     }
-    free(all.rss);
-    free(all.rank);
+    enumeration_free(&all);
     problem_free(p);
-}
-
-/* Columns that matter only in pairs, which a greedy search misses. */
-static struct problem tangled(uint64_t seed, size_t rows, size_t cols)
-{
-    struct problem p = problem_new(seed, rows, cols);
-    for (size_t i = 0; i < rows; i++) {
-        double *row = p.xs + i * cols;
-        p.ys[i] = draw_normal(&seed);
-        for (size_t j = 1; j < cols; j += 3) {
-            p.ys[i] += 0.5 * row[j];
-            row[j] = 0.2 * row[j] + row[j - 1];
-        }
-    }
-    return p;
 }
 
 TEST(searches_equal_enumeration_up_to_fourteen_columns)
 {
     for (size_t cols = 0; cols <= 14; cols++) {
-        struct problem p = tangled(cols, 24, cols);
+        struct problem p = paired_problem(cols, 24, cols);
         check_problem(&p);
     }
 }
@@ -138,7 +65,7 @@ TEST(searches_equal_enumeration_up_to_fourteen_columns)
 TEST(dependent_columns_are_searched_but_never_combined)
 {
     for (uint64_t seed = 0; seed < 12; seed++) {
-        struct problem p = tangled(seed, 20, 8);
+        struct problem p = paired_problem(seed, 20, 8);
         combine_columns(&p, 2, 1, 1, -1, 0);
         combine_columns(&p, 3 + seed % 3, 0.3, 6, (double)(seed % 2), 7);
         if (seed % 4 == 0) {
@@ -148,10 +75,101 @@ TEST(dependent_columns_are_searched_but_never_combined)
     }
 }
 
+TEST(full_sets_of_dummies_equal_enumeration)
+{
+    const size_t levels[][4] = {{4, 4, 4}, {3, 2, 5}, {3, 3, 3, 3}, {13}, {7, 3}, {5, 4}};
+    for (uint64_t trial = 0; trial < COUNT(levels); trial++) {
+        struct problem p = problem_new(trial, trial % 2 ? 40 : 200, trial == 3 ? 13 : 12);
+        uint64_t seed = trial;
+        for (size_t i = 0; i < p.x.rows; i++) {
+            p.ys[i] = draw_normal(&seed);
+        }
+        for (size_t f = 0, first = 0; f < 4 && levels[trial][f] > 0; first += levels[trial][f++]) {
+            add_category(&p, &seed, first, levels[trial][f]);
+        }
+        if (trial == 5) {
+            combine_columns(&p, 11, 1, 0, 1, 5); /* which ties the two together */
+        }
+        check_problem(&p);
+    }
+}
+
+/* Too large to enumerate, but each subset of the dummies is that of a basis of the categories. */
+TEST(full_sets_of_dummies_are_as_good_as_every_choice_of_baselines)
+{
+    enum {
+        FACTORS = 5,
+        LEVELS = 4,
+        RANK = FACTORS * (LEVELS - 1),
+        CHOICES = 1024
+    };
+    struct problem p = problem_new(1, 300, (size_t)FACTORS * LEVELS);
+    uint64_t seed = 2;
+    for (size_t f = 0; f < FACTORS; f++) {
+        add_category(&p, &seed, f * LEVELS, LEVELS);
+    }
+    double least[RANK + 1];
+    for (size_t choice = 0; choice < CHOICES; choice++) {
+        size_t columns[RANK + 1];
+        for (size_t j = 0, count = 0; j < p.x.cols; j++) {
+            columns[count] = j;
+            count += j % LEVELS != (choice >> 2 * (j / LEVELS)) % LEVELS;
+        }
+        struct problem own = pick_columns(&p, columns, RANK);
+        moose_candidates *c = find(&own, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS});
+        for (size_t size = 0; size <= RANK; size++) {
+            const double rss = moose_candidates_values(c, MOOSE_CRITERION_RSS)[size];
+            least[size] = choice > 0 ? fmin(least[size], rss) : rss;
+        }
+        moose_candidates_free(c);
+        problem_free(&own);
+    }
+    moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS});
+    assert_int_equal(moose_candidates_count(c), RANK + 1);
+    assert_all_close(moose_candidates_values(c, MOOSE_CRITERION_RSS), least, RANK + 1, 1e-12);
+    moose_candidates_free(c);
+    problem_free(&p);
+}
+
+/* A search long enough to be shared. With y the sum of orthogonal columns, the best of each size
+ * is known, and those with equal slopes tie. */
+TEST(ties_fall_the_same_way_for_any_number_of_threads)
+{
+    enum {
+        ROWS = 32,
+        COLS = 20
+    };
+    struct problem p = problem_new(1, ROWS, COLS);
+    double expected[COLS + 1] = {[COLS] = ROWS};
+    for (size_t i = 0; i < ROWS; i++) {
+        p.ws[i] = 1;
+        p.ys[i] = __builtin_parityll(i) ? 1 : -1;
+        for (size_t j = 0; j < COLS; j++) {
+            p.xs[i * COLS + j] = __builtin_parityll(i & (j + 1)) ? 1 : -1;
+            p.ys[i] += (j < 2 ? 2 : 1) * p.xs[i * COLS + j];
+        }
+    }
+    for (size_t size = COLS; size-- > 0;) {
+        expected[size] = expected[size + 1] + ROWS * (size < 2 ? 4 : 1);
+    }
+    size_t masks[COLS + 1];
+    for (size_t threads = 1; threads <= 5; threads += 2) {
+        moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS,
+                                                        .options = WITH(.threads = threads)});
+        assert_all_close(moose_candidates_values(c, MOOSE_CRITERION_RSS), expected, COLS + 1, 1e-13);
+        for (size_t size = 0; size <= COLS; size++) {
+            assert_true(threads == 1 || masks[size] == mask_of(c, size));
+            masks[size] = mask_of(c, size);
+        }
+        moose_candidates_free(c);
+    }
+    problem_free(&p);
+}
+
 TEST(more_columns_than_rows_stop_at_the_rank)
 {
     for (uint64_t seed = 0; seed < 4; seed++) {
-        struct problem p = tangled(seed, 7, 9);
+        struct problem p = paired_problem(seed, 7, 9);
         check_problem(&p);
     }
 }
@@ -165,7 +183,7 @@ TEST(one_time_in_two_units_is_one_column)
         p.ys[i] = (double)i + sin((double)i);
     }
     for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
-        moose_candidates *c = find(&p, s, 0, SIZE_MAX);
+        moose_candidates *c = find(&p, (struct request){.strategy = s});
         assert_int_equal(moose_candidates_count(c), 3);
         assert_true(mask_of(c, 2) & 1);
         moose_candidates_free(c);
@@ -176,7 +194,7 @@ TEST(one_time_in_two_units_is_one_column)
 TEST(nested_models_and_lists_take_forced_columns)
 {
     struct problem p = problem_new(1, 12, 5);
-    moose_candidates *c = find(&p, MOOSE_STRATEGY_NESTED, 0x12, 4);
+    moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_NESTED, .forced = 0x12, .most = 4});
     assert_int_equal(moose_candidates_count(c), 3);
     assert_int_equal(mask_of(c, 0), 0x12);
     assert_int_equal(mask_of(c, 2), 0x17);
@@ -199,11 +217,11 @@ TEST(nested_models_and_lists_take_forced_columns)
 
 TEST(a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled)
 {
-    struct problem p = tangled(1, 150, 110);
+    struct problem p = paired_problem(1, 150, 110);
     for (size_t i = 0; i < 150; i++) {
         p.ys[i] = 0.01 * p.ys[i] + p.xs[110 * i + 100] - p.xs[110 * i + 99];
     }
-    moose_candidates *c = find(&p, MOOSE_STRATEGY_BEST_SUBSETS, 0, 2);
+    moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS, .most = 2});
     assert_memory_equal(moose_candidates_columns(c, 2), ((size_t[]){99, 100}), 2 * sizeof(size_t));
     moose_candidates_free(c);
 
@@ -257,11 +275,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_equal_enumeration_up_to_fourteen_columns),
         cmocka_unit_test(dependent_columns_are_searched_but_never_combined),
+        cmocka_unit_test(full_sets_of_dummies_equal_enumeration),
+        cmocka_unit_test(full_sets_of_dummies_are_as_good_as_every_choice_of_baselines),
+        cmocka_unit_test(ties_fall_the_same_way_for_any_number_of_threads),
         cmocka_unit_test(more_columns_than_rows_stop_at_the_rank),
         cmocka_unit_test(one_time_in_two_units_is_one_column),
         cmocka_unit_test(nested_models_and_lists_take_forced_columns),
-        cmocka_unit_test(
-            a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled),
+        cmocka_unit_test(a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled),
         cmocka_unit_test(bad_settings_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 
 #include "base/cpus.h"
 #include "base/sizes.h"
+#include "base/watch.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -113,6 +114,13 @@ static moose_status do_block(const struct worker *worker, size_t index)
     return task->work(task->context, &block);
 }
 
+static moose_status watch_block(const struct worker *worker, size_t index, struct job job)
+{
+    job = job_share(job, index, index, worker->run->blocks);
+    TRY(WATCHED(job, do_block(worker, index)));
+    return moose__report(job, 1);
+}
+
 /* With the lock held. A task without sums has nothing to keep in order, and never waits. */
 static bool claim_block(struct run *run, size_t *index)
 {
@@ -153,10 +161,9 @@ static void do_blocks(const struct worker *worker, const struct job *job)
     lock(run);
     while (claim_block(run, &index)) {
         unlock(run);
-        moose_status status = do_block(worker, index);
-        if (status == MOOSE_OK && job != NULL) {
-            status = moose__report(*job, (double)index / (double)run->blocks);
-        }
+        const moose_status status = job != NULL && job->options->progress != NULL
+                                        ? watch_block(worker, index, *job)
+                                        : do_block(worker, index);
         lock(run);
         finish_block(run, index, status);
     }

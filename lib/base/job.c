@@ -1,4 +1,4 @@
-#include "base/job.h"
+#include "base/watch.h"
 
 #include <math.h>
 #include <time.h>
@@ -22,19 +22,60 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-moose_status moose__report(struct job job, double fraction)
+atomic_size_t moose__report_flops = 1000000000;
+
+static _Thread_local struct watch {
+    const moose_options *options; /* NULL unless there is a watch, and a callback */
+    size_t depth;
+    double done, flops;
+    bool cancelled;
+} watch;
+
+#define FAIL_CANCELLED() FAIL(MOOSE_ERROR_CANCELLED, "cancelled by the progress callback")
+
+/* The callback may call the library, which must then find no watch. */
+static bool call_back(const moose_options *options, double done)
 {
     static _Thread_local double latest = -INFINITY; /* when a spaced report last returned */
-    const moose_options *options = job.options;
-    const double done = position(job, fraction);
     const bool spaced = options->progress_interval > 0;
-    if (options->progress == NULL ||
-        (spaced && done < 1 && now() - latest < options->progress_interval)) {
-        return MOOSE_OK;
+    struct watch outer = watch;
+    bool go_on = !outer.cancelled;
+    if (go_on && !(spaced && done < 1 && now() - latest < options->progress_interval)) {
+        watch = (struct watch){0};
+        go_on = options->progress(options->progress_context, done);
+        latest = spaced ? now() : latest;
     }
-    const bool go_on = options->progress(options->progress_context, done);
-    if (spaced) {
-        latest = now();
+    watch = (struct watch){outer.options, outer.depth, done, 0, !go_on && outer.depth > 0};
+    return go_on;
+}
+
+moose_status moose__report(struct job job, double fraction)
+{
+    return job.options->progress == NULL || call_back(job.options, position(job, fraction))
+               ? MOOSE_OK
+               : FAIL_CANCELLED();
+}
+
+void moose__start_watch(struct job job)
+{
+    if (watch.depth++ == 0) {
+        watch = (struct watch){job.options->progress ? job.options : NULL, 1, job.from, 0, false};
     }
-    return go_on ? MOOSE_OK : FAIL(MOOSE_ERROR_CANCELLED, "cancelled by the progress callback");
+}
+
+moose_status moose__end_watch(moose_status status)
+{
+    const bool cancelled = watch.cancelled;
+    if (--watch.depth == 0) {
+        watch = (struct watch){0};
+    }
+    return cancelled ? FAIL_CANCELLED() : status;
+}
+
+bool moose__carry_on(double flops)
+{
+    if (watch.options != NULL && (watch.flops += flops) >= report_flops()) {
+        return call_back(watch.options, watch.done);
+    }
+    return !watch.cancelled;
 }

@@ -10,8 +10,6 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
 void dtrmm_(const char *, const char *, const char *, const char *, const int *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
-void dpstrf_(const char *, const int *, double *, const int *, int *, int *, const double *,
-             double *, int *, size_t);
 void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
             const int *, int *, size_t, size_t);
 
@@ -42,17 +40,12 @@ void moose__blas_multiply(const struct panel *a, const struct panel *b, const st
            INT(a->stride), b->data, INT(b->stride), &ZERO, out->data, INT(out->stride), 1, 1);
 }
 
-size_t moose__pivoted_cholesky(const struct panel *matrix, int *pivots, double *work)
+void moose__blas_subtract(const struct panel *a, const struct panel *b, bool transposed,
+                          const struct panel *out)
 {
-    const double default_tolerance = -1;
-    int rank = 0;
-    int info = 0;
-    dpstrf_("U", INT(matrix->cols), matrix->data, INT(matrix->stride), pivots, &rank,
-            &default_tolerance, work, &info, 1);
-    for (size_t j = 0; j < matrix->cols; j++) {
-        pivots[j]--;
-    }
-    return (size_t)rank;
+    dgemm_("N", transposed ? "T" : "N", INT(out->rows), INT(out->cols), INT(a->cols),
+           &(const double){-1}, a->data, INT(a->stride), b->data, INT(b->stride), &ONE, out->data,
+           INT(out->stride), 1, 1);
 }
 
 bool moose__diagonalise(const struct panel *matrix, double *values, double *work)

@@ -19,11 +19,9 @@ void moose__blas_add_products(const struct panel *a, const struct panel *b,
                               const struct panel *out);
 void moose__blas_apply_triangle(const struct panel *a, const struct panel *triangle);
 void moose__blas_multiply(const struct panel *a, const struct panel *b, const struct panel *out);
-
-/* Factors a symmetric matrix with pivoting, in place, until what is left is rounding error: row i
- * of the triangle, for i < rank, has its element j in column pivots[j] of the matrix. `work` holds
- * two doubles a column. Returns the rank. */
-size_t moose__pivoted_cholesky(const struct panel *matrix, int *pivots, double *work);
+/* out -= a b, or a b'. These may have any strides. */
+void moose__blas_subtract(const struct panel *a, const struct panel *b, bool transposed,
+                          const struct panel *out);
 
 /* Replaces a finite symmetric matrix, given by its upper triangle, by its eigenvectors, or returns
  * false. `work` holds three doubles a column. */

@@ -1,11 +1,19 @@
 #include "kernels/panel.h"
 
+#include "base/watch.h"
 #include "kernels/kernels.h"
 #include "kernels/lapack.h"
 
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
+
+enum {
+    TRANSPOSED_COLUMNS = 32, /* at a time, so that whole cache lines are written */
+    SLICE_REPORTS = 10, /* a slice of a large product takes about a tenth of a second */
+    LEAST_SLICE = 256,  /* rows or columns; BLAS is slower on fewer */
+    UNWATCHED_SHARE = 4096 /* a product this much smaller than the work between reports */
+};
 
 static atomic_size_t wide_from = WIDE_COLUMNS;
 
@@ -48,18 +56,24 @@ void moose__copy_triangle(const struct panel *from, const struct panel *to)
 
 void moose__transpose(const struct panel *from, const struct panel *to)
 {
-    for (size_t j = 0; j < from->cols; j++) {
+    for (size_t first = 0; first < from->cols; first += TRANSPOSED_COLUMNS) {
+        const size_t end = min_size(first + TRANSPOSED_COLUMNS, from->cols);
         for (size_t i = 0; i < from->rows; i++) {
-            column(to, i)[j] = column(from, j)[i];
+            for (size_t j = first; j < end; j++) {
+                column(to, i)[j] = column(from, j)[i];
+            }
         }
     }
 }
 
 void moose__mirror(const struct panel *square)
 {
-    for (size_t j = 0; j < square->cols; j++) {
-        for (size_t i = 0; i < j; i++) {
-            column(square, i)[j] = column(square, j)[i];
+    for (size_t first = 0; first < square->cols; first += TRANSPOSED_COLUMNS) {
+        const size_t end = min_size(first + TRANSPOSED_COLUMNS, square->cols);
+        for (size_t i = 0; i < end; i++) {
+            for (size_t j = max_size(first, i + 1); j < end; j++) {
+                column(square, i)[j] = column(square, j)[i];
+            }
         }
     }
 }
@@ -91,42 +105,86 @@ void moose__add_array(const double *part, size_t count, double *total)
     moose__kernels()->add_combination(PANEL(part, count, 1, count), &(double){1}, total);
 }
 
+/* Takes `count` rows or columns, each of so many flops, in slices that can be cancelled. */
+struct slices {
+    size_t count;
+    double flops;
+    size_t first, size; /* of the one in hand */
+};
+
+static inline bool next_slice(struct slices *s)
+{
+    s->first += s->size;
+    s->size = s->count - s->first;
+    const double work = (double)s->size * s->flops;
+    if (work * UNWATCHED_SHARE < report_flops()) {
+        return s->size > 0;
+    }
+    const double least = fmin(LEAST_SLICE, report_flops());
+    const double slices = ceil(fmin(work / (SLICE_REPORTS * report_flops()), (double)s->size / least));
+    s->size = min_size(s->size, padded((size_t)ceil((double)s->size / slices)));
+    return moose__carry_on((double)s->size * s->flops);
+}
+
+static inline struct slices by_rows(const struct panel *a, size_t flops_per_element)
+{
+    return (struct slices){a->rows, (double)a->cols * (double)flops_per_element, 0, 0};
+}
+
+static inline struct panel rows_of(const struct panel *a, const struct slices *s)
+{
+    return (struct panel){a->data + s->first, s->size, a->cols, a->stride, a->ahead, a->on_blas};
+}
+
 void moose__add_gram(const struct panel *a, const struct panel *out)
 {
-    if (wide(a, a->cols)) {
-        moose__blas_add_gram(a, out);
-    } else {
-        moose__kernels()->add_products(a, a, true, out);
+    for (struct slices s = by_rows(a, a->cols); next_slice(&s);) {
+        const struct panel part = rows_of(a, &s);
+        if (wide(a, a->cols)) {
+            moose__blas_add_gram(&part, out);
+        } else {
+            moose__kernels()->add_products(&part, &part, true, out);
+        }
     }
 }
 
 void moose__add_products(const struct panel *a, const struct panel *b, const struct panel *out)
 {
-    if (wide(a, b->cols)) {
-        moose__blas_add_products(a, b, out);
-    } else {
-        moose__kernels()->add_products(a, b, false, out);
+    for (struct slices s = by_rows(a, 2 * b->cols); next_slice(&s);) {
+        const struct panel left = rows_of(a, &s);
+        const struct panel right = rows_of(b, &s);
+        if (wide(a, b->cols)) {
+            moose__blas_add_products(&left, &right, out);
+        } else {
+            moose__kernels()->add_products(&left, &right, false, out);
+        }
     }
 }
 
 void moose__apply_triangle(const struct panel *a, const struct panel *triangle)
 {
-    if (wide(a, a->cols)) {
-        moose__blas_apply_triangle(a, triangle);
-    } else {
-        moose__kernels()->apply_triangle(a, triangle, NULL);
+    for (struct slices s = by_rows(a, a->cols); next_slice(&s);) {
+        const struct panel part = rows_of(a, &s);
+        if (wide(a, a->cols)) {
+            moose__blas_apply_triangle(&part, triangle);
+        } else {
+            moose__kernels()->apply_triangle(&part, triangle, NULL);
+        }
     }
 }
 
 void moose__apply_bordered(const struct panel *a, const struct panel *triangle,
                            const double *border)
 {
-    if (wide(a, a->cols)) {
-        const struct panel leading = columns(a, 0, a->cols - 1);
-        moose__kernels()->add_combination(&leading, border, column(a, leading.cols));
-        moose__blas_apply_triangle(&leading, triangle);
-    } else {
-        moose__kernels()->apply_triangle(a, triangle, border);
+    for (struct slices s = by_rows(a, a->cols); next_slice(&s);) {
+        const struct panel part = rows_of(a, &s);
+        if (wide(a, a->cols)) {
+            const struct panel leading = columns(&part, 0, a->cols - 1);
+            moose__kernels()->add_combination(&leading, border, column(&part, leading.cols));
+            moose__blas_apply_triangle(&leading, triangle);
+        } else {
+            moose__kernels()->apply_triangle(&part, triangle, border);
+        }
     }
 }
 
@@ -141,10 +199,14 @@ void moose__congruence(const struct panel *matrix, const struct panel *triangle,
 
 void moose__multiply(const struct panel *a, const struct panel *b, const struct panel *out)
 {
-    if (wide(a, b->cols)) {
-        moose__blas_multiply(a, b, out);
-    } else {
-        moose__kernels()->multiply(a, b, out);
+    for (struct slices s = {b->cols, 2 * (double)a->rows * (double)a->cols, 0, 0}; next_slice(&s);) {
+        const struct panel right = columns(b, s.first, s.size);
+        const struct panel part = columns(out, s.first, s.size);
+        if (wide(a, b->cols)) {
+            moose__blas_multiply(a, &right, &part);
+        } else {
+            moose__kernels()->multiply(a, &right, &part);
+        }
     }
 }
 
@@ -172,12 +234,16 @@ void moose__quadratic(const struct panel *a, const struct panel *form, double *s
 {
     const struct kernels *kernels = moose__kernels();
     if (!wide(a, a->cols)) {
-        kernels->quadratic(a, form, out);
+        for (struct slices s = by_rows(a, a->cols); next_slice(&s);) {
+            const struct panel part = rows_of(a, &s);
+            kernels->quadratic(&part, form, out + s.first);
+        }
         return;
     }
-    const struct panel product = panel_of(spare, a->rows, a->cols, a->stride);
+    struct panel product = panel_of(spare, a->rows, a->cols, a->stride);
     moose__copy_panel(a, &product);
-    moose__blas_apply_triangle(&product, form);
+    product.on_blas = true;
+    moose__apply_triangle(&product, form);
     kernels->row_products(a, &product, NULL, out);
     for (size_t i = 0; i < a->rows; i++) {
         out[i] *= 2;

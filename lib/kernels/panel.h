@@ -4,7 +4,8 @@
  * A column starts on a cache line and is padded with zeros to a multiple of ROW_GROUP rows. Memory
  * goes on to a multiple of COLUMN_GROUP columns. A triangle is upper, and zero below its diagonal.
  *
- * From WIDE_COLUMNS on, products go through BLAS, so they belong on the caller's thread. */
+ * From WIDE_COLUMNS on, products go through BLAS, so they belong on the caller's thread. A
+ * large product gives up, with anything in its result, once a watch (base/watch.h) is cancelled. */
 #ifndef MOOSE_KERNELS_PANEL_H
 #define MOOSE_KERNELS_PANEL_H
 

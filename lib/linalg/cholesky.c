@@ -3,7 +3,6 @@
 #include "linalg/cholesky.h"
 
 #include "kernels/kernels.h"
-#include "kernels/lapack.h"
 
 #include <math.h>
 #include <string.h>
@@ -117,32 +116,4 @@ moose_status moose__sound_cholesky(struct job job, const struct panel *gram,
 {
     *failed = SIZE_MAX;
     return moose__cholesky(job, gram, is_sound_pivot, &(struct wanting){rule, failed}, map);
-}
-
-/* The matrix is scaled to a unit diagonal first, so that the rank does not depend on units. */
-moose_status moose__semidefinite_root(const struct panel *matrix, const struct panel *root)
-{
-    const size_t size = matrix->cols;
-    SCRATCH(scratch);
-    double *norms = TAKE(scratch, double, 3 * size);
-    int *pivots = TAKE(scratch, int, size);
-    TRY(moose__arena_status(scratch));
-    for (size_t j = 0; j < size; j++) {
-        double *values = column(matrix, j);
-        norms[j] = sqrt(values[j]);
-        for (size_t i = 0; i <= j; i++) {
-            values[i] = norms[i] > 0 && norms[j] > 0 ? values[i] / norms[i] / norms[j] : 0;
-        }
-    }
-    if (!moose__all_finite(matrix->data, matrix->stride * size)) {
-        return MOOSE_OK;
-    }
-    const size_t rank = moose__pivoted_cholesky(matrix, pivots, norms + size);
-    for (size_t j = 0; j < size && rank > 0; j++) {
-        const size_t from = (size_t)pivots[j];
-        for (size_t i = 0; i < min_size(j + 1, rank) && norms[from] > 0; i++) {
-            column(root, from)[i] = column(matrix, j)[i] * norms[from];
-        }
-    }
-    return MOOSE_OK;
 }

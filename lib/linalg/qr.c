@@ -5,25 +5,17 @@
 
 #include <math.h>
 
-void dgeqp3_(const int *, const int *, double *, const int *, int *, double *, double *,
-             const int *, int *);
+double dnrm2_(const int *, const double *, const int *);
+void dlaqps_(const int *, const int *, const int *, const int *, int *, double *, const int *, int *,
+             double *, double *, double *, double *, double *, const int *);
 void dormqr_(const char *, const char *, const int *, const int *, const int *, double *,
              const int *, const double *, double *, const int *, double *, const int *, int *,
              size_t, size_t);
-void dgesdd_(const char *, const int *, const int *, double *, const int *, double *, double *,
-             const int *, double *, const int *, double *, const int *, int *, int *, size_t);
-void dgejsv_(const char *, const char *, const char *, const char *, const char *, const char *,
-             const int *, const int *, double *, const int *, double *, double *, const int *,
-             double *, const int *, double *, const int *, int *, int *, size_t, size_t, size_t,
-             size_t, size_t, size_t);
 
-/* Divide and conquer loses this factor in the least singular value. Beyond it, Jacobi's method,
- * several times slower, loses nothing to the scales of rows and columns. */
-static const double MAX_FAST_CONDITION = 1e4;
-
-/* LAPACK's blocked routines want this much room a column, and a square of it besides. */
 enum {
-    BLOCK = 80
+    ROOM = 80, /* LAPACK's blocked routines want this much a column, and a square of it besides */
+    PIVOTED_BLOCK = 32,
+    APPLIED_BLOCK = 64 /* LAPACK applies no fewer as a block */
 };
 
 /* Moves a column into the sorted order of the rows, or back. */
@@ -54,83 +46,82 @@ static moose_status sort_rows(const struct pivoted_qr *qr, struct keyed *keys, s
     permute(qr, true, qr->row_size);
     for (size_t j = 0; j < a->cols; j++) {
         permute(qr, true, column(a, j));
+        TRY(j % APPLIED_BLOCK == 0 ? moose__report(job, 1) : MOOSE_OK);
     }
     return MOOSE_OK;
+}
+
+struct pivoted_qr moose__take_reflections(const struct panel *a, size_t most_columns,
+                                          struct arena *arena)
+{
+    const size_t work_size = (max_size(a->cols, most_columns) + ROOM) * ROOM + a->rows;
+    return (struct pivoted_qr){.factors = *a,
+                               .scales = TAKE(arena, double, a->cols),
+                               .work = TAKE_UNSET(arena, double, work_size),
+                               .reflections = min_size(a->rows, a->cols),
+                               .work_size = work_size};
 }
 
 moose_status moose__pivoted_qr(const struct panel *a, size_t most_columns, struct job job,
                                struct arena *arena, struct pivoted_qr *qr)
 {
-    const size_t work_size = (max_size(a->cols, most_columns) + BLOCK) * BLOCK + a->rows;
-    *qr = (struct pivoted_qr){.factors = *a,
-                              .row = TAKE(arena, size_t, a->rows),
-                              .column = TAKE(arena, int, a->cols),
-                              .row_size = TAKE(arena, double, a->rows),
-                              .scales = TAKE(arena, double, a->cols),
-                              .work = TAKE_UNSET(arena, double, work_size),
-                              .reflections = min_size(a->rows, a->cols),
-                              .work_size = work_size};
+    *qr = moose__take_reflections(a, most_columns, arena);
+    qr->row = TAKE(arena, size_t, a->rows);
+    qr->column = TAKE(arena, int, a->cols);
+    qr->row_size = TAKE(arena, double, a->rows);
     struct keyed *keys = TAKE_UNSET(arena, struct keyed, 2 * a->rows);
+    double *norms = TAKE_UNSET(arena, double, 2 * a->cols); /* as they are, and as last found */
     TRY(moose__arena_status(arena));
-    TRY(sort_rows(qr, keys, moose__job_part(job, 0, 0.05)));
-    if (qr->reflections > 0) {
-        int info = 0;
-        dgeqp3_(INT(a->rows), INT(a->cols), a->data, INT(a->stride), qr->column, qr->scales,
-                qr->work, INT(work_size), &info);
-    }
+    TRY(sort_rows(qr, keys, moose__job_part(job, 0, 0)));
     for (size_t j = 0; j < a->cols; j++) {
-        qr->column[j] = qr->reflections > 0 ? qr->column[j] - 1 : (int)j;
+        qr->column[j] = (int)j;
+        norms[j] = norms[a->cols + j] = dnrm2_(INT(a->rows), column(a, j), INT(1));
     }
-    return moose__report(job, 1);
+    const size_t block = min_size(reflection_block(a->rows, a->cols), PIVOTED_BLOCK);
+    for (size_t j = 0; j < qr->reflections;) {
+        int done = 0;
+        dlaqps_(INT(a->rows), INT(a->cols - j), INT(j), INT(min_size(block, qr->reflections - j)),
+                &done, column(a, j), INT(a->stride), qr->column + j, qr->scales + j, norms + j,
+                norms + a->cols + j, qr->work, qr->work + ROOM, INT(a->cols - j));
+        j += (size_t)done;
+        TRY(moose__report(job, (double)j / (double)qr->reflections));
+    }
+    return MOOSE_OK;
 }
 
-void moose__apply_q(const struct pivoted_qr *qr, bool transposed, const struct panel *b)
+/* Of an identity matrix, reflections from the last leave the columns before them alone. */
+static moose_status reflect(struct job job, const struct pivoted_qr *qr, bool transposed,
+                            bool identity, const struct panel *b)
+{
+    const struct panel *a = &qr->factors;
+    const size_t blocks = (qr->reflections + APPLIED_BLOCK - 1) / APPLIED_BLOCK;
+    for (size_t step = 0; step < blocks; step++) {
+        const size_t first = (transposed ? step : blocks - 1 - step) * APPLIED_BLOCK;
+        const size_t skipped = identity ? first : 0;
+        int info = 0;
+        dormqr_("L", transposed ? "T" : "N", INT(a->rows - first), INT(b->cols - skipped),
+                INT(min_size(APPLIED_BLOCK, qr->reflections - first)), column(a, first) + first,
+                INT(a->stride), qr->scales + first, column(b, skipped) + first, INT(b->stride),
+                qr->work, INT(qr->work_size), &info, 1, 1);
+        TRY(moose__report(job, (double)step / (double)blocks));
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__apply_q(struct job job, const struct pivoted_qr *qr, bool transposed,
+                            const struct panel *b)
 {
     for (size_t j = 0; j < b->cols && transposed; j++) {
         permute(qr, true, column(b, j));
     }
-    int info = 0;
-    dormqr_("L", transposed ? "T" : "N", INT(qr->factors.rows), INT(b->cols), INT(qr->reflections),
-            qr->factors.data, INT(qr->factors.stride), qr->scales, b->data, INT(b->stride),
-            qr->work, INT(qr->work_size), &info, 1, 1);
+    TRY(reflect(job, qr, transposed, false, b));
     for (size_t j = 0; j < b->cols && !transposed; j++) {
         permute(qr, false, column(b, j));
     }
+    return MOOSE_OK;
 }
 
-moose_status moose__singular_vectors(const struct panel *a, struct arena *arena,
-                                     const struct panel *left, double *values)
+moose_status moose__form_q(struct job job, const struct pivoted_qr *qr, const struct panel *identity)
 {
-    const size_t rows = a->rows;
-    const size_t cols = a->cols;
-    if (cols == 0) {
-        for (size_t j = 0; j < rows; j++) {
-            column(left, j)[j] = 1;
-        }
-        return MOOSE_OK;
-    }
-    const size_t work_size = 4 * cols * cols + (rows + cols + BLOCK) * BLOCK;
-    const struct panel copy = take_panel(arena, rows, cols);
-    const struct panel right = take_panel(arena, cols, cols);
-    double *work = TAKE_UNSET(arena, double, work_size);
-    int *integers = TAKE(arena, int, 8 * (rows + 1));
-    TRY(moose__arena_status(arena));
-
-    int info = 0;
-    moose__copy_panel(a, &copy);
-    dgesdd_("A", INT(rows), INT(cols), copy.data, INT(copy.stride), values, left->data,
-            INT(left->stride), right.data, INT(right.stride), work, INT(work_size), integers, &info,
-            1);
-    if (info == 0 && values[0] <= MAX_FAST_CONDITION * values[cols - 1]) {
-        return MOOSE_OK;
-    }
-    dgejsv_("F", "F", "N", "N", "N", "N", INT(rows), INT(cols), a->data, INT(a->stride), values,
-            left->data, INT(left->stride), right.data, INT(right.stride), work, INT(work_size),
-            integers, &info, 1, 1, 1, 1, 1, 1);
-    for (size_t j = 0; j < cols; j++) {
-        values[j] *= work[0] / work[1];
-    }
-    return info == 0 && moose__all_finite(values, cols)
-               ? MOOSE_OK
-               : FAIL(MOOSE_ERROR_RANGE, "the columns' scales are too far apart; rescale them");
+    return reflect(job, qr, false, true, identity);
 }

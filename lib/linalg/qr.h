@@ -1,5 +1,5 @@
-/* Orthogonal factorisations that stay accurate when rows or columns differ widely in scale. They
- * call LAPACK, so they belong on the caller's thread. */
+/* A QR factorisation that stays accurate when rows or columns differ widely in scale. It calls
+ * LAPACK a block at a time, so it can be cancelled, and belongs on the caller's thread. */
 #ifndef MOOSE_LINALG_QR_H
 #define MOOSE_LINALG_QR_H
 
@@ -22,12 +22,20 @@ moose_status moose__pivoted_qr(const struct panel *a, size_t most_columns, struc
                                struct arena *arena, struct pivoted_qr *qr);
 
 /* b = Q'b, or Q b. */
-void moose__apply_q(const struct pivoted_qr *qr, bool transposed, const struct panel *b);
+moose_status moose__apply_q(struct job job, const struct pivoted_qr *qr, bool transposed,
+                            const struct panel *b);
 
-/* For a finite `a` with no more columns than rows, fills the square `left` with its left singular
- * vectors, and `values` with its singular values in decreasing order, each to high relative
- * accuracy. Overwrites `a`. */
-moose_status moose__singular_vectors(const struct panel *a, struct arena *arena,
-                                     const struct panel *left, double *values);
+/* Room for reflections that the caller will leave in `a`. The caller checks the arena. */
+struct pivoted_qr moose__take_reflections(const struct panel *a, size_t most_columns,
+                                          struct arena *arena);
+/* Turns an identity matrix into the product of such reflections. */
+moose_status moose__form_q(struct job job, const struct pivoted_qr *qr, const struct panel *identity);
+
+/* How many reflections to find between two reports, when each reads a matrix of this size. */
+static inline size_t reflection_block(size_t rows, size_t cols)
+{
+    const size_t read_in_a_tenth_of_a_second = (size_t)1 << 28;
+    return max_size(read_in_a_tenth_of_a_second / max_size(saturating_product(rows, cols), 1), 2);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "linalg/triangle.h"
 
+#include "base/watch.h"
 #include "kernels/kernels.h"
 
 void moose__solve_triangle(const struct panel *triangle, const double *kept, double *values)
@@ -44,6 +45,9 @@ void moose__invert_triangle(const struct panel *high, const struct panel *low, c
                             const struct panel *inverse, const struct panel *inverse_low)
 {
     for (size_t j = 0, rank = 0; j < high->cols; j++) {
+        if (!moose__carry_on(FLOPS_PER_STEP * (double)(rank * j) / ROW_GROUP)) {
+            return;
+        }
         const bool is_kept = kept == NULL || kept[j] != 0;
         const struct panel earlier = panel_of(inverse->data, rank, j, inverse->stride);
         double *out = column(inverse, j);

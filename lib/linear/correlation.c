@@ -1,5 +1,6 @@
 #include "linear/correlation.h"
 
+#include "base/watch.h"
 #include "kernels/vectorised.h"
 #include "linalg/cholesky.h"
 
@@ -92,6 +93,9 @@ static moose_status copy_correlation(const moose_matrix *covariance, const size_
                                      double *deviations, const struct panel *upper)
 {
     for (size_t j = 0; j < upper->cols; j++) {
+        if (!moose__carry_on(4.0 * FLOPS_PER_STEP * (double)j)) {
+            break;
+        }
         const size_t b = index[j];
         deviations[j] = sqrt(matrix_at(covariance, b, b));
         if (!isnormal(deviations[j])) {

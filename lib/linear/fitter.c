@@ -1,6 +1,7 @@
 #include "linear/fitter.h"
 
 #include "base/names.h"
+#include "base/watch.h"
 #include "linear/adapting.h"
 #include "linear/residual_pass.h"
 #include "linear/spread_pass.h"
@@ -194,7 +195,8 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
         const struct job pass = moose__job_part(job, 0, shares[fitter->stage]);
         job = moose__job_part(job, shares[fitter->stage], 1);
         TRY(moose__gather(moose__job_part(pass, 0, 0.9), fitter, sample, &fitter->pass));
-        TRY(moose__advance(moose__job_part(pass, 0.9, 1), fitter));
+        const struct job end = moose__job_part(pass, 0.9, 1);
+        TRY(WATCHED(end, moose__advance(end, fitter)));
     }
     return moose__report(job, 1);
 }
@@ -204,7 +206,7 @@ moose_status moose__fit_sample(struct job job, const struct sample *sample, stru
 {
     SCRATCH(scratch);
     struct fitter *fitter = NULL;
-    TRY(moose__fitter_new(sample->x->cols, job.options, scratch, &fitter));
+    TRY(WATCHED(job, moose__fitter_new(sample->x->cols, job.options, scratch, &fitter)));
     moose_fit *made = fitter->fit;
     for (size_t j = 0; job.options->omitted != NULL && j < sample->x->cols; j++) {
         made->model.basis.role[made->model.basis.layout.first + j] =
@@ -215,8 +217,8 @@ moose_status moose__fit_sample(struct job job, const struct sample *sample, stru
     TRY(moose__arena_status(&made->model.arena));
     const double split = job.options->adaptive ? 0.3 : 1;
     TRY(moose__run_fitter(moose__job_part(job, 0, split), fitter, sample, STAGE_DONE));
-    TRY(job.options->adaptive ? moose__adapt_fit(moose__job_part(job, split, 1), made, sample)
-                              : MOOSE_OK);
+    job = moose__job_part(job, split, 1);
+    TRY(job.options->adaptive ? WATCHED(job, moose__adapt_fit(job, made, sample)) : MOOSE_OK);
     *fit = moose__adopt(owner, moose__release(&fitter->arena, made));
     return MOOSE_OK;
 }

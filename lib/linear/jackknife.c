@@ -2,6 +2,7 @@
  * the sum of those changes and of their products. */
 #include <moose/jackknife.h>
 
+#include "base/watch.h"
 #include "kernels/kernels.h"
 #include "linear/coefficients.h"
 #include "linear/sandwich.h"
@@ -58,7 +59,7 @@ moose_status moose_jackknife_new(const moose_fit *fit, const moose_matrix *x,
     SCRATCH(scratch);
     moose_jackknife *made = NEW(scratch, moose_jackknife);
     TRY(moose__arena_status(scratch));
-    TRY(summarise(moose__job(options), fit, &sample, scratch, made));
+    TRY(WATCHED(moose__job(options), summarise(moose__job(options), fit, &sample, scratch, made)));
     *jackknife = moose__release(scratch, made);
     return MOOSE_OK;
 }

@@ -1,6 +1,7 @@
 /* Covariances that are robust to unequal noise. */
 #include "linear/sandwich.h"
 
+#include "base/watch.h"
 #include "linear/coefficients.h"
 
 struct scoring {
@@ -61,6 +62,7 @@ moose_status moose_fit_robust_covariance(const moose_fit *fit, const moose_matri
     factor = fit->model.summary.flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : factor;
     SCRATCH(scratch);
     struct panel sums;
-    TRY(moose__sum_scores(moose__job(options), fit, &sample, kind, scratch, &sums));
-    return moose__covariance(&fit->model, &sums, factor, covariance);
+    const struct job job = moose__job(options);
+    TRY(moose__sum_scores(job, fit, &sample, kind, scratch, &sums));
+    return WATCHED(moose__job_part(job, 1, 1), moose__covariance(&fit->model, &sums, factor, covariance));
 }

@@ -1,5 +1,6 @@
 #include "passes/sweep.h"
 
+#include "base/watch.h"
 #include "kernels/vectorised.h"
 
 #include <float.h>
@@ -220,6 +221,9 @@ bool moose__read(struct reader *reader, const struct frame *frame)
 {
     if (reader->next == reader->end) {
         return false;
+    }
+    if (reader->values.on_blas) {
+        (void)moose__carry_on(FLOPS_PER_STEP * (double)reader->height * (double)reader->values.cols);
     }
     const size_t rows = min_size(reader->height, reader->end - reader->next);
     const bool same_height = reader->next > reader->begin && rows == reader->values.rows;

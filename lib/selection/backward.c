@@ -3,6 +3,7 @@
  * Rotating all of these together changes nothing. */
 #include "selection/strategies.h"
 
+#include "base/watch.h"
 #include "linalg/triangle.h"
 
 #include <string.h>
@@ -49,8 +50,9 @@ static moose_status invert(struct job job, struct backward *backward)
     const struct panel by_columns = take_panel(scratch, size + 1, size);
     const struct panel rows = columns(&backward->vectors, 1, size);
     TRY(moose__arena_status(scratch));
+    moose__start_watch(job);
     moose__invert_triangle(&triangle, &(struct panel){0}, NULL, &by_columns, NULL);
-    TRY(moose__report(job, 1));
+    TRY(moose__end_watch(MOOSE_OK));
     moose__transpose(PANEL(by_columns.data, size, size, by_columns.stride), &rows);
     memcpy(backward->vectors.data, elimination_column(elimination, elimination->count) + forced,
            bytes);

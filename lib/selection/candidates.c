@@ -1,5 +1,6 @@
 #include "selection/candidates.h"
 
+#include "base/watch.h"
 #include "linear/coefficients.h"
 #include "linear/same_rows.h"
 #include "selection/search.h"
@@ -16,9 +17,9 @@ moose_status moose__visit_chains(struct job job, const moose_candidates *candida
                               .job = job_share(job, c, c + 1, candidates->chains),
                               .first = first,
                               .scratch = scratch};
-        TRY(moose__chain_init(&visit.chain, &candidates->outlines[c], candidates->fitter,
-                              &candidates->factor, scratch));
-        TRY(work(&visit, context));
+        TRY(WATCHED(visit.job, moose__chain_init(&visit.chain, &candidates->outlines[c], candidates->fitter,
+                              &candidates->factor, scratch)));
+        TRY(WATCHED(visit.job, work(&visit, context)));
         TRY(moose__report(visit.job, 1));
     }
     return MOOSE_OK;
@@ -128,10 +129,11 @@ moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
     made->fitter->pass.gathered.fingerprint = true;
     const double fitted = is_exhaustive(search) ? 0.1 : 0.7;
     TRY(moose__run_fitter(moose__job_part(job, 0, fitted), made->fitter, &sample, STAGE_RESIDUALS));
-    TRY(moose__factor_init(&made->factor, made->fitter, &made->arena));
+    const struct job finding = moose__job_part(job, fitted, 0.9);
+    TRY(WATCHED(finding, moose__factor_init(&made->factor, made->fitter, &made->arena)));
     uint32_t why_no_variance = 0;
     TRY(set_variance(made, search->variance, &why_no_variance));
-    TRY(moose__find_candidates(moose__job_part(job, fitted, 0.9), search, made));
+    TRY(moose__find_candidates(finding, search, made));
     TRY(moose__visit_chains(moose__job_part(job, 0.9, 1), made, measure_chain, made->list));
     TRY(set_criteria(made, weights, why_no_variance));
     *candidates = moose__release(scratch, made);

@@ -1,5 +1,6 @@
 #include "selection/chain.h"
 
+#include "base/watch.h"
 #include "kernels/vectorised.h"
 #include "linalg/triangle.h"
 #include "linear/new_rows.h"
@@ -59,7 +60,8 @@ static void eliminate_chain(struct chain *chain, struct elimination *elimination
     memcpy(elimination->columns, chain->sources, size * sizeof(size_t));
     moose__start_elimination(elimination, size);
     double worst = 1; /* the most that cancels in a column of Z */
-    for (size_t j = 0; j < size; j++) {
+    const double flops = FLOPS_PER_STEP * (double)(size * elimination->factor->rows) / 4;
+    for (size_t j = 0; j < size && moose__carry_on(flops); j++) {
         const size_t rank = elimination->rank;
         double *direction = column(&basis->map, j);
         subtract_regression(chain, elimination, j, direction);

@@ -1,5 +1,7 @@
 #include "selection/folds.h"
 
+#include "base/watch.h"
+
 #include <moose/cv.h>
 
 struct moose_cv {
@@ -118,7 +120,8 @@ moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y, const mo
     SCRATCH(scratch);
     moose_cv *made = NEW(scratch, moose_cv);
     TRY(moose__arena_status(scratch));
-    TRY(run(made, moose__job(options), &sample, labels, count, scratch));
+    const struct job job = moose__job(options);
+    TRY(WATCHED(job, run(made, job, &sample, labels, count, scratch)));
     *cv = moose__release(scratch, made);
     return MOOSE_OK;
 }

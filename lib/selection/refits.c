@@ -3,6 +3,8 @@
  * over their own rows and log F sets of moments, and no held-out row is ever subtracted. */
 #include "selection/folds.h"
 
+#include "base/watch.h"
+
 #include <string.h>
 
 enum {
@@ -136,16 +138,17 @@ static moose_status refit_fold(const struct refits *refits, struct job job, size
     struct factor factor;
     struct chain chain;
     TRY(fit_others(refits, moose__job_part(job, 0, 0.9), fold, arena, &fitter));
+    job = moose__job_part(job, 0.9, 1);
     const bool whole = validation->chain->effects == NULL;
     if (!whole) {
-        TRY(moose__factor_init(&factor, fitter, arena));
+        TRY(WATCHED(job, moose__factor_init(&factor, fitter, arena)));
     }
-    TRY(moose__chain_init(&chain, outline, fitter, whole ? NULL : &factor, arena));
+    TRY(WATCHED(job, moose__chain_init(&chain, outline, fitter, whole ? NULL : &factor, arena)));
 
     struct mean_error *means = TAKE(arena, struct mean_error, outline->models);
     double *sse = TAKE(arena, double, outline->models);
     TRY(moose__arena_status(arena));
-    TRY(moose__hold_out(moose__job_part(job, 0.9, 1), &chain, &held_out,
+    TRY(moose__hold_out(job, &chain, &held_out,
                         units_of(validation->chain), validation->rows, means));
     for (size_t model = 0; model < outline->models; model++) {
         sse[model] = means[model].mean * means[model].weight;

@@ -1,6 +1,7 @@
 /* A smoother's handle: making one of any kind, and its getters. */
 #include "smoothers/smoother.h"
 
+#include "base/watch.h"
 #include "base/names.h"
 #include "smoothers/noise.h"
 
@@ -116,7 +117,7 @@ moose_status moose__smoother_new(const struct smoother_kind *kind, const struct 
     SCRATCH(scratch);
     moose_smoother *made = NULL;
     TRY(moose__start_smoother(kind, sample, job.options, scratch, &made));
-    TRY(moose__fit_smoother(job, made, sample, settings));
+    TRY(WATCHED(job, moose__fit_smoother(job, made, sample, settings)));
     *smoother = moose__release(scratch, made);
     return MOOSE_OK;
 }

@@ -346,12 +346,21 @@ static moose_status search(struct trial *t)
 {
     const moose_options options = unpenalised(t);
     moose_status status = MOOSE_OK;
-    for (moose_strategy s = MOOSE_STRATEGY_NESTED; s <= MOOSE_STRATEGY_LIST; s++) {
+    size_t *blocks = (size_t *)doubles(t->train->x.cols);
+    for (size_t j = 0; j < t->train->x.cols; j++) {
+        blocks[j] = j / 2;
+    }
+    for (moose_strategy s = MOOSE_STRATEGY_NESTED; s <= MOOSE_STRATEGY_BEST_MODEL; s++) {
         moose_search *settings = NULL;
         moose_candidates *candidates = NULL;
         MAKE(settings, moose_search_new(s, &settings));
         THEN(s == MOOSE_STRATEGY_LIST ? moose_search_add_candidate(settings, (size_t[]){1, 0}, 2)
                                       : moose_search_set_forced(settings, (size_t[]){1}, s % 2));
+        if (s == MOOSE_STRATEGY_BEST_MODEL) {
+            THEN(moose_search_set_criterion(settings, MOOSE_CRITERION_AIC));
+            THEN(moose_search_set_max_size(settings, t->train->x.rows / 4));
+        }
+        THEN(moose_search_set_blocks(settings, blocks, s % 2 ? 0 : t->train->x.cols));
         MAKE(candidates, moose_candidates_new(TRAIN, settings, &options, &candidates));
         if (s <= MOOSE_STRATEGY_BEST_SUBSETS) {
             THEN(use_candidates(t, candidates, &options));
@@ -359,6 +368,7 @@ static moose_status search(struct trial *t)
         moose_candidates_free(candidates);
         moose_search_free(settings);
     }
+    free(blocks);
     return status;
 }
 

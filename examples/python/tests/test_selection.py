@@ -106,3 +106,26 @@ def test_a_polynomial_converts_to_plain_powers(close):
     fit = libmoose.fit(basis.evaluate(x), 3 - 2 * x + x**2)
     close(basis.convert(fit.coefficients), [3, -2, 1])
     assert basis.rank == 3 and "degree 2" in repr(basis)
+
+
+@pytest.mark.parametrize("criterion", ["bic", "aic", "cp"])
+def test_the_best_model_is_the_winner_among_all_subsets(data, close, criterion):
+    subsets = [c for size in range(5) for c in combinations(range(4), size)]
+    every = libmoose.candidates(data.x, data.y, data.w, strategy=subsets)
+    best = libmoose.candidates(data.x, data.y, data.w, strategy="best_model", criterion=criterion)
+    assert len(best) == 1 and best.columns(0) == every.columns(every.select(criterion))
+    close(best.values(criterion)[0], every.values(criterion).min())
+    with pytest.raises(libmoose.StateError, match="best model"):
+        libmoose.candidates(data.x, data.y, criterion=criterion)
+
+
+@pytest.mark.parametrize("strategy", ["nested", "forward", "backward", "best_subsets", "best_model"])
+def test_a_categorys_dummies_go_in_together(data, strategy):
+    towns = pd.get_dummies(pd.Series(["Ayr", "Ely", "Rye"] * 20), dtype=float)
+    frame = pd.concat([pd.DataFrame(data.x, columns=list("abcd")), towns], axis=1)
+    blocks = [*"abcd", "town", "town", "town"]
+    found = libmoose.candidates(frame, data.y + 9 * towns.Ely, strategy=strategy, blocks=blocks)
+    shares = [len(set(found.columns(i)) & set(towns)) for i in range(len(found))]
+    assert set(shares) <= {0, 3} and shares[-1] == 3
+    with pytest.raises(ValueError, match="2 labels for 7 columns"):
+        libmoose.candidates(frame, data.y, strategy=strategy, blocks=[0, 1])

@@ -5,8 +5,13 @@
  * whatever L N can reach. The singular vectors of what is left are the directions. */
 #include "linear/ridge/path.h"
 
+#include "base/watch.h"
+#include "kernels/vectorised.h"
 #include "linalg/qr.h"
+#include "linalg/svd.h"
 #include "linalg/triangle.h"
+
+#include <string.h>
 
 struct finding {
     const struct basis *basis;
@@ -60,7 +65,7 @@ static double largest_of(const double *values, size_t count)
 {
     double largest = 0;
     for (size_t i = 0; i < count; i++) {
-        largest = fmax(largest, fabs(values[i]));
+        largest = at_least(largest, fabs(values[i]));
     }
     return largest;
 }
@@ -77,7 +82,7 @@ static moose_status reduce_root(struct finding *finding, const struct panel *roo
         }
     }
     struct pivoted_qr qr;
-    TRY(moose__pivoted_qr(&scaled, 0, moose__job_part(finding->job, 0, 0.2), finding->arena, &qr));
+    TRY(moose__pivoted_qr(&scaled, 0, moose__job_part(finding->job, 0, 0.1), finding->arena, &qr));
     finding->rows = rank_of(&qr);
     finding->root = take_panel(finding->arena, finding->rows, root->cols);
     TRY(moose__arena_status(finding->arena));
@@ -140,19 +145,25 @@ static moose_status spend_spare(const struct finding *finding, const struct pane
     const struct panel reach = penalty_rows(finding, &finding->spare);
     TRY(moose__arena_status(finding->arena));
     struct pivoted_qr qr;
-    TRY(moose__pivoted_qr(&reach, rows->cols, moose__job_part(finding->job, 0.2, 0.4),
+    TRY(moose__pivoted_qr(&reach, rows->cols, moose__job_part(finding->job, 0.1, 0.2),
                           finding->arena, &qr));
     *reached = qr.reflections = rank_of(&qr);
-    moose__apply_q(&qr, true, rows);
-    for (size_t c = 0; c < rows->cols; c++) {
-        double *left = column(rows, c);
-        moose__solve_triangle(PANEL(reach.data, *reached, *reached, reach.stride), NULL, left);
-        for (size_t i = 0; i < *reached; i++) {
-            const double *direction = column(&finding->spare, (size_t)qr.column[i]);
-            for (size_t j = 0; j < finding->kept.rows; j++) {
-                column(&finding->kept, c)[j] -= left[i] * direction[j];
-            }
-        }
+    TRY(moose__apply_q(moose__job_part(finding->job, 0.2, 0.3), &qr, true, rows));
+    const struct panel used = take_panel(finding->arena, finding->spare.rows, *reached);
+    const struct panel spent = take_panel(finding->arena, finding->kept.rows, rows->cols);
+    TRY(moose__arena_status(finding->arena));
+    for (size_t i = 0; i < *reached; i++) {
+        memcpy(column(&used, i), column(&finding->spare, (size_t)qr.column[i]),
+               used.rows * sizeof(double));
+    }
+    const double flops = FLOPS_PER_STEP * (double)(*reached * *reached) / ROW_GROUP;
+    for (size_t c = 0; c < rows->cols && moose__carry_on(flops); c++) {
+        moose__solve_triangle(PANEL(reach.data, *reached, *reached, reach.stride), NULL,
+                              column(rows, c));
+    }
+    moose__multiply(&used, rows, &spent);
+    for (size_t i = 0; i < spent.stride * spent.cols; i++) {
+        finding->kept.data[i] -= spent.data[i];
     }
     return MOOSE_OK;
 }
@@ -176,7 +187,7 @@ static moose_status decompose(const struct finding *finding, struct directions *
     if (!moose__all_finite(left.data, left.stride * left.cols)) {
         return FAIL(MOOSE_ERROR_RANGE, "the penalty on a column is beyond a double; rescale it");
     }
-    TRY(moose__singular_vectors(&left, finding->arena, &vectors, directions->stiffness));
+    TRY(moose__singular_vectors(moose__job_part(finding->job, 0.3, 0.95), &left, &vectors, directions->stiffness));
     while (directions->penalised > 0 && directions->stiffness[directions->penalised - 1] == 0) {
         directions->penalised--;
     }

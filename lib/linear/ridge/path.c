@@ -1,6 +1,7 @@
 /* The ridge path's handle, and the choice of a penalty. */
 #include "linear/ridge/path.h"
 
+#include "base/watch.h"
 #include "linalg/line_search.h"
 #include "linear/penalty_rule.h"
 
@@ -63,7 +64,7 @@ static moose_status build(moose_ridge_path *path, const struct sample *sample,
     path->count = penalties ? penalties->size : AUTOMATIC_PENALTIES;
     path->size = sample->x->cols + job.options->intercept;
     path->penalties = TAKE(&path->arena, double, path->count);
-    path->coefficients = TAKE(&path->arena, double, (path->count * path->size));
+    path->coefficients = TAKE_UNSET(&path->arena, double, (path->count * path->size));
     path->rss = TAKE(&path->arena, double, path->count);
     path->press = TAKE(&path->arena, double, path->count);
     path->gcv = TAKE(&path->arena, double, path->count);
@@ -96,7 +97,8 @@ moose_status moose_ridge_path_new(const moose_matrix *x, const moose_vector *y,
     SCRATCH(scratch);
     moose_ridge_path *made = NEW(scratch, moose_ridge_path);
     TRY(moose__arena_status(scratch));
-    TRY(build(made, &sample, penalties, moose__job(options)));
+    const struct job job = moose__job(options);
+    TRY(WATCHED(job, build(made, &sample, penalties, job)));
     *path = moose__release(scratch, made);
     return MOOSE_OK;
 }

@@ -325,7 +325,7 @@ moose_status moose__fill_ridge_path(moose_ridge_path *path, const struct sample 
     }
     TRY(prepare_shares(&scoring));
     TRY(sum_scores(&scoring, sample, moose__job_part(job, 0.25, 0.9)));
-    if (scoring.sums[path->count + 1] > 0) {
+    if (scoring.sums[path->count + 1] > 0 && scoring.fitter->fit->model.summary.residual_df > 0) {
         TRY(moose__run_fitter(moose__job_part(job, 0.9, 0.95), scoring.fitter, sample,
                               STAGE_SPREAD));
         TRY(sum_scores(&scoring, sample, moose__job_part(job, 0.95, 1)));

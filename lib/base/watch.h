@@ -1,0 +1,36 @@
+/* Cancelling from inside arithmetic that has no status to return, such as one large product.
+ *
+ *     TRY(WATCHED(job, call));
+ *
+ * While the call runs, such arithmetic asks moose__carry_on between its slices, which now and then
+ * repeats the job's last report. Once that has cancelled, all of it is skipped, and the call's
+ * results and status give way to the error. So the call must stay within its arrays whatever they
+ * hold. The outermost watch on a thread is the one that counts. Every block of a task is watched. */
+#ifndef MOOSE_BASE_WATCH_H
+#define MOOSE_BASE_WATCH_H
+
+#include "base/job.h"
+
+#include <stdatomic.h>
+
+void moose__start_watch(struct job job);
+moose_status moose__end_watch(moose_status status);
+
+#define WATCHED(job, call) (moose__start_watch(job), moose__end_watch(call))
+
+/* Whether to do the next slice, which takes as long as so many flops of a large product. */
+bool moose__carry_on(double flops);
+
+/* The flops between two such reports. Tests lower it. */
+extern atomic_size_t moose__report_flops;
+
+static inline double report_flops(void)
+{
+    return (double)atomic_load_explicit(&moose__report_flops, memory_order_relaxed);
+}
+
+enum {
+    FLOPS_PER_STEP = 100 /* of a plain loop that waits for memory */
+};
+
+#endif
