@@ -48,11 +48,14 @@ TEST(it_is_the_winner_among_best_subsets_on_many_columns)
         moose_candidates *all = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS});
         for (moose_criterion k = MOOSE_CRITERION_CP_MEAN_ERROR; k <= MOOSE_CRITERION_BIC; k++) {
             size_t winner = 0;
-            assert_ok(moose_candidates_select(all, moose_candidates_values(all, k), NULL, 31, &winner));
-            moose_candidates *best = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_MODEL,
-                                                .criterion = k == MOOSE_CRITERION_BIC ? 0 : k});
+            assert_ok(
+                moose_candidates_select(all, moose_candidates_values(all, k), NULL, 31, &winner));
+            moose_candidates *best =
+                find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_MODEL,
+                                          .criterion = k == MOOSE_CRITERION_BIC ? 0 : k});
             assert_int_equal(mask_of(best, 0), mask_of(all, winner));
-            assert_close(moose_candidates_values(best, k)[0], moose_candidates_values(all, k)[winner], 1e-10);
+            assert_close(moose_candidates_values(best, k)[0],
+                         moose_candidates_values(all, k)[winner], 1e-10);
             moose_candidates_free(best);
         }
         moose_candidates_free(all);
@@ -117,12 +120,14 @@ TEST(bad_settings_are_named)
     moose_search *search = NULL;
     moose_candidates *c = NULL;
     assert_ok(moose_search_new(MOOSE_STRATEGY_BEST_MODEL, &search));
-    assert_fails(moose_search_set_criterion(search, MOOSE_CRITERION_GCV), MOOSE_ERROR_ARGUMENT, "Cp");
+    assert_fails(moose_search_set_criterion(search, MOOSE_CRITERION_GCV), MOOSE_ERROR_ARGUMENT,
+                 "Cp");
     assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_LIMIT,
                  "limit of 100");
     moose_search_free(search);
     assert_ok(moose_search_new(MOOSE_STRATEGY_FORWARD, &search));
-    assert_fails(moose_search_set_criterion(search, MOOSE_CRITERION_AIC), MOOSE_ERROR_STATE, "best model");
+    assert_fails(moose_search_set_criterion(search, MOOSE_CRITERION_AIC), MOOSE_ERROR_STATE,
+                 "best model");
     moose_search_free(search);
     problem_free(&p);
 }

@@ -48,13 +48,14 @@ static size_t count_refits(const struct problem *p, size_t fold_count, const moo
     assert_ok(moose__run_fitter(job, fitter, &sample, STAGE_RESIDUALS));
     const struct outline whole = {COLS, NULL, 1, &fitter->moments.layout.size};
     assert_ok(moose__chain_init(&chain, &whole, fitter, NULL, arena));
-    const struct validation validation = {.fitter = fitter,
-                                          .chain = &chain,
-                                          .sample = &sample,
-                                          .folds = &folds,
-                                          .refit = TAKE(arena, bool, folds.count),
-                                          .means = &(struct mean_error){0},
-                                          .rows = {TAKE(arena, double, n), TAKE(arena, double, n), NULL}};
+    const struct validation validation = {
+        .fitter = fitter,
+        .chain = &chain,
+        .sample = &sample,
+        .folds = &folds,
+        .refit = TAKE(arena, bool, folds.count),
+        .means = &(struct mean_error){0},
+        .rows = {TAKE(arena, double, n), TAKE(arena, double, n), NULL}};
     assert_ok(moose__cross_validate(job, &validation));
     const struct refitted expected = refit_folds(&p->x, &p->y, &p->weights, labels, options);
     for (size_t i = 0; i < n; i++) {
@@ -116,14 +117,16 @@ TEST(a_remote_value_or_a_vast_weight_is_not_taken_for_a_category)
 TEST(nested_candidates_equal_refitting_even_if_a_lone_row_is_wild)
 {
     for (size_t trial = 0; trial < 2 * COUNT(FOLDS); trial++) {
-        struct trial t = {.train = rare_problem(trial, ROWS, trial % CODING_COUNT), .weighted = true};
+        struct trial t = {.train = rare_problem(trial, ROWS, trial % CODING_COUNT),
+                          .weighted = true};
         t.train.ys[3] += trial % 2 ? 1e5 : 0;
         t.candidates = search_by(MOOSE_STRATEGY_NESTED, &t.train.x, &t.train.y, &t.train.weights);
         t.count = COLS + 1;
         size_t *labels = shuffled_folds(FOLDS[trial / 2], ROWS);
         double errors[2][COLS + 1];
         double predictions[COLS + 1][ROWS];
-        assert_ok(moose_candidates_cv(TRAINING(&t), labels, ROWS, NULL, errors[0], errors[1], t.count));
+        assert_ok(
+            moose_candidates_cv(TRAINING(&t), labels, ROWS, NULL, errors[0], errors[1], t.count));
         for (moose_matrix x = t.train.x; x.cols <= COLS; x.cols--) {
             const struct refitted own = refit_folds(&x, &t.train.y, &t.train.weights, labels, NULL);
             memcpy(predictions[x.cols], own.predictions, sizeof *predictions);

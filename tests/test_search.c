@@ -23,7 +23,8 @@ static void check_searches(const struct problem *p, const struct enumeration *al
     const size_t room = most - (size_t)__builtin_popcountl(forced);
     const size_t spare_rank = (size_t)(all->rank[everything] - all->rank[forced]);
     for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
-        moose_candidates *c = find(p, (struct request){.strategy = s, .forced = forced, .most = most});
+        moose_candidates *c =
+            find(p, (struct request){.strategy = s, .forced = forced, .most = most});
         const size_t count = moose_candidates_count(c);
         assert_int_equal(count, 1 + min_size(room, spare_rank));
         for (size_t i = 0; i < count; i++) {
@@ -156,7 +157,8 @@ TEST(ties_fall_the_same_way_for_any_number_of_threads)
     for (size_t threads = 1; threads <= 5; threads += 2) {
         moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS,
                                                         .options = WITH(.threads = threads)});
-        assert_all_close(moose_candidates_values(c, MOOSE_CRITERION_RSS), expected, COLS + 1, 1e-13);
+        assert_all_close(moose_candidates_values(c, MOOSE_CRITERION_RSS), expected, COLS + 1,
+                         1e-13);
         for (size_t size = 0; size <= COLS; size++) {
             assert_true(threads == 1 || masks[size] == mask_of(c, size));
             masks[size] = mask_of(c, size);
@@ -194,7 +196,8 @@ TEST(one_time_in_two_units_is_one_column)
 TEST(nested_models_and_lists_take_forced_columns)
 {
     struct problem p = problem_new(1, 12, 5);
-    moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_NESTED, .forced = 0x12, .most = 4});
+    moose_candidates *c =
+        find(&p, (struct request){.strategy = MOOSE_STRATEGY_NESTED, .forced = 0x12, .most = 4});
     assert_int_equal(moose_candidates_count(c), 3);
     assert_int_equal(mask_of(c, 0), 0x12);
     assert_int_equal(mask_of(c, 2), 0x17);
@@ -221,7 +224,8 @@ TEST(a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_can
     for (size_t i = 0; i < 150; i++) {
         p.ys[i] = 0.01 * p.ys[i] + p.xs[110 * i + 100] - p.xs[110 * i + 99];
     }
-    moose_candidates *c = find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS, .most = 2});
+    moose_candidates *c =
+        find(&p, (struct request){.strategy = MOOSE_STRATEGY_BEST_SUBSETS, .most = 2});
     assert_memory_equal(moose_candidates_columns(c, 2), ((size_t[]){99, 100}), 2 * sizeof(size_t));
     moose_candidates_free(c);
 
@@ -281,7 +285,8 @@ int main(void)
         cmocka_unit_test(more_columns_than_rows_stop_at_the_rank),
         cmocka_unit_test(one_time_in_two_units_is_one_column),
         cmocka_unit_test(nested_models_and_lists_take_forced_columns),
-        cmocka_unit_test(a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled),
+        cmocka_unit_test(
+            a_large_search_is_refused_until_it_is_capped_or_allowed_and_can_then_be_cancelled),
         cmocka_unit_test(bad_settings_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

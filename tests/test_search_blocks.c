@@ -85,8 +85,8 @@ static void check_searches(const struct problem *p, const struct enumeration *al
         assert_int_equal(mask_of(c, 0), request.forced ? block_mask(4) : 0);
         for (size_t i = 0; i < count; i++) {
             assert_true(size_of(mask_of(c, i)) <= request.most);
-            assert_close(moose_candidates_values(c, MOOSE_CRITERION_RSS)[i], all->rss[mask_of(c, i)],
-                         TOLERANCE);
+            assert_close(moose_candidates_values(c, MOOSE_CRITERION_RSS)[i],
+                         all->rss[mask_of(c, i)], TOLERANCE);
         }
         assert_true(request.most < COLS ||
                     all->rank[mask_of(c, count - 1)] == all->rank[((size_t)1 << COLS) - 1]);
@@ -150,8 +150,9 @@ TEST(blocks_may_share_a_level_or_contain_one_another)
 TEST(nested_and_listed_candidates_take_whole_blocks)
 {
     struct problem p = table(1);
-    moose_candidates *c =
-        find(&p, (struct request){.strategy = MOOSE_STRATEGY_NESTED, .forced = 1 << 8, .most = 11, .blocks = BLOCKS});
+    moose_candidates *c = find(
+        &p, (struct request){
+                .strategy = MOOSE_STRATEGY_NESTED, .forced = 1 << 8, .most = 11, .blocks = BLOCKS});
     const size_t expected[] = {0x180, 0x18f, 0x1ff, 0x23ff};
     assert_int_equal(moose_candidates_count(c), COUNT(expected));
     for (size_t i = 0; i < COUNT(expected); i++) {
@@ -182,7 +183,8 @@ TEST(the_limit_counts_blocks_and_bad_labels_are_named)
     assert_fails(moose_search_set_blocks(search, NULL, 2), MOOSE_ERROR_ARGUMENT, "labels");
     assert_fails(moose_search_set_blocks(search, BLOCKS, SIZE_MAX), MOOSE_ERROR_LIMIT, "labels");
     assert_ok(moose_search_set_blocks(search, BLOCKS, 4));
-    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_SHAPE, "4 block labels");
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_SHAPE,
+                 "4 block labels");
     problem_free(&p);
 
     size_t labels[120];
@@ -191,7 +193,8 @@ TEST(the_limit_counts_blocks_and_bad_labels_are_named)
     }
     p = problem_new(2, 150, COUNT(labels));
     assert_ok(moose_search_set_blocks(search, labels, COUNT(labels)));
-    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_LIMIT, "60 blocks");
+    assert_fails(moose_candidates_new(&p.x, &p.y, NULL, search, NULL, &c), MOOSE_ERROR_LIMIT,
+                 "60 blocks");
     for (size_t j = 0; j < COUNT(labels); j++) {
         labels[j] = j / 30;
     }

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include "base/sizes.h"
+#include "base/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +64,9 @@ void *moose__take_unset(struct arena *arena, size_t count, size_t size)
 void *moose__take_zeroed(struct arena *arena, size_t count, size_t size)
 {
     void *array = moose__take_unset(arena, count, size);
-    return array ? memset(array, 0, count * size) : NULL;
+    /* A cancelled call takes the same way out as one that has no memory. */
+    arena->failed = array == NULL || !moose__clear(array, count * size);
+    return arena->failed ? NULL : array;
 }
 
 void *moose__new_handle(struct arena *owner, size_t size)

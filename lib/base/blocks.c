@@ -110,15 +110,9 @@ static moose_status do_block(const struct worker *worker, size_t index)
     const size_t first = index * task->block_size;
     const struct block block = {first, min_size(task->block_size, task->count - first),
                                 worker->scratch, slot_sums(worker->run, index)};
-    memset(block.sums, 0, task->sums_bytes);
+    (void)moose__clear(block.sums, task->sums_bytes);
+    TRY(CARRY_ON(0));
     return task->work(task->context, &block);
-}
-
-static moose_status watch_block(const struct worker *worker, size_t index, struct job job)
-{
-    job = job_share(job, index, index, worker->run->blocks);
-    TRY(WATCHED(job, do_block(worker, index)));
-    return moose__report(job, 1);
 }
 
 /* With the lock held. A task without sums has nothing to keep in order, and never waits. */
@@ -157,13 +151,14 @@ static void do_blocks(const struct worker *worker, const struct job *job)
 {
     struct run *run = worker->run;
     size_t index = 0;
-    memset(worker->scratch, 0, run->task->scratch_bytes);
+    (void)moose__clear(worker->scratch, run->task->scratch_bytes);
     lock(run);
     while (claim_block(run, &index)) {
         unlock(run);
-        const moose_status status = job != NULL && job->options->progress != NULL
-                                        ? watch_block(worker, index, *job)
-                                        : do_block(worker, index);
+        moose_status status = do_block(worker, index);
+        if (status == MOOSE_OK && job != NULL) {
+            status = moose__report(*job, (double)index / (double)run->blocks);
+        }
         lock(run);
         finish_block(run, index, status);
     }
@@ -236,7 +231,7 @@ moose_status moose__run(struct job job, const struct task *task)
 
     moose_status status = moose__arena_status(arena);
     if (status == MOOSE_OK) {
-        status = run_workers(&run, workers, threads, job);
+        status = WATCHED(job, run_workers(&run, workers, threads, job));
     }
     pthread_cond_destroy(&run.slot_freed);
     pthread_mutex_destroy(&run.lock);

@@ -1,6 +1,7 @@
 #include "base/groups.h"
 
 #include "base/sort.h"
+#include "base/watch.h"
 
 moose_status moose__group_rows(const size_t *labels, const moose_vector *weights, size_t count,
                                struct arena *arena, struct groups *groups)
@@ -17,6 +18,7 @@ moose_status moose__group_rows(const size_t *labels, const moose_vector *weights
         kept += weight_at(weights, i) != 0;
     }
     TRY(moose__sort_keys(&keys, keys + count, kept, moose__job(NULL)));
+    TRY(CARRY_ON(count));
     for (size_t i = 0; i < kept; i++) {
         groups->rows[i] = keys[i].row;
         if (i == 0 || keys[i].key != keys[i - 1].key) {

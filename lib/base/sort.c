@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include "base/watch.h"
+
 enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
@@ -47,6 +49,7 @@ moose_status moose__sort_keys(struct keyed **keys, struct keyed *spare, size_t c
     for (int shift = 0; shift < 64 && !sorted; shift += DIGIT_BITS) {
         if ((varying >> shift) % DIGITS != 0) {
             struct keyed *from = *keys;
+            TRY(CARRY_ON(count));
             sort_by_digit(from, spare, count, shift);
             *keys = spare;
             spare = from;

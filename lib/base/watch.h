@@ -5,7 +5,7 @@
  * While the call runs, such arithmetic asks moose__carry_on between its slices, which now and then
  * repeats the job's last report. Once that has cancelled, all of it is skipped, and the call's
  * results and status give way to the error. So the call must stay within its arrays whatever they
- * hold. The outermost watch on a thread is the one that counts. Every block of a task is watched. */
+ * hold. The outermost watch on a thread is the one that counts. Every task is watched. */
 #ifndef MOOSE_BASE_WATCH_H
 #define MOOSE_BASE_WATCH_H
 
@@ -20,6 +20,13 @@ moose_status moose__end_watch(moose_status status);
 
 /* Whether to do the next slice, which takes as long as so many flops of a large product. */
 bool moose__carry_on(double flops);
+
+/* The same for so many steps of a plain loop, as a status. */
+#define CARRY_ON(steps)                                                                            \
+    (moose__carry_on(FLOPS_PER_STEP * (double)(steps)) ? MOOSE_OK : MOOSE_ERROR_CANCELLED)
+
+/* Zeroes memory, which is slow where that is fresh. Returns false if it has given up. */
+bool moose__clear(void *memory, size_t bytes);
 
 /* The flops between two such reports. Tests lower it. */
 extern atomic_size_t moose__report_flops;

@@ -10,9 +10,9 @@
 
 enum {
     TRANSPOSED_COLUMNS = 32, /* at a time, so that whole cache lines are written */
-    SLICE_REPORTS = 10, /* a slice of a large product takes about a tenth of a second */
-    LEAST_SLICE = 256,  /* rows or columns; BLAS is slower on fewer */
-    UNWATCHED_SHARE = 4096 /* a product this much smaller than the work between reports */
+    SLICE_REPORTS = 10,      /* a slice of a large product takes about a tenth of a second */
+    LEAST_SLICE = 256,       /* rows or columns; BLAS is slower on fewer */
+    UNWATCHED_SHARE = 4096   /* a product this much smaller than the work between reports */
 };
 
 static atomic_size_t wide_from = WIDE_COLUMNS;
@@ -43,7 +43,7 @@ void moose__copy_panel(const struct panel *from, const struct panel *to)
 void moose__clear_panel(const struct panel *panel)
 {
     if (panel->cols > 0) {
-        memset(panel->data, 0, panel->stride * panel->cols * sizeof(double));
+        (void)moose__clear(panel->data, panel->stride * panel->cols * sizeof(double));
     }
 }
 
@@ -56,7 +56,9 @@ void moose__copy_triangle(const struct panel *from, const struct panel *to)
 
 void moose__transpose(const struct panel *from, const struct panel *to)
 {
-    for (size_t first = 0; first < from->cols; first += TRANSPOSED_COLUMNS) {
+    for (size_t first = 0;
+         first < from->cols && CARRY_ON(TRANSPOSED_COLUMNS * from->rows) == MOOSE_OK;
+         first += TRANSPOSED_COLUMNS) {
         const size_t end = min_size(first + TRANSPOSED_COLUMNS, from->cols);
         for (size_t i = 0; i < from->rows; i++) {
             for (size_t j = first; j < end; j++) {
@@ -121,7 +123,8 @@ static inline bool next_slice(struct slices *s)
         return s->size > 0;
     }
     const double least = fmin(LEAST_SLICE, report_flops());
-    const double slices = ceil(fmin(work / (SLICE_REPORTS * report_flops()), (double)s->size / least));
+    const double slices =
+        ceil(fmin(work / (SLICE_REPORTS * report_flops()), (double)s->size / least));
     s->size = min_size(s->size, padded((size_t)ceil((double)s->size / slices)));
     return moose__carry_on((double)s->size * s->flops);
 }
@@ -199,7 +202,8 @@ void moose__congruence(const struct panel *matrix, const struct panel *triangle,
 
 void moose__multiply(const struct panel *a, const struct panel *b, const struct panel *out)
 {
-    for (struct slices s = {b->cols, 2 * (double)a->rows * (double)a->cols, 0, 0}; next_slice(&s);) {
+    for (struct slices s = {b->cols, 2 * (double)a->rows * (double)a->cols, 0, 0};
+         next_slice(&s);) {
         const struct panel right = columns(b, s.first, s.size);
         const struct panel part = columns(out, s.first, s.size);
         if (wide(a, b->cols)) {

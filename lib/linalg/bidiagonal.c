@@ -177,12 +177,13 @@ static moose_status turn_block(void *context, const struct block *block)
 
 static moose_status apply_saved(struct job job, struct saved *saved)
 {
-    TRY(moose__run(job, &(struct task){.count = saved->vectors->rows,
-                                       .block_size = STRIP,
-                                       .nanoseconds = 0.1 * (double)saved->count,
-                                       .scratch_bytes = (saved->all.last + 1) * STRIP * sizeof(double),
-                                       .context = saved,
-                                       .work = turn_block}));
+    TRY(moose__run(job,
+                   &(struct task){.count = saved->vectors->rows,
+                                  .block_size = STRIP,
+                                  .nanoseconds = 0.1 * (double)saved->count,
+                                  .scratch_bytes = (saved->all.last + 1) * STRIP * sizeof(double),
+                                  .context = saved,
+                                  .work = turn_block}));
     saved->count = saved->sweeps = 0;
     return MOOSE_OK;
 }
@@ -198,13 +199,13 @@ static struct rotation *save_sweep(struct saved *saved, struct span span)
 }
 
 moose_status moose__bidiagonal_svd(struct job job, const struct bidiagonal *b,
-                                const struct panel *vectors)
+                                   const struct panel *vectors)
 {
     const size_t size = b->size;
     const size_t batch = min_size(SAVED_SWEEPS, 4 * size);
     SCRATCH(scratch);
     struct saved saved = {.vectors = vectors,
-                          .rotations = TAKE_UNSET(scratch, struct rotation, batch *size)};
+                          .rotations = TAKE_UNSET(scratch, struct rotation, batch * size)};
     TRY(moose__arena_status(scratch));
     for (size_t last = size - 1, sweeps = 0; last > 0;) {
         if (fabs(b->above[last - 1]) <= NEGLIGIBLE * fabs(b->diagonal[last])) {

@@ -17,6 +17,6 @@ double moose__bidiagonal_condition(const struct bidiagonal *b);
 /* Leaves the singular values on the diagonal, with any signs and in any order, and multiplies the
  * first columns of `vectors` by the left singular vectors. */
 moose_status moose__bidiagonal_svd(struct job job, const struct bidiagonal *b,
-                                const struct panel *vectors);
+                                   const struct panel *vectors);
 
 #endif

@@ -19,8 +19,8 @@ struct rooting {
     struct panel rest;  /* the upper triangle of minus what is left of the matrix */
     struct panel block; /* the block's rows of the root, as columns */
     struct panel spare;
-    size_t *sources;    /* which of the matrix's each column of the rest is */
-    double *diagonal;   /* what is left of it, or TAKEN for a pivot */
+    size_t *sources;  /* which of the matrix's each column of the rest is */
+    double *diagonal; /* what is left of it, or TAKEN for a pivot */
     double *norms;
     size_t rank;
 };

@@ -6,8 +6,8 @@
 #include <math.h>
 
 double dnrm2_(const int *, const double *, const int *);
-void dlaqps_(const int *, const int *, const int *, const int *, int *, double *, const int *, int *,
-             double *, double *, double *, double *, double *, const int *);
+void dlaqps_(const int *, const int *, const int *, const int *, int *, double *, const int *,
+             int *, double *, double *, double *, double *, double *, const int *);
 void dormqr_(const char *, const char *, const int *, const int *, const int *, double *,
              const int *, const double *, double *, const int *, double *, const int *, int *,
              size_t, size_t);
@@ -121,7 +121,8 @@ moose_status moose__apply_q(struct job job, const struct pivoted_qr *qr, bool tr
     return MOOSE_OK;
 }
 
-moose_status moose__form_q(struct job job, const struct pivoted_qr *qr, const struct panel *identity)
+moose_status moose__form_q(struct job job, const struct pivoted_qr *qr,
+                           const struct panel *identity)
 {
     return reflect(job, qr, false, true, identity);
 }

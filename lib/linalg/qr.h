@@ -29,7 +29,8 @@ moose_status moose__apply_q(struct job job, const struct pivoted_qr *qr, bool tr
 struct pivoted_qr moose__take_reflections(const struct panel *a, size_t most_columns,
                                           struct arena *arena);
 /* Turns an identity matrix into the product of such reflections. */
-moose_status moose__form_q(struct job job, const struct pivoted_qr *qr, const struct panel *identity);
+moose_status moose__form_q(struct job job, const struct pivoted_qr *qr,
+                           const struct panel *identity);
 
 /* How many reflections to find between two reports, when each reads a matrix of this size. */
 static inline size_t reflection_block(size_t rows, size_t cols)

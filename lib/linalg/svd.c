@@ -46,7 +46,8 @@ static moose_status reduce(struct job job, const struct reduction *r)
                 r->b.diagonal + j, r->b.above + j, r->q.scales + j, r->right_scales + j, r->x.data,
                 INT(r->x.stride), r->y.data, INT(r->y.stride));
         if (cols > 0) {
-            const struct panel rest = panel_of(column(a, j + width) + j + width, rows, cols, a->stride);
+            const struct panel rest =
+                panel_of(column(a, j + width) + j + width, rows, cols, a->stride);
             moose__blas_subtract(PANEL(corner + width, rows, width, a->stride),
                                  PANEL(r->y.data + width, cols, width, r->y.stride), true, &rest);
             moose__blas_subtract(PANEL(r->x.data + width, rows, width, r->x.stride),
@@ -94,8 +95,8 @@ static moose_status sort_values(struct job job, const struct bidiagonal *b, doub
                : FAIL(MOOSE_ERROR_RANGE, "the columns' scales are too far apart; rescale them");
 }
 
-moose_status moose__singular_vectors(struct job job, const struct panel *a, const struct panel *left,
-                                     double *values)
+moose_status moose__singular_vectors(struct job job, const struct panel *a,
+                                     const struct panel *left, double *values)
 {
     const size_t rows = a->rows;
     const size_t cols = a->cols;

@@ -9,7 +9,7 @@
 /* For a finite `a` with no more columns than rows, fills the zeroed square `left` with its left
  * singular vectors, and `values` with its singular values in decreasing order, each to high
  * relative accuracy. Overwrites `a`. */
-moose_status moose__singular_vectors(struct job job, const struct panel *a, const struct panel *left,
-                                     double *values);
+moose_status moose__singular_vectors(struct job job, const struct panel *a,
+                                     const struct panel *left, double *values);
 
 #endif

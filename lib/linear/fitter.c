@@ -61,7 +61,7 @@ void moose__clear_pass_sums(const struct fitter *fitter, struct pass_sums *sums)
     double *data = sums->gathered.sums;
     sums->gathered.tally = (struct tally){0};
     sums->aside.count = 0;
-    memset(data, 0, stage_doubles(layout, fitter->stage) * sizeof(double));
+    (void)moose__clear(data, stage_doubles(layout, fitter->stage) * sizeof(double));
     if (fitter->stage == STAGE_RESIDUALS) {
         start_sums(data);
     } else if (fitter->stage == STAGE_SPREAD) {

@@ -7,6 +7,7 @@
  * residuals and P y. T comes from two passes, the second correcting the first. */
 #include "linear/gls.h"
 
+#include "base/watch.h"
 #include "linalg/cholesky.h"
 #include "linalg/triangle.h"
 #include "linear/coefficients.h"
@@ -67,7 +68,7 @@ static moose_status factor_rows(struct work *work, struct job job, double *grams
                                 const struct panel *triangle)
 {
     const size_t doubles = GRAM_COUNT * panel_doubles(triangle->cols, triangle->cols);
-    memset(grams, 0, doubles * sizeof(double));
+    (void)moose__clear(grams, doubles * sizeof(double));
     TRY(moose__visit_stretches(moose__job_part(job, 0, 0.9), &work->stretching,
                                (struct stretch_visit){add_grams, work, grams, doubles, false}));
     const struct panel gram = gram_at(work, grams, GRAM_Q);

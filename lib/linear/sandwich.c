@@ -64,5 +64,6 @@ moose_status moose_fit_robust_covariance(const moose_fit *fit, const moose_matri
     struct panel sums;
     const struct job job = moose__job(options);
     TRY(moose__sum_scores(job, fit, &sample, kind, scratch, &sums));
-    return WATCHED(moose__job_part(job, 1, 1), moose__covariance(&fit->model, &sums, factor, covariance));
+    return WATCHED(moose__job_part(job, 1, 1),
+                   moose__covariance(&fit->model, &sums, factor, covariance));
 }

@@ -223,7 +223,8 @@ bool moose__read(struct reader *reader, const struct frame *frame)
         return false;
     }
     if (reader->values.on_blas) {
-        (void)moose__carry_on(FLOPS_PER_STEP * (double)reader->height * (double)reader->values.cols);
+        (void)moose__carry_on(FLOPS_PER_STEP * (double)reader->height *
+                              (double)reader->values.cols);
     }
     const size_t rows = min_size(reader->height, reader->end - reader->next);
     const bool same_height = reader->next > reader->begin && rows == reader->values.rows;

@@ -172,7 +172,8 @@ static moose_status drop_block(struct job job, struct backward *backward, size_t
             drop_row(backward, j);
             TRY(moose__report(job, 0));
         }
-        memmove(columns + worst, columns + worst + 1, (--backward->count - worst) * sizeof *columns);
+        memmove(columns + worst, columns + worst + 1,
+                (--backward->count - worst) * sizeof *columns);
     }
     size_t kept = 0;
     for (size_t d = 0; d < backward->tangled_count; d++) {
@@ -238,7 +239,7 @@ moose_status moose__step_backward(struct job job, struct elimination *eliminatio
     const size_t size = elimination->rank - forced;
     const size_t vectors = 1 + elimination->count - forced;
     backward.vectors = panel_of(TAKE(scratch, double, size *vectors), size, vectors, size);
-    backward.spare = TAKE_UNSET(scratch, double, traits->any_blocks ? 2 * size * vectors : 0);
+    backward.spare = TAKE_UNSET(scratch, double, traits->any_blocks ? 2 * size *vectors : 0);
     TRY(moose__arena_status(scratch));
     TRY(invert(moose__job_part(job, 0.2, 0.3), &backward));
     job = moose__job_part(job, 0.3, 1);

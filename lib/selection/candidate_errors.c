@@ -1,4 +1,5 @@
 /* The candidates' errors on held-out rows: one at a time, in folds, or in a validation set. */
+#include "base/watch.h"
 #include "selection/comparison.h"
 #include "selection/folds.h"
 #include "selection/prefixes.h"
@@ -110,7 +111,7 @@ static moose_status refine_press(const moose_candidates *candidates, struct job 
         labels[i] = i;
         weight += weight_at(given->scored ? given->scored : given->sample.weights, i);
     }
-    TRY(take_folds(&request, labels, rows, arena));
+    TRY(WATCHED(job, take_folds(&request, labels, rows, arena)));
     TRY(moose__visit_chains(job, candidates, hold_out, &request));
     for (size_t c = 0; c < candidates->count; c++) {
         const double sum = request.errors[c] * weight;
@@ -147,7 +148,7 @@ moose_status moose_candidates_cv(const moose_candidates *candidates, const moose
     struct request request = {.errors = mse, .standard_errors = standard_errors};
     TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
     SCRATCH(scratch);
-    TRY(take_folds(&request, labels, label_count, scratch));
+    TRY(WATCHED(job, take_folds(&request, labels, label_count, scratch)));
     return compare(candidates, job, &request, HELD_OUT_FOLD, scratch);
 }
 

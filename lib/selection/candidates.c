@@ -17,8 +17,9 @@ moose_status moose__visit_chains(struct job job, const moose_candidates *candida
                               .job = job_share(job, c, c + 1, candidates->chains),
                               .first = first,
                               .scratch = scratch};
-        TRY(WATCHED(visit.job, moose__chain_init(&visit.chain, &candidates->outlines[c], candidates->fitter,
-                              &candidates->factor, scratch)));
+        TRY(WATCHED(visit.job,
+                    moose__chain_init(&visit.chain, &candidates->outlines[c], candidates->fitter,
+                                      &candidates->factor, scratch)));
         TRY(WATCHED(visit.job, work(&visit, context)));
         TRY(moose__report(visit.job, 1));
     }
@@ -78,7 +79,8 @@ static moose_status set_variance(moose_candidates *candidates, double variance, 
     const moose_model *model = &candidates->fitter->fit->model;
     struct summary fullest = model->summary;
     TRY(moose__set_rss(&fullest, model->outcome.rss, model->outcome.rounding));
-    *why_none = variance > 0 ? 0 : fullest.flags & (MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
+    *why_none =
+        variance > 0 ? 0 : fullest.flags & (MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
     candidates->variance = variance > 0 ? variance : *why_none ? NAN : fullest.variance;
     return MOOSE_OK;
 }
@@ -125,7 +127,7 @@ moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
     SCRATCH(scratch);
     moose_candidates *made = NEW(scratch, moose_candidates);
     TRY(moose__arena_status(scratch));
-    TRY(moose__fitter_new(x->cols, job.options, &made->arena, &made->fitter));
+    TRY(WATCHED(job, moose__fitter_new(x->cols, job.options, &made->arena, &made->fitter)));
     made->fitter->pass.gathered.fingerprint = true;
     const double fitted = is_exhaustive(search) ? 0.1 : 0.7;
     TRY(moose__run_fitter(moose__job_part(job, 0, fitted), made->fitter, &sample, STAGE_RESIDUALS));

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    SQUARINGS = 5 /* a norm of the 32nd power is within a few percent of the greatest eigenvalue's */
+    SQUARINGS =
+        5 /* a norm of the 32nd power is within a few percent of the greatest eigenvalue's */
 };
 
 /* Leaves room for the rounding error in an ill-conditioned inverse. */
@@ -38,8 +39,8 @@ static void weigh_levels(const struct rooting *rooting, size_t start, const stru
         const double relation = trait_at(root, start + l)->relation;
         double *weight = &rooting->of[root->columns[start + l]].weight;
         for (size_t i = 0; i < vectors->rows; i++) {
-            *weight += relation * entry_at(root, i, start + l) * relation *
-                       entry_at(root, i, start + l);
+            *weight +=
+                relation * entry_at(root, i, start + l) * relation * entry_at(root, i, start + l);
             column(vectors, l)[i] /= relation;
         }
         total += *weight;
@@ -156,7 +157,8 @@ moose_status moose__find_costs(const struct staircase *root, size_t cols,
 {
     const size_t size = root->cols;
     SMALL_SCRATCH(scratch);
-    *costs = (struct costs){TAKE(arena, struct cost, cols), TAKE(arena, double, size), TAKE(arena, double, size)};
+    *costs = (struct costs){TAKE(arena, struct cost, cols), TAKE(arena, double, size),
+                            TAKE(arena, double, size)};
     struct rooting rooting = {root, inverse, arena, costs->of,
                               take_panel(scratch, rank_of(root), size + 1)};
     const struct panel products = take_panel(scratch, size, size);
@@ -176,7 +178,8 @@ moose_status moose__find_costs(const struct staircase *root, size_t cols,
     for (size_t j = 0, next = 0; j < size; j++) {
         const bool afresh = j >= next && unit_start(root, j) == j;
         costs->shares[j] = afresh ? find_share(&products, j, room) : costs->shares[j - 1];
-        costs->tightness[j] = costs->shares[j] * dot(scales + j, scales + j, size - j) / (double)(size - j);
+        costs->tightness[j] =
+            costs->shares[j] * dot(scales + j, scales + j, size - j) / (double)(size - j);
         next = afresh ? j + 1 + (size - j) / 8 : next;
     }
     return MOOSE_OK;

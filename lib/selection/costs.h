@@ -20,8 +20,8 @@ struct cost {
 };
 
 struct costs {
-    struct cost *of; /* for each of the factor's columns; NULL if there is no such bound */
-    double *shares;  /* s, if no free column was before this place */
+    struct cost *of;   /* for each of the factor's columns; NULL if there is no such bound */
+    double *shares;    /* s, if no free column was before this place */
     double *tightness; /* likewise: the share of a typical unit's loss that its cost then counts */
 };
 

@@ -58,8 +58,7 @@ static bool find_factors(const struct downdating *downdating, const struct downd
 }
 
 moose_status moose__start_downdating(const struct validation *validation, struct losses *losses,
- struct arena *arena,
-                                     struct downdating *downdating)
+                                     struct arena *arena, struct downdating *downdating)
 {
     const struct basis *basis = &validation->chain->basis;
     const size_t outcome = basis->layout.outcome;
@@ -215,8 +214,9 @@ static void find_lost_rows(const struct downdate *downdate, const struct panel *
     }
 }
 
-void moose__apply_downdate(const struct downdating *downdating, size_t fold, const struct downdate *downdate,
-                           const struct panel *z, const struct panel *residuals)
+void moose__apply_downdate(const struct downdating *downdating, size_t fold,
+                           const struct downdate *downdate, const struct panel *z,
+                           const struct panel *residuals)
 {
     const struct chain *chain = downdating->chain;
     const size_t outcome = chain->basis.layout.outcome;

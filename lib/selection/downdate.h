@@ -10,7 +10,7 @@ struct downdating {
     const struct chain *chain;
     double least_pivot; /* below this share of the full fit's, a pivot has lost too many digits */
     struct losses *losses;
-    double objective;   /* the RSS, and the penalty */
+    double objective; /* the RSS, and the penalty */
     double least_objective;
     struct panel penalty; /* the full fit's, in whitened coordinates; no data without one */
 };
@@ -31,8 +31,7 @@ enum {
 };
 
 moose_status moose__start_downdating(const struct validation *validation, struct losses *losses,
- struct arena *arena,
-                                     struct downdating *downdating);
+                                     struct arena *arena, struct downdating *downdating);
 
 size_t moose__downdate_doubles(const struct chain *chain);
 struct downdate moose__downdate_over(const struct chain *chain, double *data);
@@ -46,8 +45,9 @@ moose_status moose__solve_downdate(struct job job, const struct downdating *down
                                    const struct downdate *downdate, const struct panel *spare);
 
 /* Column j of `residuals` gets the held-out residuals of z's rows for each model's length j. */
-void moose__apply_downdate(const struct downdating *downdating, size_t fold, const struct downdate *downdate,
-                           const struct panel *z, const struct panel *residuals);
+void moose__apply_downdate(const struct downdating *downdating, size_t fold,
+                           const struct downdate *downdate, const struct panel *z,
+                           const struct panel *residuals);
 
 /* The same without a k-by-k matrix, for a small fold at rows `first` to `first` + m of z. On entry
  * `residuals` holds those of the full fit. `spare` has room for padded(m) (m + 1) doubles. */

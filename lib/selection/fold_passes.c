@@ -5,6 +5,7 @@
  * cache. Other folds are each done whole, by the block in which they start. */
 #include "selection/downdate.h"
 
+#include "base/watch.h"
 #include "kernels/kernels.h"
 
 #include <string.h>
@@ -55,7 +56,8 @@ static void erase_lost_rows(const struct run *run, const struct reader *reader, 
 {
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
-    const double *reach = column(&reader->spare, validation->chain->basis.layout.size + AFTER_REACH);
+    const double *reach =
+        column(&reader->spare, validation->chain->basis.layout.size + AFTER_REACH);
     for (size_t i = first; i < first + count; i++) {
         const size_t row = reader->sample.index[reader->first + i];
         run->downdating->losses->reach[row] = reach[i];
@@ -70,8 +72,8 @@ static void erase_lost_rows(const struct run *run, const struct reader *reader, 
 }
 
 /* Adds some rows of the panel, whose held-out residuals are spare columns, to a fold's totals. */
-static inline void add_errors(const struct run *run, const struct reader *reader, size_t fold, size_t first,
-                              size_t count, double *totals)
+static inline void add_errors(const struct run *run, const struct reader *reader, size_t fold,
+                              size_t first, size_t count, double *totals)
 {
     const struct validation *validation = run->downdating->validation;
     const struct outline *outline = &validation->chain->outline;
@@ -105,8 +107,8 @@ static inline void add_errors(const struct run *run, const struct reader *reader
     }
 }
 
-static void apply_fit(const struct run *run, struct reader *reader, size_t fold, const struct downdate *downdate,
-                      double *totals)
+static void apply_fit(const struct run *run, struct reader *reader, size_t fold,
+                      const struct downdate *downdate, double *totals)
 {
     while (read_rows(run, reader)) {
         const struct panel z = weighted_chain_rows(run->downdating->chain, reader);
@@ -132,7 +134,8 @@ static void finish_fold(const struct run *run, size_t fold, double *totals,
 static struct sweep run_sweep(struct run *run)
 {
     const struct chain *chain = run->downdating->chain;
-    struct sweep sweep = moose__chain_sweep(chain, &run->sample, chain->basis.layout.size + AFTER_COUNT);
+    struct sweep sweep =
+        moose__chain_sweep(chain, &run->sample, chain->basis.layout.size + AFTER_COUNT);
     sweep.context = run;
     return sweep;
 }
@@ -294,8 +297,12 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
     for (size_t fold = first; fold < end; fold++) {
         const size_t row = position_of(run, fold) - reader->first;
         const size_t rows = group_size(run->downdating->validation->folds, fold);
+        if (size > HEAVY_COLUMNS && CARRY_ON(rows * rows * size / ROW_GROUP) != MOOSE_OK) {
+            return;
+        }
         if (!(rows == 1 && one_model &&
-            downdate_row(run->downdating, fold, leverage[row], column(&reader->spare, size) + row))) {
+              downdate_row(run->downdating, fold, leverage[row],
+                           column(&reader->spare, size) + row))) {
             moose__downdate_small(run->downdating, fold, &z, row, &reader->spare, workspace->spare);
         }
         add_errors(run, reader, fold, row, rows, workspace->totals);
@@ -359,7 +366,8 @@ static moose_status sweep_whole_folds(struct job job, struct run *run)
     return moose__sweep(job, &sweep);
 }
 
-moose_status moose__downdate_folds(struct job job, const struct validation *validation, struct losses *losses)
+moose_status moose__downdate_folds(struct job job, const struct validation *validation,
+                                   struct losses *losses)
 {
     SCRATCH(arena);
     const struct groups *folds = validation->folds;

@@ -1,8 +1,9 @@
 /* Cross-validation of a chain's models.
  *
  * In the coordinates Z of the fit to all the rows, the other folds' Gram matrix is I - Z_f'Z_f, so
- * most folds are downdated from their own rows. Where that subtraction would lose digits (a leverage
- * near 1 but not 1, or most of the RSS), the fold is refitted from the other rows' moments. */
+ * most folds are downdated from their own rows. Where that subtraction would lose digits (a
+ * leverage near 1 but not 1, or most of the RSS), the fold is refitted from the other rows'
+ * moments. */
 #ifndef MOOSE_SELECTION_FOLDS_H
 #define MOOSE_SELECTION_FOLDS_H
 

@@ -29,7 +29,8 @@ static double gain_of(const struct forward *forward, size_t block)
         memcpy(column(&tails, tails.cols++),
                elimination_column(elimination, forward->positions[j]) + rank,
                length * sizeof(double));
-        noise += elimination->factor->rows < elimination->factor->cols ? forward->traits[j].noise : 0;
+        noise +=
+            elimination->factor->rows < elimination->factor->cols ? forward->traits[j].noise : 0;
     }
     const size_t added = moose__orthonormalise(&tails, noise);
     return added > 0 ? moose__squares_along(&tails, y) / (double)added : -1;

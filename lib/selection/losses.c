@@ -24,7 +24,8 @@ void moose__take_losses(const struct validation *validation, struct arena *arena
     /* Each takes 1 from the sum of the leverages. */
     const size_t size = validation->chain->basis.layout.size;
     losses->list = TAKE_UNSET(arena, struct loss, size);
-    losses->directions = panel_over(TAKE_UNSET(arena, double, panel_doubles(size, size)), size, size);
+    losses->directions =
+        panel_over(TAKE_UNSET(arena, double, panel_doubles(size, size)), size, size);
     losses->states = TAKE(arena, uint8_t, validation->folds->count);
     losses->reach = TAKE_UNSET(arena, double, validation->sample->count);
     atomic_init(&losses->count, 0);
@@ -195,6 +196,7 @@ moose_status moose__check_losses(struct job job, const struct validation *valida
         check.fold_of[row] = SIZE_MAX;
         check.reach[row] = (double)size;
     }
+    TRY(moose__report(job, 0));
     for (size_t fold = 0; fold < folds->count; fold++) {
         for (size_t p = folds->starts[fold]; p < folds->starts[fold + 1]; p++) {
             check.fold_of[folds->rows[p]] = fold;

@@ -13,7 +13,7 @@ struct records moose__take_records(const struct goal *goal, size_t most, size_t 
                                     .rss = TAKE_UNSET(arena, double, most + 1),
                                     .bars = TAKE_UNSET(arena, double, most + 1),
                                     .highest = TAKE(arena, double, most + 2 + spare),
-                                    .columns = TAKE_UNSET(arena, size_t, most *(most + 1) / 2)};
+                                    .columns = TAKE_UNSET(arena, size_t, most * (most + 1) / 2)};
     for (size_t rank = 0; rank <= most && !arena->failed; rank++) {
         records.rss[rank] = records.bars[rank] = records.highest[rank] = INFINITY;
     }
@@ -70,7 +70,8 @@ void moose__merge_records(const struct records *own, struct records *all)
 bool moose__is_answer(const struct records *records, size_t rank)
 {
     const struct goal *goal = records->goal;
-    bool best = goal->aim == AIM_CRITERION ? rank == records->latest : records->rss[rank] < INFINITY;
+    bool best =
+        goal->aim == AIM_CRITERION ? rank == records->latest : records->rss[rank] < INFINITY;
     for (size_t lower = 0; goal->aim == AIM_FRONTIER && lower < rank; lower++) {
         best &= records->rss[lower] > at_least(records->rss[rank], goal->perfect);
     }

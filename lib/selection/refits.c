@@ -148,8 +148,8 @@ static moose_status refit_fold(const struct refits *refits, struct job job, size
     struct mean_error *means = TAKE(arena, struct mean_error, outline->models);
     double *sse = TAKE(arena, double, outline->models);
     TRY(moose__arena_status(arena));
-    TRY(moose__hold_out(job, &chain, &held_out,
-                        units_of(validation->chain), validation->rows, means));
+    TRY(moose__hold_out(job, &chain, &held_out, units_of(validation->chain), validation->rows,
+                        means));
     for (size_t model = 0; model < outline->models; model++) {
         sse[model] = means[model].mean * means[model].weight;
     }

@@ -234,8 +234,8 @@ struct panel moose__inverse_rows(const struct staircase *stairs, const struct in
                                  size_t first, size_t end, size_t from)
 {
     const size_t stride = padded(rank_of(stairs));
-    const struct panel rows =
-        panel_of(inverse->rows + first * stride + from, rank_of(stairs) - from, end - first, stride);
+    const struct panel rows = panel_of(inverse->rows + first * stride + from,
+                                       rank_of(stairs) - from, end - first, stride);
     for (size_t i = first; i < end; i++) {
         memset(column(&rows, i - first), 0, (i - from) * sizeof(double));
     }

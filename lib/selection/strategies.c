@@ -211,7 +211,8 @@ static moose_status find(struct finding *finding, struct job job)
     TRY(moose__arena_status(&candidates->arena));
     TRY(moose__arena_status(finding->scratch));
     moose__mark_columns(&search->forced, finding->forced);
-    finding->most = search->max_size - moose__mark_blocks(search, finding->predictors, finding->forced);
+    finding->most =
+        search->max_size - moose__mark_blocks(search, finding->predictors, finding->forced);
     TRY(search->strategy == MOOSE_STRATEGY_LIST ? add_listed(finding) : add_searched(finding, job));
 
     const struct candidate *list = candidates->list;

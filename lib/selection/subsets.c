@@ -128,10 +128,10 @@ static moose_status measure_tree(const struct elimination *elimination, struct t
     tree->rank = elimination->rank - tree->forced_rank;
     tree->most = min_size(tree->goal->most, tree->rank);
     tree->depth = max_size(min_size(tree->most, blocks), 1);
-    tree->trial_columns = min_size(tree->factor->cols,
-                                   tree->forced_rank + (tree->traits->any_blocks
-                                                            ? min_size(tree->goal->most, MAX_COLUMNS)
-                                                            : tree->most));
+    tree->trial_columns = min_size(
+        tree->factor->cols,
+        tree->forced_rank +
+            (tree->traits->any_blocks ? min_size(tree->goal->most, MAX_COLUMNS) : tree->most));
     return tree->traits->any_tangled ? order_by_width(tree, arena) : MOOSE_OK;
 }
 
@@ -176,7 +176,8 @@ static void seed_records(const struct elimination *elimination, struct walker *w
     const struct trait *traits = tree->traits->of;
     const size_t *path = elimination->columns + tree->forced_rank;
     for (size_t rank = 0, size = 0; rank <= tree->most && size <= tree->goal->most; rank++) {
-        if (rank > 0 && rank < tree->rank && traits[path[rank]].block == traits[path[rank - 1]].block) {
+        if (rank > 0 && rank < tree->rank &&
+            traits[path[rank]].block == traits[path[rank - 1]].block) {
             continue;
         }
         const double rss = moose__prefix_rss(elimination, tree->forced_rank + rank);

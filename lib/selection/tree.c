@@ -212,7 +212,8 @@ void moose__enter(struct walker *walker, struct node *node)
     const struct tree *tree = walker->tree;
     const struct staircase *stairs = &node->stairs;
     const double *highest = walker->records.highest + node->rank;
-    const double tightness = stairs->rss < highest[LEAST_SORTED_RANKS] ? moose__cost_tightness(&tree->costs, stairs) : 0;
+    const double tightness =
+        stairs->rss < highest[LEAST_SORTED_RANKS] ? moose__cost_tightness(&tree->costs, stairs) : 0;
     const bool sorted = tightness < SETTLED_TIGHTNESS && moose__sort_node(walker, node);
     memset(node->open, 0, stairs->cols * sizeof(bool));
     offer_prefixes(walker, node);

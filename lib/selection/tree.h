@@ -24,14 +24,14 @@ enum {
 
 struct node {
     struct staircase stairs;
-    size_t *fixed;       /* the independent ones among its fixed columns */
-    size_t rank, size;   /* of the fixed columns; the size counts dependent ones too */
-    size_t limit;        /* its children are among the columns before this */
-    double merged;       /* the weight of the levels that its first circuit has lost */
-    bool *open;          /* whether each child is still to be visited */
-    double *floors;      /* a bound on each child's RSS */
-    size_t next;         /* no child from this one on is open */
-    double share;        /* of all the subsets */
+    size_t *fixed;     /* the independent ones among its fixed columns */
+    size_t rank, size; /* of the fixed columns; the size counts dependent ones too */
+    size_t limit;      /* its children are among the columns before this */
+    double merged;     /* the weight of the levels that its first circuit has lost */
+    bool *open;        /* whether each child is still to be visited */
+    double *floors;    /* a bound on each child's RSS */
+    size_t next;       /* no child from this one on is open */
+    double share;      /* of all the subsets */
 };
 
 /* What every walker shares. */
@@ -44,7 +44,7 @@ struct tree {
     const size_t *by_width; /* the factor's columns, those of the widest blocks first */
     struct costs costs;
     size_t cols, rank, most, depth; /* of the root, of any record, and of any stack */
-    size_t circuits, levels; /* how many there are, and the most levels of one */
+    size_t circuits, levels;        /* how many there are, and the most levels of one */
     size_t trial_columns;
 };
 
@@ -55,7 +55,7 @@ struct walker {
     struct node *stack;
     size_t base, depth;
     size_t cleared; /* the nodes that have been used */
-    size_t work; /* so far, in entries of factors */
+    size_t work;    /* so far, in entries of factors */
     /* Room for one node at a time. */
     struct inverse inverse;
     struct elimination trial;

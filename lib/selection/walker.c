@@ -98,10 +98,12 @@ static void make_child(struct walker *walker, const struct node *node, size_t j,
     const size_t end = unit_end(stairs, j);
     const size_t levels = end - j - width; /* that its circuit has left */
     const bool whole = levels > 0 && !has_row(stairs, end - 1);
-    const double earlier = trait_at(stairs, 0)->unit == trait_at(stairs, j)->unit ? node->merged : 0;
+    const double earlier =
+        trait_at(stairs, 0)->unit == trait_at(stairs, j)->unit ? node->merged : 0;
     size_t size = node->size;
     for (size_t c = 0; c < j; c = block_end(stairs, c)) {
-        size += stairs->tops[block_end(stairs, c)] > stairs->tops[c] ? trait_at(stairs, c)->width : 0;
+        size +=
+            stairs->tops[block_end(stairs, c)] > stairs->tops[c] ? trait_at(stairs, c)->width : 0;
     }
     child->merged = levels > 0 && costs->of ? earlier + costs->of[stairs->columns[j]].weight : 0;
     child->share = child_share(node, j);
@@ -121,7 +123,8 @@ static void make_child(struct walker *walker, const struct node *node, size_t j,
 
 static bool is_promising(const struct walker *walker, const struct node *node, size_t j)
 {
-    return node->open[j] && is_within_reach(walker, node->rank + node->stairs.tops[j], node->floors[j]);
+    return node->open[j] &&
+           is_within_reach(walker, node->rank + node->stairs.tops[j], node->floors[j]);
 }
 
 void moose__walk(struct walker *walker, size_t work)
@@ -147,7 +150,8 @@ static void copy_node(const struct node *from, struct node *to)
     *to = *from;
     to->stairs.entries = memcpy(room.stairs.entries, stairs->entries,
                                 rank_of(stairs) * stairs->stride * sizeof(double));
-    to->stairs.columns = memcpy(room.stairs.columns, stairs->columns, stairs->cols * sizeof(size_t));
+    to->stairs.columns =
+        memcpy(room.stairs.columns, stairs->columns, stairs->cols * sizeof(size_t));
     to->stairs.tops = memcpy(room.stairs.tops, stairs->tops, (stairs->cols + 1) * sizeof(size_t));
     to->fixed = memcpy(room.fixed, from->fixed, from->rank * sizeof(size_t));
     to->floors = memcpy(room.floors, from->floors, from->next * sizeof(double));

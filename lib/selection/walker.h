@@ -5,7 +5,8 @@
 #include "selection/tree.h"
 
 size_t moose__walker_bytes(const struct tree *tree);
-moose_status moose__walker_new(const struct tree *tree, struct arena *arena, struct walker **walker);
+moose_status moose__walker_new(const struct tree *tree, struct arena *arena,
+                               struct walker **walker);
 
 /* Goes on until it is done, or has done so much work. */
 void moose__walk(struct walker *walker, size_t work);

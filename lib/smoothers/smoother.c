@@ -1,8 +1,8 @@
 /* A smoother's handle: making one of any kind, and its getters. */
 #include "smoothers/smoother.h"
 
-#include "base/watch.h"
 #include "base/names.h"
+#include "base/watch.h"
 #include "smoothers/noise.h"
 
 moose_status moose__check_square(const moose_matrix *matrix, size_t rows, const char *name)

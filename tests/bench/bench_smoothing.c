@@ -106,12 +106,12 @@ int main(int argc, char **argv)
 {
     const struct trial trials[] = {{"ridge", 300000, 32, 50},      {"ridge", 1000, 10, 50},
                                    {"ridge", 5000, 500, 50},       {"ridge", 200, 20000, 50},
-                                   {"spline", 100000, 1, 200},     {"spline", 100000, 1, 100000},
-                                   {"spline", 100000, 1, 0},       {"spline", 1000, 1, 0},
-                                   {"spline", 1000000, 1, 200},    {"neighbours", 100000, 3, 10},
-                                   {"neighbours", 1000000, 3, 10}, {"neighbours", 20000, 2, 500},
-                                   {"neighbours", 20000, 10, 10},  {"neighbours", 20000, 100, 10},
-                                   {"ar1", 1000000, 8, 0}};
+                                   {"ridge", 100, 3000, 50},       {"spline", 100000, 1, 200},
+                                   {"spline", 100000, 1, 100000},  {"spline", 100000, 1, 0},
+                                   {"spline", 1000, 1, 0},         {"spline", 1000000, 1, 200},
+                                   {"neighbours", 100000, 3, 10},  {"neighbours", 1000000, 3, 10},
+                                   {"neighbours", 20000, 2, 500},  {"neighbours", 20000, 10, 10},
+                                   {"neighbours", 20000, 100, 10}, {"ar1", 1000000, 8, 0}};
     if (argc < 2) {
         (void)fputs("usage: bench_smoothing tests/bench [ridge|spline|neighbours|ar1]\n", stderr);
         return EXIT_FAILURE;

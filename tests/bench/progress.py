@@ -79,7 +79,10 @@ def searches(d: Data) -> Iterator[tuple[str, Callable[[], Call]]]:
     yield "candidates_cv", lambda: d.forward().cross_validate
     yield "validate", lambda: partial(d.forward().validate, x, y)
     for name in ("rohlfs", "shrunk"):
-        yield f"candidates_{name}", lambda name=name: partial(d.forward().project, x, estimator=name)
+        yield (
+            f"candidates_{name}",
+            lambda name=name: partial(d.forward().project, x, estimator=name),
+        )
 
 
 def measure(call: Call) -> tuple[float, float]:

@@ -2,8 +2,8 @@
 
 #include "base/views.h"
 
-moose_candidates *search_by(moose_strategy strategy, const moose_matrix *x,
-                                   const moose_vector *y, const moose_vector *weights)
+moose_candidates *search_by(moose_strategy strategy, const moose_matrix *x, const moose_vector *y,
+                            const moose_vector *weights)
 {
     moose_search *search = NULL;
     moose_candidates *candidates = NULL;
@@ -56,8 +56,8 @@ static void find_compared(const struct trial *t, const struct problem *p, const 
     }
 }
 
-double *compared_weights(const struct trial *t, const struct problem *p,
-                                const size_t *labels, const double *errors)
+double *compared_weights(const struct trial *t, const struct problem *p, const size_t *labels,
+                         const double *errors)
 {
     const size_t n = p->x.rows;
     double *weights = doubles(n);
@@ -73,7 +73,7 @@ double *compared_weights(const struct trial *t, const struct problem *p,
 }
 
 void check_held_out(const struct trial *t, const size_t *labels, double *predictions,
-                           const double *mse, const double *standard_errors)
+                    const double *mse, const double *standard_errors)
 {
     const struct problem *p = labels ? &t->train : &t->test;
     const size_t n = p->x.rows;

@@ -63,8 +63,7 @@ static double judge(const moose_projection *own, const moose_projection *fullest
     return sum < 0 ? NAN : sum / total;
 }
 
-void check_test_sample(const struct trial *t, const struct alone *alone,
-                              moose_estimator estimator)
+void check_test_sample(const struct trial *t, const struct alone *alone, moose_estimator estimator)
 {
     const size_t m = t->test.x.rows;
     const size_t count = t->count;

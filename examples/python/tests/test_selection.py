@@ -119,7 +119,9 @@ def test_the_best_model_is_the_winner_among_all_subsets(data, close, criterion):
         libmoose.candidates(data.x, data.y, criterion=criterion)
 
 
-@pytest.mark.parametrize("strategy", ["nested", "forward", "backward", "best_subsets", "best_model"])
+@pytest.mark.parametrize(
+    "strategy", ["nested", "forward", "backward", "best_subsets", "best_model"]
+)
 def test_a_categorys_dummies_go_in_together(data, strategy):
     towns = pd.get_dummies(pd.Series(["Ayr", "Ely", "Rye"] * 20), dtype=float)
     frame = pd.concat([pd.DataFrame(data.x, columns=list("abcd")), towns], axis=1)

@@ -45,8 +45,9 @@ static void split_map(const struct finding *finding)
         for (size_t j = 0; first + j <= c; j++) {
             const double term = column(&basis->map, c)[first + j];
             const double own = finding->norms[c - first];
-            const bool matters = own > 0 && fabs(term) * finding->norms[j] >
-                                                fmax(NEGLIGIBLE_DEPENDENCE * own, basis->rounding[c]);
+            const bool matters =
+                own > 0 && fabs(term) * finding->norms[j] >
+                               fmax(NEGLIGIBLE_DEPENDENCE * own, basis->rounding[c]);
             to[j] = is_kept || matters || first + j == c ? term : 0;
         }
     }
@@ -187,7 +188,8 @@ static moose_status decompose(const struct finding *finding, struct directions *
     if (!moose__all_finite(left.data, left.stride * left.cols)) {
         return FAIL(MOOSE_ERROR_RANGE, "the penalty on a column is beyond a double; rescale it");
     }
-    TRY(moose__singular_vectors(moose__job_part(finding->job, 0.3, 0.95), &left, &vectors, directions->stiffness));
+    TRY(moose__singular_vectors(moose__job_part(finding->job, 0.3, 0.95), &left, &vectors,
+                                directions->stiffness));
     while (directions->penalised > 0 && directions->stiffness[directions->penalised - 1] == 0) {
         directions->penalised--;
     }

@@ -22,7 +22,8 @@ static const double MAX_AMPLIFICATION = 1e5;
 static const double LEAST_SQUARE = 1e-250;
 
 enum {
-    PENALTY_GROUP = 128 /* widened together, so that a thread's room does not grow with their number */
+    PENALTY_GROUP =
+        128 /* widened together, so that a thread's room does not grow with their number */
 };
 
 struct narrowing {
@@ -156,7 +157,8 @@ static moose_status copy_strips(void *context, struct reader *reader, void *sums
 static moose_status sweep_columns(struct job job, const struct narrowing *narrowing,
                                   struct sweep sweep)
 {
-    sweep.sample = &(struct sample){.x = &narrowing->transposed, .count = narrowing->transposed.rows};
+    sweep.sample =
+        &(struct sample){.x = &narrowing->transposed, .count = narrowing->transposed.rows};
     sweep.layout = &narrowing->layout;
     sweep.spare_columns += STRIP_COLUMNS;
     return moose__sweep(job, &sweep);
@@ -193,8 +195,9 @@ static moose_status gather_rows(struct narrowing *narrowing, size_t count)
         narrowing->shares[p] = narrowing->weights[p] / total;
     }
     narrowing->layout = layout_of(count, false);
-    narrowing->transposed = copy ? (moose_matrix){copy, x->cols, count, 1, (ptrdiff_t)x->cols}
-                                 : (moose_matrix){x->data, x->cols, count, x->col_stride, x->row_stride};
+    narrowing->transposed =
+        copy ? (moose_matrix){copy, x->cols, count, 1, (ptrdiff_t)x->cols}
+             : (moose_matrix){x->data, x->cols, count, x->col_stride, x->row_stride};
     return MOOSE_OK;
 }
 
@@ -250,7 +253,8 @@ static moose_status reflect(struct narrowing *narrowing, size_t penalties, struc
     TRY(moose__arena_status(narrowing->arena));
     TRY(sweep_columns(moose__job_part(job, 0, 0.1), narrowing,
                       (struct sweep){.context = narrowing, .work = copy_strips}));
-    TRY(moose__pivoted_qr(&rows, penalties, moose__job_part(job, 0.1, 1), narrowing->arena, &narrowing->qr));
+    TRY(moose__pivoted_qr(&rows, penalties, moose__job_part(job, 0.1, 1), narrowing->arena,
+                          &narrowing->qr));
     narrowing->span = min_size(span_of(qr), narrowing->span);
     for (size_t c = 0; c < count; c++) {
         for (size_t d = 0; d <= c && d < narrowing->span; d++) {

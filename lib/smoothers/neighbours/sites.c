@@ -1,13 +1,16 @@
 /* Merges equal rows, so that a search costs the same however often a row is repeated. */
 #include "smoothers/neighbours/neighbours.h"
 
+#include "base/watch.h"
+
 #include <float.h>
 #include <string.h>
 
 /* x is scaled to about 2^450: squared distances are then finite, even to remote rows, and
  * gaps down to 1e-280 of the largest value still have squares. */
 enum {
-    X_EXPONENT = 450
+    X_EXPONENT = 450,
+    SCATTERED_STEPS = 16 /* what a row costs that misses the cache */
 };
 
 static double scale_to(double largest, int exponent)
@@ -50,6 +53,7 @@ static moose_status merge_rows(struct neighbours *neighbours, const moose_smooth
     uint32_t *table = TAKE(scratch, uint32_t, slots); /* sites from 1; 0 is an empty slot */
     TRY(moose__arena_status(scratch));
     for (size_t i = 0; i < smoother->rows; i++) {
+        TRY(CARRY_ON(SCATTERED_STEPS + dims));
         if (smoother->weights[i] == 0) {
             continue;
         }
@@ -84,6 +88,7 @@ static moose_status sum_sites(struct neighbours *neighbours, moose_smoother *smo
     }
     /* Until the second pass, `weight` is the heaviest row's. */
     for (size_t i = 0; i < smoother->rows; i++) {
+        TRY(CARRY_ON(SCATTERED_STEPS));
         if (smoother->weights[i] > 0) {
             neighbours->site_of[i] = moved_to[neighbours->site_of[i]];
             struct site *site = &neighbours->sites[neighbours->site_of[i]];

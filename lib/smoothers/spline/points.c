@@ -37,6 +37,7 @@ static moose_status order_points(struct spline *spline, const moose_smoother *sm
     struct keyed *keys = TAKE_UNSET(scratch, struct keyed, spline->points);
     struct keyed *spare = TAKE_UNSET(scratch, struct keyed, spline->points);
     TRY(moose__arena_status(scratch));
+    TRY(moose__report(job, 0));
     size_t count = 0;
     for (size_t i = 0; i < smoother->rows; i++) {
         if (smoother->weights[i] > 0) {
