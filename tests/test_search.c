@@ -63,6 +63,22 @@ TEST(searches_equal_enumeration_up_to_fourteen_columns)
     }
 }
 
+/* From here on, the bound that adds up over the dropped columns prunes too. */
+TEST(searches_equal_enumeration_on_sixteen_columns)
+{
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        struct problem p = problem_new(seed, 60, 16);
+        for (size_t i = 0; i < 60 * 16UL && seed == 0; i++) {
+            p.xs[i] = draw_normal(&(uint64_t){i});
+        }
+        const struct enumeration all = enumerate(&p, NULL, NULL);
+        check_searches(&p, &all, 0, SIZE_MAX);
+        check_best_model(&p, &all, (struct request){0});
+        enumeration_free(&all);
+        problem_free(&p);
+    }
+}
+
 TEST(dependent_columns_are_searched_but_never_combined)
 {
     for (uint64_t seed = 0; seed < 12; seed++) {
@@ -278,6 +294,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_equal_enumeration_up_to_fourteen_columns),
+        cmocka_unit_test(searches_equal_enumeration_on_sixteen_columns),
         cmocka_unit_test(dependent_columns_are_searched_but_never_combined),
         cmocka_unit_test(full_sets_of_dummies_equal_enumeration),
         cmocka_unit_test(full_sets_of_dummies_are_as_good_as_every_choice_of_baselines),

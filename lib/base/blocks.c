@@ -110,8 +110,10 @@ static moose_status do_block(const struct worker *worker, size_t index)
     const size_t first = index * task->block_size;
     const struct block block = {first, min_size(task->block_size, task->count - first),
                                 worker->scratch, slot_sums(worker->run, index)};
-    (void)moose__clear(block.sums, task->sums_bytes);
-    TRY(CARRY_ON(0));
+    if (!moose__clear(block.sums, task->sums_bytes) ||
+        (task->scratch_bytes > CLEARED_BYTES && !moose__carry_on(0))) {
+        return MOOSE_ERROR_CANCELLED; /* before its memory was cleared */
+    }
     return task->work(task->context, &block);
 }
 

@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
 /* Clamped, so that rounding never takes a part past the start of the next. */
@@ -24,10 +23,6 @@ static double now(void)
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
-
-enum {
-    CLEARED_BYTES = 1 << 23
-};
 
 atomic_size_t moose__report_flops = 1000000000;
 
@@ -87,10 +82,10 @@ bool moose__carry_on(double flops)
     return !watch.cancelled;
 }
 
-bool moose__clear(void *memory, size_t bytes)
+bool moose__clear_slowly(void *memory, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += CLEARED_BYTES) {
-        if (bytes > CLEARED_BYTES && !moose__carry_on((double)FLOPS_PER_STEP * CLEARED_BYTES)) {
+        if (!moose__carry_on((double)FLOPS_PER_STEP * CLEARED_BYTES)) {
             return false;
         }
         memset((char *)memory + done, 0, min_size(bytes - done, CLEARED_BYTES));

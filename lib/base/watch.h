@@ -12,11 +12,18 @@
 #include "base/job.h"
 
 #include <stdatomic.h>
+#include <string.h>
+
+enum {
+    FLOPS_PER_STEP = 100,   /* of a plain loop that waits for memory */
+    CLEARED_BYTES = 1 << 23 /* at a time */
+};
 
 void moose__start_watch(struct job job);
 moose_status moose__end_watch(moose_status status);
 
-#define WATCHED(job, call) (moose__start_watch(job), moose__end_watch(call))
+#define WATCHED(job, call)                                                                         \
+    ((job).options->progress == NULL ? (call) : (moose__start_watch(job), moose__end_watch(call)))
 
 /* Whether to do the next slice, which takes as long as so many flops of a large product. */
 bool moose__carry_on(double flops);
@@ -26,7 +33,13 @@ bool moose__carry_on(double flops);
     (moose__carry_on(FLOPS_PER_STEP * (double)(steps)) ? MOOSE_OK : MOOSE_ERROR_CANCELLED)
 
 /* Zeroes memory, which is slow where that is fresh. Returns false if it has given up. */
-bool moose__clear(void *memory, size_t bytes);
+bool moose__clear_slowly(void *memory, size_t bytes);
+
+static inline bool moose__clear(void *memory, size_t bytes)
+{
+    return bytes <= CLEARED_BYTES ? memset(memory, 0, bytes) != NULL
+                                  : moose__clear_slowly(memory, bytes);
+}
 
 /* The flops between two such reports. Tests lower it. */
 extern atomic_size_t moose__report_flops;
@@ -35,9 +48,5 @@ static inline double report_flops(void)
 {
     return (double)atomic_load_explicit(&moose__report_flops, memory_order_relaxed);
 }
-
-enum {
-    FLOPS_PER_STEP = 100 /* of a plain loop that waits for memory */
-};
 
 #endif

@@ -118,9 +118,12 @@ static inline bool next_slice(struct slices *s)
 {
     s->first += s->size;
     s->size = s->count - s->first;
+    if (s->size == 0) {
+        return false;
+    }
     const double work = (double)s->size * s->flops;
     if (work * UNWATCHED_SHARE < report_flops()) {
-        return s->size > 0;
+        return true;
     }
     const double least = fmin(LEAST_SLICE, report_flops());
     const double slices =

@@ -20,6 +20,8 @@ enum {
 
 /* Long enough to hide a block's merge, short enough to share and to report progress. */
 static const double BLOCK_NANOSECONDS = 250e3;
+/* Only the caller's thread can be cancelled within a block, and must then wait for the others. */
+static const double LONGEST_NANOSECONDS = 150e6;
 /* Less work than this is never shared, and stays in as few blocks as it can. */
 static const double SHARED_NANOSECONDS = 100e3;
 
@@ -87,6 +89,9 @@ static size_t block_rows(size_t rows, size_t height, double nanoseconds)
     size_t panels = min_size(max_size(timely, LEAST_BLOCK_PANELS), MOST_BLOCK_PANELS);
     if (height <= PANEL_ROWS && (double)rows * nanoseconds > SHARED_NANOSECONDS) {
         panels = min_size(panels, rows / BLOCKS_TO_SHARE / height + 1);
+    }
+    if (height <= PANEL_ROWS && (double)(panels * height) * nanoseconds > LONGEST_NANOSECONDS) {
+        panels = 1 + (size_t)(LONGEST_NANOSECONDS / nanoseconds) / height;
     }
     return panels * height;
 }

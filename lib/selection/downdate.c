@@ -232,3 +232,23 @@ void moose__apply_downdate(const struct downdating *downdating, size_t fold,
     }
     moose__prefix_residuals(chain, z, downdate->effects, residuals);
 }
+
+void moose__erase_lost_rows(const struct downdating *downdating, const struct reader *reader,
+                            size_t first, size_t count)
+{
+    const struct validation *validation = downdating->validation;
+    const struct outline *outline = &validation->chain->outline;
+    const double *reach =
+        column(&reader->spare, validation->chain->basis.layout.size + AFTER_REACH);
+    for (size_t i = first; i < first + count; i++) {
+        const size_t row = reader->sample.index[reader->first + i];
+        downdating->losses->reach[row] = reach[i];
+        if (validation->rows.reach != NULL) {
+            validation->rows.reach[row] = reach[i];
+        }
+        for (size_t model = outline->models;
+             model-- > 0 && (double)outline->lengths[model] > reach[i];) {
+            column(&reader->spare, outline->lengths[model])[i] = NAN;
+        }
+    }
+}

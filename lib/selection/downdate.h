@@ -49,8 +49,14 @@ void moose__apply_downdate(const struct downdating *downdating, size_t fold,
                            const struct downdate *downdate, const struct panel *z,
                            const struct panel *residuals);
 
-/* The same without a k-by-k matrix, for a small fold at rows `first` to `first` + m of z. On entry
- * `residuals` holds those of the full fit. `spare` has room for padded(m) (m + 1) doubles. */
+/* For some rows of the panel in hand, of a fold with a loss: notes their reach, and makes NaN the
+ * residuals of the models beyond it. */
+void moose__erase_lost_rows(const struct downdating *downdating, const struct reader *reader,
+                            size_t first, size_t count);
+
+/* As moose__apply_downdate, but without a k-by-k matrix, for a small fold at rows `first` to
+ * `first` + m of z. On entry `residuals` holds those of the full fit. `spare` has room for
+ * padded(m) (m + 1) doubles. */
 void moose__downdate_small(const struct downdating *downdating, size_t fold, const struct panel *z,
                            size_t first, const struct panel *residuals, double *spare);
 

@@ -22,6 +22,8 @@ enum {
     HEAVY_COLUMNS = 96
 };
 
+static const double FACTORING_NANOSECONDS = 0.02; /* times the cube of the columns */
+
 struct run {
     const struct downdating *downdating;
     size_t first, end;        /* of the folds */
@@ -50,27 +52,6 @@ static bool read_rows(const struct run *run, struct reader *reader)
     return read_for_chain(run->downdating->chain, reader);
 }
 
-/* Makes the residuals NaN where a fold with a loss cannot predict some rows of the panel. */
-static void erase_lost_rows(const struct run *run, const struct reader *reader, size_t first,
-                            size_t count)
-{
-    const struct validation *validation = run->downdating->validation;
-    const struct outline *outline = &validation->chain->outline;
-    const double *reach =
-        column(&reader->spare, validation->chain->basis.layout.size + AFTER_REACH);
-    for (size_t i = first; i < first + count; i++) {
-        const size_t row = reader->sample.index[reader->first + i];
-        run->downdating->losses->reach[row] = reach[i];
-        if (validation->rows.reach != NULL) {
-            validation->rows.reach[row] = reach[i];
-        }
-        for (size_t model = outline->models;
-             model-- > 0 && (double)outline->lengths[model] > reach[i];) {
-            column(&reader->spare, outline->lengths[model])[i] = NAN;
-        }
-    }
-}
-
 /* Adds some rows of the panel, whose held-out residuals are spare columns, to a fold's totals. */
 static inline void add_errors(const struct run *run, const struct reader *reader, size_t fold,
                               size_t first, size_t count, double *totals)
@@ -79,7 +60,7 @@ static inline void add_errors(const struct run *run, const struct reader *reader
     const struct outline *outline = &validation->chain->outline;
     const struct units units = units_of(validation->chain);
     if (run->downdating->losses->states[fold] == LOSS_ASSUMED) {
-        erase_lost_rows(run, reader, first, count);
+        moose__erase_lost_rows(run->downdating, reader, first, count);
     }
     double weight = 0;
     for (size_t i = first; i < first + count; i++) {
@@ -361,6 +342,10 @@ static moose_status sweep_whole_folds(struct job job, struct run *run)
     const size_t spare = max_size(run->stride, padded(run->small_rows) * (run->small_rows + 1));
     sweep.sums_bytes =
         (mean_doubles(run) + totals_stride(run) + run->stride + spare) * sizeof(double);
+    const double rows = (double)run->sample.count / (double)(run->end - run->first);
+    if (run->spare.cols > HEAVY_COLUMNS && rows > (double)run->small_rows) {
+        sweep.nanoseconds = FACTORING_NANOSECONDS * pow((double)run->spare.cols, 3) / rows;
+    }
     sweep.work = do_whole_folds;
     sweep.merge = merge_means;
     return moose__sweep(job, &sweep);

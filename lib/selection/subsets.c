@@ -12,7 +12,8 @@
 #include <math.h>
 
 enum {
-    LEAST_COSTED = 10, /* fewer columns are searched in less time than their costs take to find */
+    LEAST_COSTED =
+        16, /* fewer plain columns are searched in less time than their costs take to find */
     MAX_WALKERS = 64,
     WALKERS_BYTES = 1 << 28, /* that more than two may take */
     /* In entries of factors, of which a nanosecond does about three. A round's work and its walkers
@@ -214,7 +215,8 @@ moose_status moose__best_subsets(struct job job, struct elimination *elimination
     struct walker *first = team.walkers[0];
     seed_records(elimination, first);
     plant_root(elimination, first);
-    if (moose__sort_node(first, first->stack) && tree->cols >= LEAST_COSTED) {
+    if (moose__sort_node(first, first->stack) &&
+        (tree->cols >= LEAST_COSTED || traits->any_blocks || tree->circuits > 0)) {
         TRY(moose__find_costs(&first->stack->stairs, tree->factor->cols, &first->inverse, arena,
                               &tree->costs));
     }
