@@ -139,6 +139,18 @@ TEST(nested_candidates_equal_refitting_even_if_a_lone_row_is_wild)
     }
 }
 
+/* Without an intercept, the dummies all but cancel the column's other values. */
+TEST(a_remote_value_in_a_column_far_from_zero_is_not_taken_for_a_category)
+{
+    struct problem p = rare_problem(1, ROWS, CODING_FULL);
+    for (size_t i = 0; i < ROWS; i++) {
+        p.xs[i * COLS] += i == 30 ? 1e12 : 1e4;
+    }
+    assert_true(count_refits(&p, 2, WITHOUT_INTERCEPT) >= 1);
+    assert_true(count_refits(&p, ROWS, WITHOUT_INTERCEPT) >= 1);
+    problem_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +158,7 @@ int main(void)
         cmocka_unit_test(large_folds_and_wide_designs_are_not_refitted),
         cmocka_unit_test(a_remote_value_or_a_vast_weight_is_not_taken_for_a_category),
         cmocka_unit_test(nested_candidates_equal_refitting_even_if_a_lone_row_is_wild),
+        cmocka_unit_test(a_remote_value_in_a_column_far_from_zero_is_not_taken_for_a_category),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

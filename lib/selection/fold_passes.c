@@ -278,7 +278,8 @@ static void do_small_folds(const struct run *run, struct reader *reader, size_t 
     for (size_t fold = first; fold < end; fold++) {
         const size_t row = position_of(run, fold) - reader->first;
         const size_t rows = group_size(run->downdating->validation->folds, fold);
-        if (size > HEAVY_COLUMNS && CARRY_ON(rows * rows * size / ROW_GROUP) != MOOSE_OK) {
+        if (size > HEAVY_COLUMNS &&
+            CARRY_ON((double)(rows * rows * size) / ROW_GROUP) != MOOSE_OK) {
             return;
         }
         if (!(rows == 1 && one_model &&

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* The error in a relation's coefficient, as a share of itself or of the inverse of its column's
- * length. This is below LEAST_PART, so a term that nothing cancels must be 0 exactly. */
+/* A row keeps a relation if its terms cancel to this share, which allows for the rounding error in
+ * coefficients that a factorisation has found. One term alone must be 0 exactly. */
 static const double RELATION_TOLERANCE = 1e-10;
 
 enum {
@@ -49,7 +49,6 @@ struct check {
     const struct validation *validation;
     const struct loss *list;
     struct panel relations; /* a column for each, of coefficients on the chain's raw columns */
-    double *lengths;        /* of those columns */
     size_t *fold_of;        /* by row; SIZE_MAX at weight 0 */
     double *reach;          /* by row: as the relations have it */
 };
@@ -92,13 +91,13 @@ VECTORISED(evaluate, struct evaluation *, evaluation)
         }
         const size_t source = source_of(validation->chain, j);
         const double *values = column(&reader->values, source);
-        const double size = at_least(fabs(coefficient), 1 / evaluation->check->lengths[j]);
         const double origin =
             layout->intercept ? matrix_at(validation->sample->x, other, source - 1) : 0;
 #pragma omp simd
         for (size_t i = 0; i < rows; i++) {
-            sum[i] += coefficient * (values[i] - origin);
-            magnitude[i] += size * fabs(values[i] - origin);
+            const double term = coefficient * (values[i] - origin);
+            sum[i] += term;
+            magnitude[i] += fabs(term);
         }
     }
     double broken = 0;
@@ -142,7 +141,6 @@ static void find_relations(const struct check *check, const struct panel *direct
                     &check->relations);
     for (size_t j = chain->basis.layout.first; j < directions->rows; j++) {
         const double norm = column_norm(&check->validation->fitter->moments, source_of(chain, j));
-        check->lengths[j] = norm / chain->basis.frame.scale[j];
         for (size_t slot = 0; slot < directions->cols; slot++) {
             double *coefficient = column(&check->relations, slot) + j;
             const bool matters = fabs(*coefficient) * norm > LEAST_PART;
@@ -188,7 +186,6 @@ moose_status moose__check_losses(struct job job, const struct validation *valida
     SCRATCH(scratch);
     struct check check = {.validation = validation,
                           .relations = take_panel(scratch, size, min_size(count, SLICE)),
-                          .lengths = TAKE(scratch, double, size),
                           .fold_of = TAKE_UNSET(scratch, size_t, rows),
                           .reach = TAKE_UNSET(scratch, double, rows)};
     TRY(moose__arena_status(scratch));

@@ -107,6 +107,8 @@ static moose_status add_best(struct finding *finding, struct elimination *elimin
     if (finding->search->strategy == MOOSE_STRATEGY_BEST_MODEL) {
         TRY(aim_at_criterion(finding, elimination->rank, &goal));
     }
+    /* Where every rank has its answer anyway, it may as well be the least. */
+    goal.perfect = goal.aim == AIM_EACH_RANK ? 0 : goal.perfect;
     struct records records;
     TRY(moose__best_subsets(job, elimination, &finding->traits, &goal, finding->scratch, &records));
     for (size_t rank = 0; rank <= records.most; rank++) {

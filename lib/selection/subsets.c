@@ -211,8 +211,9 @@ moose_status moose__best_subsets(struct job job, struct elimination *elimination
     struct tree *tree = &team.tree;
     TRY(measure_tree(elimination, tree, arena));
     *records = moose__take_records(goal, tree->most, 0, arena);
-    TRY(moose__walker_new(tree, arena, &team.walkers[0]));
-    struct walker *first = team.walkers[0];
+    struct walker *first = NULL;
+    TRY(moose__walker_new(tree, arena, &first));
+    team.walkers[0] = first;
     seed_records(elimination, first);
     plant_root(elimination, first);
     if (moose__sort_node(first, first->stack) &&
