@@ -14,6 +14,7 @@
 
 void dlabrd_(const int *, const int *, const int *, double *, const int *, double *, double *,
              double *, double *, double *, const int *, double *, const int *);
+void dlarfg_(const int *, double *, double *, const int *, double *);
 
 static const double MAX_PLAIN_CONDITION = 1e4;
 
@@ -22,7 +23,10 @@ enum {
      * value far below it does not underflow. */
     LARGEST_EXPONENT = 400,
     MAX_SCALE_EXPONENT = 1000,
-    MOST_BLOCK = 16
+    MOST_BLOCK = 16,
+    /* A matrix with no more rows stays in the cache, and gains nothing from blocks. BLAS would wake
+     * its threads twice a column, which on a busy machine takes far longer than the work. */
+    CACHED_ROWS = 320
 };
 
 struct reduction {
@@ -32,10 +36,96 @@ struct reduction {
     struct panel x, y;
 };
 
+/* a -= x y', for x and y of two columns. */
+struct update {
+    struct panel a, x, y;
+};
+
+VECTORISED(subtract_pair, const struct update *, update)
+{
+    const size_t rows = padded(update->a.rows);
+    const double *first = column(&update->x, 0);
+    const double *second = column(&update->x, 1);
+    for (size_t j = 0; j < update->a.cols; j++) {
+        double *values = column(&update->a, j);
+        const double of_first = column(&update->y, 0)[j];
+        const double of_second = column(&update->y, 1)[j];
+#pragma omp simd
+        for (size_t i = 0; i < rows; i++) {
+            values[i] -= of_first * first[i] + of_second * second[i];
+        }
+    }
+}
+
+/* Readies the update that applies reflection j to some columns, and sets its first pair. It starts
+ * from a whole group of rows. */
+static struct update start_update(const struct reduction *r, size_t j, struct panel a)
+{
+    const size_t top = j / ROW_GROUP * ROW_GROUP;
+    const struct update update = {panel_of(a.data + top, a.rows - top, a.cols, a.stride),
+                                  columns(&r->x, 0, 2), columns(&r->y, 0, 2)};
+    moose__clear_panel(&update.x);
+    moose__clear_panel(&update.y);
+    memcpy(update.x.data + j - top, column(&r->q.factors, j) + j, (a.rows - j) * sizeof(double));
+    update.x.data[j - top] = 1;
+    moose__kernels()->add_dots(&update.a, update.x.data, update.y.data);
+    for (size_t c = 0; c < a.cols; c++) {
+        update.y.data[c] *= r->q.scales[j];
+    }
+    return update;
+}
+
+/* Each step's two reflections, of rows and of columns, make one update. */
+static void reduce_in_cache(const struct reduction *r)
+{
+    const struct panel *a = &r->q.factors;
+    for (size_t j = 0; j < a->cols; j++) {
+        double *corner = column(a, j) + j;
+        dlarfg_(INT(a->rows - j), corner, corner + 1, INT(1), &r->q.scales[j]);
+        r->b.diagonal[j] = *corner;
+        const struct panel rest = columns(a, j + 1, a->cols - j - 1);
+        if (rest.cols == 0) {
+            break;
+        }
+        const struct update update = start_update(r, j, rest);
+        double *row = column(&update.y, 1);
+        double *image = column(&update.x, 1);
+        for (size_t c = 0; c < rest.cols; c++) {
+            row[c] = column(&rest, c)[j] - update.y.data[c];
+        }
+        double scale = 0;
+        dlarfg_(INT(rest.cols), row, row + 1, INT(1), &scale);
+        r->b.above[j] = row[0];
+        row[0] = 1;
+        moose__kernels()->add_combination(&update.a, row, image);
+        const double shared = dot(update.y.data, row, rest.cols);
+        for (size_t i = 0; i < update.a.rows; i++) {
+            image[i] = scale * (image[i] - shared * update.x.data[i]);
+        }
+        subtract_pair(&update);
+    }
+}
+
+static moose_status form_q(struct job job, const struct reduction *r, const struct panel *identity)
+{
+    if (identity->rows > CACHED_ROWS) {
+        return moose__form_q(job, &r->q, identity);
+    }
+    for (size_t j = r->q.reflections; j-- > 0;) {
+        const struct update update = start_update(r, j, columns(identity, j, identity->cols - j));
+        subtract_pair(&update);
+    }
+    return MOOSE_OK;
+}
+
 /* A block's reflections are found first, and then applied to the rest as A - V Y' - X U'. */
 static moose_status reduce(struct job job, const struct reduction *r)
 {
     const struct panel *a = &r->q.factors;
+    if (a->rows <= CACHED_ROWS) {
+        reduce_in_cache(r);
+        return moose__report(job, 1);
+    }
     const size_t block = min_size(reflection_block(2 * a->rows, a->cols), MOST_BLOCK);
     for (size_t j = 0; j < a->cols; j += block) {
         const size_t width = min_size(block, a->cols - j);
@@ -112,7 +202,7 @@ moose_status moose__singular_vectors(struct job job, const struct panel *a,
                           {cols, TAKE(arena, double, cols), TAKE(arena, double, cols)},
                           TAKE(arena, double, cols),
                           take_panel(arena, rows, MOST_BLOCK),
-                          take_panel(arena, cols, MOST_BLOCK)};
+                          take_panel(arena, rows, MOST_BLOCK)};
     TRY(moose__arena_status(arena));
     const double scale = rescale(a);
     moose__copy_panel(a, &copy);
@@ -127,7 +217,7 @@ moose_status moose__singular_vectors(struct job job, const struct panel *a,
         TRY(reduce(moose__job_part(job, 0.5, 0.6), &r));
     }
     job = moose__job_part(job, plain ? 0.4 : 0.6, 1);
-    TRY(moose__form_q(moose__job_part(job, 0, 0.2), &r.q, left));
+    TRY(form_q(moose__job_part(job, 0, 0.2), &r, left));
     TRY(moose__bidiagonal_svd(moose__job_part(job, 0.2, 0.9), &r.b, left));
     TRY(sort_values(moose__job_part(job, 0.9, 0.9), &r.b, scale, &copy, left, values));
     return plain ? MOOSE_OK : moose__apply_q(moose__job_part(job, 0.9, 1), &qr, false, left);

@@ -21,6 +21,9 @@ static const double LEAST_PIVOT = 1e-13;
 static const double MAX_AMPLIFICATION = 1e5;
 static const double LEAST_SQUARE = 1e-250;
 
+/* With fewer in X X', no pass takes a millisecond, or repays a second thread's fresh memory. */
+static const double LEAST_SHARED_PRODUCTS = 5e7;
+
 enum {
     PENALTY_GROUP =
         128 /* widened together, so that a thread's room does not grow with their number */
@@ -350,6 +353,9 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
                                   bool automatic, struct job job)
 {
     moose_options options = *job.options;
+    const double products = (double)count * (double)count * (double)narrowing->sample->x->cols;
+    options.threads = products < LEAST_SHARED_PRODUCTS ? 1 : options.threads;
+    job.options = &options;
     TRY(gather_rows(narrowing, count));
     narrowing->span = count - options.intercept;
     narrowing->design = take_panel(narrowing->arena, count, narrowing->span);
@@ -364,7 +370,6 @@ static moose_status fill_narrowed(struct narrowing *narrowing, moose_ridge_path 
         &(moose_vector){narrowing->y, count, 1}, &(moose_vector){narrowing->weights, count, 1},
         NULL, count};
     options.standardise = false;
-    job.options = &options;
     TRY(moose__fill_ridge_path(path, &sample, automatic, moose__job_part(job, 0.5, 0.8), narrow));
     for (size_t l = 0; l < path->count; l++) {
         path->flags |= path->penalties[l] == 0 ? MOOSE_FLAG_DEPENDENT_COLUMNS : 0U;
