@@ -71,7 +71,7 @@ MOOSE_API moose_status moose_model_predict(const moose_model *model, const moose
  * for row j of `x`. Pass training rows as `x` too for an in-sample block. `train_weights` are those
  * of the rows of `train`, or NULL for ones. A row of `x` that is not estimable gets NaN.
  *
- * Cost: O((m + t) k^2 + m t k). */
+ * Errors: MOOSE_ERROR_STATE for a model with groups. Cost: O((m + t) k^2 + m t k). */
 MOOSE_API moose_status moose_model_hat(const moose_model *model, const moose_matrix *x,
                                        const moose_matrix *train, const moose_vector *train_weights,
                                        const moose_options *options, double *hat, size_t count);

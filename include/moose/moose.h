@@ -7,6 +7,7 @@
 #include <moose/cv.h>
 #include <moose/df.h>
 #include <moose/fit.h>
+#include <moose/groups.h>
 #include <moose/inference.h>
 #include <moose/influence.h>
 #include <moose/jackknife.h>

@@ -41,7 +41,8 @@ typedef enum {
     MOOSE_FLAG_PENALISED = 64,        /**< Quantities that need an unbiased fit are NaN. */
     MOOSE_FLAG_PERFECT_FIT = 128,     /**< The residuals are only rounding error. */
     MOOSE_FLAG_ZERO_WEIGHTS = 256,    /**< Some rows have weight 0 and were not counted. */
-    MOOSE_FLAG_NO_PREDICTORS = 512    /**< There is no slope for an F test to test. */
+    MOOSE_FLAG_NO_PREDICTORS = 512,   /**< There is no slope for an F test to test. */
+    MOOSE_FLAG_FEW_GROUPS = 1024      /**< The variance between groups cannot be estimated. */
 } moose_flag;
 
 /** Returns the message of this thread's latest error, which names its cause, or "" if there has

@@ -23,6 +23,8 @@ const char *moose_flag_message(moose_flag flag)
         return "some rows have weight 0 and were not counted";
     case MOOSE_FLAG_NO_PREDICTORS:
         return "the model has no slope, so there is no F test";
+    case MOOSE_FLAG_FEW_GROUPS:
+        return "the groups are too few, or too small, to estimate the variance between them";
     }
     return NULL;
 }

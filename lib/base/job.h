@@ -26,4 +26,19 @@ static inline struct job job_share(struct job job, size_t from, size_t to, size_
 /* Tells the callback that a fraction of the job is done. On the caller's thread only. */
 moose_status moose__report(struct job job, double fraction);
 
+/* The same, from a loop over `count` quick steps, of which only a few report. */
+static inline moose_status report_step(struct job job, size_t step, size_t count)
+{
+    const uint16_t low_bits = (uint16_t)step;
+    return low_bits == UINT16_MAX ? moose__report(job, (double)step / (double)count) : MOOSE_OK;
+}
+
+/* The job, kept on the caller's thread. The result borrows `room`. */
+static inline struct job on_one_thread(struct job job, moose_options *room)
+{
+    *room = *job.options;
+    room->threads = 1;
+    return (struct job){room, job.from, job.to};
+}
+
 #endif

@@ -31,10 +31,10 @@ moose_status moose__take_names(const moose_options *options, size_t predictors, 
     return moose__copy_names(options->names, predictors, arena, names);
 }
 
-moose_status moose__transfer_names(struct archive *archive, const char ***names, size_t count,
-                                   struct arena *arena)
+moose_status moose__transfer_texts(struct archive *archive, const char *tag, const char ***names,
+                                   size_t count, struct arena *arena)
 {
-    if (!moose__optional_section(archive, "NAMES", *names != NULL)) {
+    if (!moose__optional_section(archive, tag, *names != NULL)) {
         return MOOSE_OK;
     }
     if (is_reading(archive)) {

@@ -14,7 +14,13 @@ moose_status moose__take_names(const moose_options *options, size_t predictors, 
                                const char ***names);
 
 /* An optional section. */
-moose_status moose__transfer_names(struct archive *archive, const char ***names, size_t count,
-                                   struct arena *arena);
+moose_status moose__transfer_texts(struct archive *archive, const char *tag, const char ***names,
+                                   size_t count, struct arena *arena);
+
+static inline moose_status moose__transfer_names(struct archive *archive, const char ***names,
+                                                 size_t count, struct arena *arena)
+{
+    return moose__transfer_texts(archive, "NAMES", names, count, arena);
+}
 
 #endif

@@ -3,6 +3,8 @@
 #include "base/names.h"
 #include "base/views.h"
 
+#include <moose/groups.h>
+
 #include <math.h>
 
 static const moose_options DEFAULTS = {.intercept = true};
@@ -91,17 +93,33 @@ moose_status moose_options_set_penalty_matrix(moose_options *options, const moos
     return MOOSE_OK;
 }
 
-moose_status moose_options_set_names(moose_options *options, const char *const *names, size_t count)
+static moose_status replace_names(moose_options *options, const char *const *names, size_t count,
+                                  struct arena **kept_room, const char ***kept)
 {
-    REQUIRE(options);
     SCRATCH(scratch);
     struct arena *room = NEW(scratch, struct arena);
     const char **copy = NULL;
     TRY(moose__arena_status(scratch));
     TRY(names ? moose__copy_names(names, count, room, &copy) : MOOSE_OK);
-    options->name_room = moose__replace(&options->arena, options->name_room, scratch, room);
-    options->names = copy;
+    *kept_room = moose__replace(&options->arena, *kept_room, scratch, room);
+    *kept = copy;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_names(moose_options *options, const char *const *names, size_t count)
+{
+    REQUIRE(options);
+    TRY(replace_names(options, names, count, &options->name_room, &options->names));
     options->name_count = count;
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_group_names(moose_options *options, const char *const *names,
+                                           size_t count)
+{
+    REQUIRE(options);
+    TRY(replace_names(options, names, count, &options->group_name_room, &options->group_names));
+    options->group_name_count = count;
     return MOOSE_OK;
 }
 

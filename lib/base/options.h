@@ -18,6 +18,9 @@ struct moose_options {
     struct arena *name_room;
     const char **names; /* or NULL */
     size_t name_count;
+    struct arena *group_name_room;
+    const char **group_names; /* or NULL */
+    size_t group_name_count;
     const bool *omitted; /* marks the predictors that a fit leaves out; only the library sets it */
     moose_progress progress;
     void *progress_context;

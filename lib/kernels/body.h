@@ -3,11 +3,13 @@
  * Vectors run along the rows of a panel, so no kernel cares how many columns there are. */
 #include "kernels/loading.h"
 #include "kernels/products.h"
+#include "kernels/scattering.h"
 #include "kernels/vectors.h"
 
 const struct kernels KERNELS = {
     .isa = KERNELS_ISA,
     .load = load,
+    .scatter = scatter,
     .scale_rows = scale_rows,
     .add_products = add_products,
     .multiply = multiply,

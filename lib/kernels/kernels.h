@@ -24,6 +24,14 @@ struct source {
     const double *centre, *scale; /* both NULL for the values as they are */
 };
 
+/* Row index[i] of an aligned, row-major table is for row i of a panel, its padding included. */
+struct scatter {
+    double *table;
+    size_t stride;
+    const size_t *index;
+    const double *shares; /* or NULL */
+};
+
 struct range {
     double least, greatest;
 };
@@ -49,6 +57,9 @@ struct kernels {
     enum instruction_set isa;
     /* Fills out's rows, and zeroes their padding. */
     void (*load)(const struct source *source, const struct panel *out);
+    /* Adds each row to the table's, in order. Given shares, it replaces each by its difference
+     * from the table's, and adds that share of the difference, so as to keep running means. */
+    void (*scatter)(const struct panel *a, const struct scatter *to);
     /* Multiplies each row by its factor. A factor of 0 erases even NaN. */
     void (*scale_rows)(const struct panel *a, const double *factors);
     /* out += a'b, or its upper triangle only. */

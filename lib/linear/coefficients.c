@@ -87,7 +87,7 @@ moose_status moose__set_coefficients(moose_model *model, const double *gradient)
     }
     TRY(moose__read_coefficients(basis, &model->outcome, corrections, model->coefficients));
     moose__whitened_variances(basis, &loadings, spare, variances);
-    const double variance = framed_square(&model->summary, model->summary.variance);
+    const double variance = framed_variance(model);
     for (size_t i = 0; i < size; i++) {
         const double unit = moose__coefficient_unit(model, i);
         model->dependent[i] = basis->role[i] == ROLE_DEPENDENT;
@@ -158,7 +158,7 @@ moose_status moose_model_covariance(const moose_model *model, double *covariance
     SCRATCH(scratch);
     const struct panel overlap = take_panel(scratch, size, size);
     TRY(moose__arena_status(scratch));
-    const double variance = framed_square(&model->summary, model->summary.variance);
+    const double variance = framed_variance(model);
     for (size_t j = 0; j < size; j++) {
         column(&overlap, j)[j] = variance != 0;
     }

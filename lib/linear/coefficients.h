@@ -33,4 +33,11 @@ moose_status moose__publish_covariance(const struct panel *sandwich, const doubl
 moose_status moose__covariance(const moose_model *model, const struct panel *middle, double factor,
                                double *covariance);
 
+/* The degrees of freedom of a coefficient's classical standard error. NaN under a penalty. */
+static inline double coefficient_df(const moose_model *model, size_t j)
+{
+    const double df = model->grouping ? model->grouping->testing_df[j] : model->summary.residual_df;
+    return is_penalised(&model->basis) ? NAN : df;
+}
+
 #endif

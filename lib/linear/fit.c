@@ -111,7 +111,14 @@ double moose_fit_fixed_design_mse(const moose_fit *fit)
 
 double moose_fit_df(const moose_fit *fit, moose_df kind)
 {
-    return moose__df(summary_of(fit), kind);
+    if (fit == NULL || fit->model.grouping == NULL) {
+        return moose__df(summary_of(fit), kind);
+    }
+    struct summary smoother = fit->model.summary;
+    smoother.variance_df = fit->model.grouping->variance_df;
+    smoother.satterthwaite_df = fit->model.grouping->satterthwaite_df;
+    smoother.residual_df = smoother.count - moose__df(&smoother, MOOSE_DF_ERROR);
+    return moose__df(&smoother, kind);
 }
 
 double moose_fit_gcv(const moose_fit *fit)
@@ -124,17 +131,31 @@ double moose_fit_cp(const moose_fit *fit, double variance)
     return moose__criterion(summary_of(fit), MOOSE_CRITERION_CP, variance);
 }
 
+static bool has_pooled_effects(const moose_fit *fit)
+{
+    return fit != NULL && is_pooled(fit->model.grouping);
+}
+
 double moose_fit_log_likelihood(const moose_fit *fit)
 {
-    return moose__log_likelihood(summary_of(fit));
+    return has_pooled_effects(fit) ? fit->model.grouping->log_likelihood
+                                   : moose__log_likelihood(summary_of(fit));
+}
+
+/* Pooled effects are integrated out, which leaves the coefficients and two variances. */
+static double pooled_criterion(const moose_fit *fit, double cost)
+{
+    return -2 * moose_fit_log_likelihood(fit) + cost * ((double)fit->model.basis.rank + 2);
 }
 
 double moose_fit_aic(const moose_fit *fit)
 {
-    return moose__criterion(summary_of(fit), MOOSE_CRITERION_AIC, 0);
+    return has_pooled_effects(fit) ? pooled_criterion(fit, 2)
+                                   : moose__criterion(summary_of(fit), MOOSE_CRITERION_AIC, 0);
 }
 
 double moose_fit_bic(const moose_fit *fit)
 {
-    return moose__criterion(summary_of(fit), MOOSE_CRITERION_BIC, 0);
+    return has_pooled_effects(fit) ? pooled_criterion(fit, log(fit->model.summary.count))
+                                   : moose__criterion(summary_of(fit), MOOSE_CRITERION_BIC, 0);
 }

@@ -1,14 +1,33 @@
 #include <moose/inference.h>
 
 #include "linalg/distributions.h"
-#include "linear/model.h"
+#include "linear/coefficients.h"
 
-/* The residual degrees of freedom, or NaN where there is nothing to test against. */
-static double testing_df(const moose_model *model)
+/* Whether there is nothing to test against. */
+static bool is_untestable(const moose_model *model)
 {
-    const uint32_t untestable =
-        MOOSE_FLAG_PENALISED | MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT;
-    return model == NULL || model->summary.flags & untestable ? NAN : model->summary.residual_df;
+    return model == NULL || is_penalised(&model->basis) || is_noiseless(&model->summary);
+}
+
+/* Any of the arrays may be NULL. */
+static void test(const moose_model *model, const double *standard_errors, const double *df,
+                 double level, double *const out[4])
+{
+    for (size_t j = 0; j < model->basis.layout.size; j++) {
+        const double error = (standard_errors ? standard_errors : model->standard_errors)[j];
+        const double freedom =
+            df && !is_penalised(&model->basis) ? df[j] : coefficient_df(model, j);
+        const double b = model->coefficients[j];
+        const double t = is_untestable(model) ? NAN : b / error;
+        const double half_width = out[2] || out[3] ? moose__t_quantile(level, freedom) * error : 0;
+        const double values[4] = {t, out[1] ? moose__t_p_value(t, freedom) : 0, b - half_width,
+                                  b + half_width};
+        for (size_t v = 0; v < 4; v++) {
+            if (out[v] != NULL) {
+                out[v][j] = values[v];
+            }
+        }
+    }
 }
 
 moose_status moose_model_t_tests(const moose_model *model, double *statistics, double *p_values,
@@ -17,16 +36,7 @@ moose_status moose_model_t_tests(const moose_model *model, double *statistics, d
     REQUIRE(model);
     TRY(moose__check_output(statistics ? statistics : p_values, count, moose_model_size(model),
                             "the output"));
-    const double df = testing_df(model);
-    for (size_t i = 0; i < count; i++) {
-        const double t = isnan(df) ? NAN : model->coefficients[i] / model->standard_errors[i];
-        if (statistics != NULL) {
-            statistics[i] = t;
-        }
-        if (p_values != NULL) {
-            p_values[i] = moose__t_p_value(t, df);
-        }
-    }
+    test(model, NULL, NULL, 0, (double *[]){statistics, p_values, NULL, NULL});
     return MOOSE_OK;
 }
 
@@ -37,12 +47,26 @@ moose_status moose_model_intervals(const moose_model *model, double level, doubl
     TRY(moose__check_level(level));
     TRY(moose__check_output(lower, count, moose_model_size(model), "lower"));
     TRY(moose__check_output(upper, count, moose_model_size(model), "upper"));
-    const double quantile =
-        is_penalised(&model->basis) ? NAN : moose__t_quantile(level, model->summary.residual_df);
-    for (size_t i = 0; i < count; i++) {
-        lower[i] = model->coefficients[i] - quantile * model->standard_errors[i];
-        upper[i] = model->coefficients[i] + quantile * model->standard_errors[i];
+    test(model, NULL, NULL, level, (double *[]){NULL, NULL, lower, upper});
+    return MOOSE_OK;
+}
+
+moose_status moose_model_tests(const moose_model *model, const double *standard_errors,
+                               const double *df, double level, double *statistics, double *p_values,
+                               double *lower, double *upper, size_t count)
+{
+    REQUIRE(model);
+    TRY(moose__check_level(level));
+    TRY(moose__check_output(model->coefficients, count, moose_model_size(model), "each array"));
+    for (size_t j = 0; j < count; j++) {
+        if ((standard_errors && standard_errors[j] < 0) || (df && (df[j] < 0 || isinf(df[j])))) {
+            return FAIL(MOOSE_ERROR_VALUE,
+                        "coefficient %zu has a negative standard error, or df that are negative or "
+                        "infinite",
+                        j);
+        }
     }
+    test(model, standard_errors, df, level, (double *[]){statistics, p_values, lower, upper});
     return MOOSE_OK;
 }
 
@@ -54,15 +78,25 @@ static double slopes(const moose_model *model)
 double moose_fit_f_statistic(const moose_fit *fit)
 {
     const moose_model *model = moose_fit_model(fit);
-    if (isnan(testing_df(model)) || model->summary.flags & MOOSE_FLAG_NO_PREDICTORS) {
+    if (is_untestable(model) || model->summary.flags & MOOSE_FLAG_NO_PREDICTORS) {
         return NAN;
+    }
+    if (model->grouping != NULL) {
+        return model->grouping->f_statistic;
     }
     return (model->summary.tss - model->summary.rss) / slopes(model) / model->summary.variance;
 }
 
+/* Where the slopes have different degrees of freedom, the fewest are the safe choice. */
 double moose_fit_f_p_value(const moose_fit *fit)
 {
-    return fit ? moose__f_p_value(moose_fit_f_statistic(fit), slopes(&fit->model),
-                                  testing_df(&fit->model))
-               : NAN;
+    if (fit == NULL) {
+        return NAN;
+    }
+    const struct basis *basis = &fit->model.basis;
+    double df = INFINITY;
+    for (size_t j = basis->layout.first; j < basis->layout.size; j++) {
+        df = basis->in_design[j] != 0 ? fmin(df, coefficient_df(&fit->model, j)) : df;
+    }
+    return moose__f_p_value(moose_fit_f_statistic(fit), slopes(&fit->model), df);
 }

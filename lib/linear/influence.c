@@ -19,14 +19,18 @@ static double scaled_residual(const moose_fit *fit, size_t i, double weight)
 static double deviation_without(const moose_fit *fit, size_t i, double scaled)
 {
     const struct summary *summary = &fit->model.summary;
-    if (isnan(scaled) || summary->residual_df < 2) {
+    /* Pooled, the variance also counts the rows under the groups' dummies. */
+    const bool pooled = is_pooled(fit->model.grouping);
+    const double df =
+        pooled ? summary->count - (double)fit->model.basis.rank : summary->residual_df;
+    if (isnan(scaled) || df < 2) {
         return NAN;
     }
-    double rss = summary->rss - scaled * scaled;
+    double rss = (pooled ? summary->variance * df : summary->rss) - scaled * scaled;
     for (size_t r = 0; rss < summary->rss / 2 && r < fit->remote.count; r++) {
         rss = fit->remote.rows[r].position == i ? fit->remote.rows[r].rss_without : rss;
     }
-    return sqrt(fmax(rss, 0) / (summary->residual_df - 1));
+    return sqrt(fmax(rss, 0) / (df - 1));
 }
 
 static double influence(const moose_fit *fit, size_t i, double weight, moose_influence measure)
@@ -118,8 +122,10 @@ static moose_status changes(const moose_matrix *x, const moose_vector *weights,
             c->factor[j] = model->dependent[j] ? 0 : -moose__coefficient_unit(model, j);
         }
     }
-    return moose__revisit(moose__job(options), &sample,
-                          &(struct revisit){c->fit, write_changes, c, size, NULL, 0});
+    return moose__revisit(
+        moose__job(options), &sample,
+        &(struct revisit){
+            .fit = c->fit, .visit = write_changes, .context = c, .spare_columns = size});
 }
 
 moose_status moose_fit_dfbetas(const moose_fit *fit, const moose_matrix *x,

@@ -7,6 +7,7 @@
 
 #include "kernels/vectorised.h"
 #include "linalg/gsl.h"
+#include "linear/new_rows.h"
 #include "linear/predict.h"
 #include "linear/same_rows.h"
 
@@ -167,6 +168,7 @@ moose_status moose_fit_jackknife_plus(const moose_fit *fit, const moose_matrix *
     struct sample rows;
     TRY(moose__revisit_sample(fit, x, weights, &train));
     REQUIRE(test);
+    TRY(moose__refuse_groups(&fit->model, "jackknife+ intervals; use those of its projection"));
     TRY(moose__name_error("test", moose__test_sample(test, test_weights, x->cols, &rows)));
     TRY(moose__check_level(level));
     TRY(moose__check_output(lower, count, rows.count, "lower"));

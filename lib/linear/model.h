@@ -5,6 +5,7 @@
 
 #include "assessment/extent.h"
 #include "assessment/shrunk.h"
+#include "linear/groups/grouping.h"
 #include "passes/whiten.h"
 
 #include <moose/fit.h>
@@ -29,7 +30,8 @@ struct moose_model {
     bool bounded;         /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
-    const char **names; /* of the predictors, or NULL */
+    const char **names;        /* of the predictors, or NULL */
+    struct grouping *grouping; /* or NULL */
 };
 
 /* See remote_rows.h. */
@@ -51,6 +53,7 @@ struct moose_fit {
     size_t rows;
     struct row_results results;
     struct remote_rows remote;
+    uint32_t *codes; /* of each row's group, if the model has a grouping */
 };
 
 /* Makes an empty fit that belongs to `owner`. A model alone is a fit without rows. */
@@ -68,6 +71,17 @@ static inline double framed_mean(const moose_model *model)
     return (model->summary.mean - outcome_centre(model)) / model->outcome.unit;
 }
 
+static inline double framed_variance(const moose_model *model)
+{
+    return framed_square(&model->summary, model->summary.variance);
+}
+
+/* Whether the intercept is the mean of fixed effects. No row's d then has any of it. */
+static inline bool has_mean_effect(const moose_model *model)
+{
+    return model->grouping != NULL && !is_pooled(model->grouping) && model->basis.layout.intercept;
+}
+
 static inline const struct range *bounds_of(const moose_model *model)
 {
     return model->bounded ? model->bounds : NULL;
@@ -75,7 +89,9 @@ static inline const struct range *bounds_of(const moose_model *model)
 
 static inline struct sweep model_sweep(const moose_model *model, const struct sample *sample)
 {
-    return whitening_sweep(&model->basis, &model->outcome, sample);
+    struct sweep sweep = whitening_sweep(&model->basis, &model->outcome, sample);
+    sweep.group_columns = model->grouping ? group_columns(&model->basis.layout) : 0;
+    return sweep;
 }
 
 #endif

@@ -1,5 +1,25 @@
 #include "linear/new_rows.h"
 
+#include "linear/groups/centring.h"
+
+moose_status moose__check_test_groups(const moose_model *model, bool given)
+{
+    if (given && model->grouping == NULL) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "the model was fitted without groups");
+    }
+    if (!given && model->grouping != NULL && !is_pooled(model->grouping)) {
+        return FAIL(MOOSE_ERROR_ARGUMENT,
+                    "the model has fixed effects, so it needs each row's group");
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__refuse_groups(const moose_model *model, const char *what)
+{
+    return model->grouping ? FAIL(MOOSE_ERROR_STATE, "a fit with groups has no %s", what)
+                           : MOOSE_OK;
+}
+
 bool moose__is_estimable(const moose_model *model, const double *z, size_t stride, double square)
 {
     const struct basis *basis = &model->basis;
@@ -35,13 +55,19 @@ size_t moose__whiten_new_rows(const moose_model *model, const struct reader *rea
     const struct panel *z = &reader->values;
     const struct panel design = design_of(&model->basis, reader);
     moose__whiten(&model->basis, &model->outcome, reader);
-    moose__whitened_squares(&model->basis, &design, squares);
-    if (all_surely_estimable(model, z)) {
+    if (model->grouping != NULL) {
+        moose__centre_rows(model, NULL, reader, squares);
+    } else {
+        moose__whitened_squares(&model->basis, &design, squares);
+    }
+    if ((model->grouping == NULL || predicts_new_groups(model->grouping)) &&
+        all_surely_estimable(model, z)) {
         return 0;
     }
     size_t erased = 0;
     for (size_t i = 0; i < z->rows; i++) {
-        if (!moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
+        if ((has_unknown_effect(model, reader, i) && isfinite(squares[i])) ||
+            !moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
             for (size_t j = 0; j < z->cols; j++) {
                 column(z, j)[i] = NAN;
             }

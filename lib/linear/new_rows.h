@@ -4,6 +4,11 @@
 
 #include "linear/model.h"
 
+/* Refuses test rows' groups that the model cannot use, or cannot do without. */
+moose_status moose__check_test_groups(const moose_model *model, bool given);
+/* For what is not offered with groups. */
+moose_status moose__refuse_groups(const moose_model *model, const char *what);
+
 /* How many times its rounding error a dependent column's remainder may be, in a row whose |z|^2 is
  * `square`. The rounding error bounds the remainder's norm over the training rows, so it bounds any
  * one of them. The relation itself is no more exact, and its error grows with |z|. */
@@ -16,8 +21,8 @@ static inline double estimable_margin(const moose_model *model, double square)
  * between dependent columns. A row of NaN does. */
 bool moose__is_estimable(const moose_model *model, const double *z, size_t stride, double square);
 
-/* Whitens the reader's test rows and fills `squares` with |z|^2. A row that is not estimable
- * becomes NaN throughout. Returns how many of those have a positive weight. */
+/* Whitens the reader's test rows and fills `squares` with their leverage at weight 1. A row that is
+ * not estimable becomes NaN throughout. Returns how many of those have a positive weight. */
 size_t moose__whiten_new_rows(const moose_model *model, const struct reader *reader,
                               double *squares);
 

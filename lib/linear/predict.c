@@ -1,5 +1,6 @@
 #include "linear/predict.h"
 
+#include "linear/groups/centring.h"
 #include "linear/new_rows.h"
 
 #include <string.h>
@@ -14,6 +15,21 @@ struct predicting {
     bool whiten;
     double *predictions;
 };
+
+/* Returns how many rows it leaves not estimable. */
+static size_t add_effects(const moose_model *model, const struct reader *reader, double *z_y)
+{
+    const double scale = 1 / model->outcome.unit;
+    const size_t *index = groups_of(reader).index;
+    size_t unknown = 0;
+    moose__look_up_groups(model->grouping, reader);
+    for (size_t i = 0; i < reader->values.rows; i++) {
+        const double effect = model->grouping->effects[index[i]];
+        unknown += isnan(effect) && isfinite(z_y[i]);
+        z_y[i] -= effect * scale;
+    }
+    return unknown;
+}
 
 static moose_status predict_block(void *context, struct reader *reader, void *sums)
 {
@@ -31,6 +47,7 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
             z_y = column(&reader->values, model->basis.layout.outcome);
         } else {
             moose__multiply(&reader->values, &direction, &reader->spare);
+            inestimable = model->grouping ? add_effects(model, reader, reader->spare.data) : 0;
         }
         size_t unusable = 0;
         for (size_t i = 0; i < reader->values.rows; i++) {
@@ -45,11 +62,12 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
     return MOOSE_OK;
 }
 
-moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
-                            double *predictions)
+static moose_status predict(struct job job, const moose_model *model, const struct sample *sample,
+                            const size_t *groups, double *predictions)
 {
     struct sweep sweep = model_sweep(model, sample);
     const bool whiten = sweep.keep_raw || model->basis.rank < model->basis.layout.size;
+    sweep.labels = groups;
     sweep.products = whiten;
     sweep.spare_columns = 1;
     sweep.context = &(struct predicting){model, whiten, predictions};
@@ -57,14 +75,28 @@ moose_status moose__predict(struct job job, const moose_model *model, const stru
     return moose__sweep(job, &sweep);
 }
 
-moose_status moose_model_predict(const moose_model *model, const moose_matrix *x,
-                                 const moose_options *options, double *predictions, size_t count)
+moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
+                            double *predictions)
+{
+    return predict(job, model, sample, NULL, predictions);
+}
+
+moose_status moose_model_predict_grouped(const moose_model *model, const moose_matrix *x,
+                                         const size_t *groups, const moose_options *options,
+                                         double *predictions, size_t count)
 {
     REQUIRE(model);
     struct sample sample;
     TRY(moose__test_sample(x, NULL, model->basis.layout.predictors, &sample));
     TRY(moose__check_output(predictions, count, sample.count, "predictions"));
-    return moose__predict(moose__job(options), model, &sample, predictions);
+    TRY(moose__check_test_groups(model, groups != NULL));
+    return predict(moose__job(options), model, &sample, groups, predictions);
+}
+
+moose_status moose_model_predict(const moose_model *model, const moose_matrix *x,
+                                 const moose_options *options, double *predictions, size_t count)
+{
+    return moose_model_predict_grouped(model, x, NULL, options, predictions, count);
 }
 
 struct hatting {
@@ -156,6 +188,7 @@ moose_status moose_model_hat(const moose_model *model, const moose_matrix *x,
 {
     REQUIRE(model);
     REQUIRE(train);
+    TRY(moose__refuse_groups(model, "blocks of its hat matrix"));
     struct sample left;
     struct sample right;
     TRY(moose__test_sample(x, NULL, model->basis.layout.predictors, &left));

@@ -1,19 +1,9 @@
 #include "linear/residual_pass.h"
 
 #include "linear/coefficients.h"
-#include "linear/training_rows.h"
 
 /* Weights outside this range would take whitened rows, or their squares, beyond a double. */
 static const double MAX_MEAN_WEIGHT = 1e100;
-
-enum {
-    SPARE_CROSS = ROW_COLUMNS,
-    SPARE_NOISE = SPARE_CROSS + CROSS_COLUMNS,
-    SPARE_DEVIATION,
-    SPARE_WEIGHT,
-    SPARE_ROOT,
-    SPARE_COLUMNS
-};
 
 /* With S = Z'Z, the traces of H, H'H and H'H H'H are those of S, S^2 and S^4. */
 static moose_status set_penalised_df(const struct basis *basis, struct summary *summary)
@@ -84,12 +74,12 @@ VECTORISED(fill_regressed, const struct regressing *, regressing)
     const double *root = reader->root;
     const double *residuals = regressing->rows->results.residuals;
     const double *y = column(spare, ROW_OUTCOME);
-    const double *noise = column(spare, SPARE_NOISE);
-    const double *deviation = column(spare, SPARE_DEVIATION);
-    double *to_noise = column(spare, SPARE_CROSS + FORM_NOISE);
-    double *to_total = column(spare, SPARE_CROSS + FORM_TOTAL);
-    double *to_trend = column(spare, SPARE_CROSS + FORM_TREND);
-    double *to_gradient = column(spare, SPARE_CROSS + CROSS_GRADIENT);
+    const double *noise = column(spare, RESIDUAL_NOISE);
+    const double *deviation = column(spare, RESIDUAL_DEVIATION);
+    double *to_noise = column(spare, RESIDUAL_CROSS + FORM_NOISE);
+    double *to_total = column(spare, RESIDUAL_CROSS + FORM_TOTAL);
+    double *to_trend = column(spare, RESIDUAL_CROSS + FORM_TREND);
+    double *to_gradient = column(spare, RESIDUAL_CROSS + CROSS_GRADIENT);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         const double total = root[i] * (y[i] - mean) * (y[i] - mean);
@@ -105,8 +95,8 @@ VECTORISED(fill_regressed, const struct regressing *, regressing)
 static void set_aside(struct reader *reader, struct positions *positions)
 {
     const double *remote = column(&reader->spare, ROW_REMOTE);
-    double *weight = column(&reader->spare, SPARE_WEIGHT);
-    double *root = column(&reader->spare, SPARE_ROOT);
+    double *weight = column(&reader->spare, RESIDUAL_WEIGHT);
+    double *root = column(&reader->spare, RESIDUAL_ROOT);
     for (size_t i = 0; i < padded(reader->spare.rows); i++) {
         weight[i] = remote[i] != 0 ? 0 : reader->weight[i];
         root[i] = remote[i] != 0 ? 0 : reader->root[i];
@@ -118,28 +108,28 @@ static void set_aside(struct reader *reader, struct positions *positions)
     reader->root = root;
 }
 
-static void add_panel(const struct pass *pass, struct reader reader, double *data)
+void moose__add_residual_panel(const moose_fit *fit, const struct noise_rule *rule,
+                               struct reader reader, bool has_arrays, struct positions *aside,
+                               double *data)
 {
-    const moose_fit *fit = pass->fit;
     const struct layout *layout = &fit->model.basis.layout;
     const struct residual_sums sums = residual_sums(layout, data);
     const struct panel *spare = &reader.spare;
-    const bool has_arrays = fit->rows > 0 && pass->aside != NULL;
     struct assessed_rows rows;
     if (moose__measure_rows(fit, &reader, has_arrays ? &fit->results : NULL, &rows) &&
-        pass->aside != NULL) {
-        set_aside(&reader, (struct positions *)(data + residual_doubles(layout)));
+        aside != NULL) {
+        set_aside(&reader, aside);
     }
-    moose__add_row_totals(&rows, &pass->rule, column(spare, SPARE_NOISE),
-                          column(spare, SPARE_DEVIATION), sums.totals);
+    moose__add_row_totals(&rows, rule, column(spare, RESIDUAL_NOISE),
+                          column(spare, RESIDUAL_DEVIATION), sums.totals);
     fill_regressed(&(struct regressing){&fit->model, &rows});
 
-    const struct panel regressed = columns(spare, SPARE_CROSS, CROSS_COLUMNS);
+    const struct panel regressed = columns(spare, RESIDUAL_CROSS, CROSS_COLUMNS);
     const struct panel z = columns(&reader.values, 0, layout->width);
     const struct panel design = columns(&z, 0, layout->size);
     moose__weigh(&reader);
     moose__add_products(&z, &regressed, &sums.cross);
-    moose__kernels()->scale_rows(&design, column(spare, SPARE_DEVIATION));
+    moose__kernels()->scale_rows(&design, column(spare, RESIDUAL_DEVIATION));
     moose__add_gram(&design, &sums.gram);
 }
 
@@ -147,9 +137,12 @@ static moose_status add_block(void *context, struct reader *reader, void *data)
 {
     const struct pass *pass = context;
     const struct row_totals *totals = data;
+    const bool has_arrays = pass->fit->rows > 0 && pass->aside != NULL;
+    void *positions = (double *)data + residual_doubles(reader->sweep->layout);
     start_sums(data);
     while (moose__read(reader, &pass->fit->model.outcome.frame)) {
-        add_panel(pass, *reader, data);
+        moose__add_residual_panel(pass->fit, &pass->rule, *reader, has_arrays,
+                                  pass->aside ? positions : NULL, data);
     }
     return isfinite(totals->rss + totals->trace) ? MOOSE_OK : moose__refuse_block(reader);
 }
@@ -176,7 +169,7 @@ moose_status moose__add_residuals(struct job job, const moose_fit *fit, const st
     const size_t known = aside ? aside->count : 0;
     struct sweep sweep = model_sweep(model, sample);
     sweep.products += 1;
-    sweep.spare_columns = SPARE_COLUMNS;
+    sweep.spare_columns = RESIDUAL_COLUMNS;
     sweep.sums_bytes =
         residual_doubles(layout) * sizeof(double) + (1 + remote_capacity(layout)) * sizeof(size_t);
     sweep.context = &(struct pass){fit, rule, aside, gathered->sums};

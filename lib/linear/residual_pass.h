@@ -4,12 +4,23 @@
 #define MOOSE_LINEAR_RESIDUAL_PASS_H
 
 #include "linear/remote_rows.h"
+#include "linear/training_rows.h"
 
 enum {
     /* After the regressions of enum form comes that of the residuals themselves. */
     CROSS_GRADIENT = FORM_COUNT,
     CROSS_COLUMNS,
     TOTALS_DOUBLES = sizeof(struct row_totals) / sizeof(double)
+};
+
+/* The pass's spare columns. */
+enum {
+    RESIDUAL_CROSS = ROW_COLUMNS,
+    RESIDUAL_NOISE = RESIDUAL_CROSS + CROSS_COLUMNS,
+    RESIDUAL_DEVIATION,
+    RESIDUAL_WEIGHT,
+    RESIDUAL_ROOT,
+    RESIDUAL_COLUMNS
 };
 
 /* The parts of the pass's array of sums. */
@@ -42,6 +53,12 @@ moose_status moose__start_residuals(moose_model *model, const struct moments *mo
  * sums. If `aside` is NULL, the sample is those rows. */
 moose_status moose__add_residuals(struct job job, const moose_fit *fit, const struct sample *sample,
                                   struct row_copies *aside, struct gathered *gathered);
+
+/* One panel of that pass, which notes remote rows in `aside` unless that is NULL. */
+struct positions;
+void moose__add_residual_panel(const moose_fit *fit, const struct noise_rule *rule,
+                               struct reader reader, bool has_arrays, struct positions *aside,
+                               double *data);
 
 /* Turns the sums into the summary, the forms and the coefficients. */
 moose_status moose__finish_residuals(moose_model *model, double *data);

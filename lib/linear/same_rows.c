@@ -1,6 +1,7 @@
 #include "linear/same_rows.h"
 
 #include "kernels/kernels.h"
+#include "linear/groups/centring.h"
 #include "linear/training_rows.h"
 
 #include <inttypes.h>
@@ -102,7 +103,7 @@ static bool differs(const moose_fit *fit, const struct reader *reader, size_t i)
 {
     const double tolerance = fit->model.basis.leverage_tolerance;
     const double square = reader->spare.data[i];
-    const double known = fit->results.leverage[reader->first + i];
+    const double known = fit->results.leverage[sample_row(&reader->sample, reader->first + i)];
     const double gap = row_leverage(reader->weight[i], square, tolerance) - known;
     return !(fabs(gap) <= (SAME_TOLERANCE + tolerance) * known);
 }
@@ -110,14 +111,18 @@ static bool differs(const moose_fit *fit, const struct reader *reader, size_t i)
 static moose_status check_leverage(const moose_fit *fit, const struct reader *reader)
 {
     const struct panel design = design_of(&fit->model.basis, reader);
-    moose__whitened_squares(&fit->model.basis, &design, reader->spare.data);
+    if (fit->model.grouping != NULL) {
+        moose__centre_rows(&fit->model, fit->codes, reader, reader->spare.data);
+    } else {
+        moose__whitened_squares(&fit->model.basis, &design, reader->spare.data);
+    }
     for (size_t i = 0; i < design.rows; i++) {
         if (differs(fit, reader, i)) {
             TRY(moose__check_values(&reader->sample, reader->first + i, 1));
             return FAIL(MOOSE_ERROR_MISMATCH,
                         "row %zu does not have the leverage that it had in the fit; pass the same "
                         "x and weights, in the same order",
-                        reader->first + i);
+                        sample_row(&reader->sample, reader->first + i));
         }
     }
     return MOOSE_OK;
@@ -131,11 +136,20 @@ static moose_status visit_block(void *context, struct reader *reader, void *sums
         TRY(check_leverage(revisit->fit, reader));
         if (revisit->visit != NULL) {
             const struct panel spare = columns(&reader->spare, 1, revisit->spare_columns);
+            if (has_mean_effect(&revisit->fit->model)) {
+                moose__share_mean_effect(revisit->fit->model.grouping, reader);
+            }
             moose__weigh(reader);
             revisit->visit(revisit->context, reader, &spare, sums);
         }
     }
     return MOOSE_OK;
+}
+
+static void merge_block(void *context, const void *sums)
+{
+    const struct revisit *revisit = context;
+    revisit->merge(revisit->context, sums);
 }
 
 moose_status moose__revisit(struct job job, const struct sample *sample,
@@ -147,6 +161,9 @@ moose_status moose__revisit(struct job job, const struct sample *sample,
     sweep.sums_bytes = revisit->sum_doubles * sizeof(double);
     sweep.context = (void *)revisit;
     sweep.work = visit_block;
-    sweep.total = revisit->sums;
-    return moose__sweep(job, &sweep);
+    sweep.group_columns = revisit->fit->codes ? group_columns(sweep.layout) : 0;
+    sweep.merge = revisit->merge ? merge_block : NULL;
+    sweep.total = revisit->table ? revisit->table->data : revisit->sums;
+    return revisit->table ? moose__scatter_sweep(job, &sweep, revisit->table)
+                          : moose__sweep(job, &sweep);
 }

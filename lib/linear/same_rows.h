@@ -18,7 +18,9 @@ moose_status moose__revisit_sample(const moose_fit *fit, const moose_matrix *x,
 /* Refuses weights under which the fit's residuals do not give its RSS. */
 moose_status moose__check_same_weights(const moose_fit *fit, const moose_vector *weights);
 
-/* Does one panel: its values are the weighted z, and `spare` holds the extra columns. */
+/* Does one panel: its values are the weighted z, and `spare` holds the extra columns. With
+ * groups they are the weighted d, where the first is the row's part in the mean of fixed effects.
+ */
 typedef void (*revisitor)(const void *context, const struct reader *reader,
                           const struct panel *spare, double *sums);
 
@@ -29,6 +31,8 @@ struct revisit {
     size_t spare_columns;
     double *sums; /* added to; may be NULL */
     size_t sum_doubles;
+    void (*merge)(const void *context, const double *sums); /* in place of adding; or NULL */
+    const struct group_table *table; /* in place of sums, for block_table(); or NULL */
 };
 
 /* Refuses rows that do not give the fit's leverage. */

@@ -1,7 +1,4 @@
-/* Covariances that are robust to unequal noise. */
 #include "linear/sandwich.h"
-
-#include "linear/coefficients.h"
 
 struct scoring {
     const moose_fit *fit;
@@ -38,29 +35,11 @@ moose_status moose__sum_scores(struct job job, const moose_fit *fit, const struc
     const size_t size = fit->model.basis.layout.size;
     *sums = take_panel(arena, size, size + 1);
     TRY(moose__arena_status(arena));
-    const struct revisit revisit = {fit, add_scores, &(struct scoring){fit, kind},
-                                    1,   sums->data, panel_doubles(size, size + 1)};
+    const struct revisit revisit = {.fit = fit,
+                                    .visit = add_scores,
+                                    .context = &(struct scoring){fit, kind},
+                                    .spare_columns = 1,
+                                    .sums = sums->data,
+                                    .sum_doubles = panel_doubles(size, size + 1)};
     return moose__revisit(job, sample, &revisit);
-}
-
-moose_status moose_fit_robust_covariance(const moose_fit *fit, const moose_matrix *x,
-                                         const moose_vector *weights, moose_robust kind,
-                                         const moose_options *options, double *covariance,
-                                         size_t count)
-{
-    struct sample sample;
-    TRY(moose__revisit_sample(fit, x, weights, &sample));
-    if (kind < MOOSE_ROBUST_HC0 || kind > MOOSE_ROBUST_HC3) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a kind of robust covariance", (int)kind);
-    }
-    const struct summary *summary = &fit->model.summary;
-    const size_t size = fit->model.basis.layout.size;
-    TRY(moose__check_output(covariance, count, size * size, "covariance"));
-
-    double factor = kind == MOOSE_ROBUST_HC1 ? 1 / (1 - summary->trace / summary->count) : 1;
-    factor = fit->model.summary.flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : factor;
-    SCRATCH(scratch);
-    struct panel sums;
-    TRY(moose__sum_scores(moose__job(options), fit, &sample, kind, scratch, &sums));
-    return moose__covariance(&fit->model, &sums, factor, covariance);
 }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/names.h"
 #include "linear/format_1.h"
+#include "linear/groups/storage.h"
 
 moose_status moose__transfer_shape(struct archive *archive, const struct basis *basis,
                                    struct shape *shape)
@@ -108,7 +109,8 @@ static moose_status write_model(struct archive *archive, void *handle)
     moose_model *model = handle;
     TRY(moose__transfer_shape(archive, &model->basis, &(struct shape){0}));
     TRY(moose__transfer_model(archive, model));
-    return moose__transfer_names(archive, &model->names, model->basis.layout.predictors, NULL);
+    TRY(moose__transfer_names(archive, &model->names, model->basis.layout.predictors, NULL));
+    return moose__transfer_grouping(archive, model);
 }
 
 static moose_status read_model(struct archive *archive, struct arena *owner, void **handle)
@@ -121,7 +123,8 @@ static moose_status read_model(struct archive *archive, struct arena *owner, voi
     *handle = fit;
     TRY(moose__transfer_model(archive, &fit->model));
     archive->invalid |= !fit->model.outcome.settled;
-    return moose__transfer_names(archive, &fit->model.names, shape.predictors, &fit->model.arena);
+    TRY(moose__transfer_names(archive, &fit->model.names, shape.predictors, &fit->model.arena));
+    return moose__transfer_grouping(archive, &fit->model);
 }
 
 const struct format moose__model_format = {ARCHIVE_MODEL, write_model, read_model};
@@ -184,6 +187,7 @@ static moose_status transfer_rows(struct archive *archive, moose_fit *fit)
         archive->invalid |= fit->model.summary.count > (double)rows;
     }
     moose__transfer_results(archive, &fit->results, rows);
+    TRY(moose__transfer_members(archive, fit));
     return moose__transfer_remote_rows(archive, fit);
 }
 

@@ -1,5 +1,6 @@
 #include "linear/spread_pass.h"
 
+#include "linear/groups/centring.h"
 #include "linear/training_rows.h"
 
 enum {
@@ -34,8 +35,9 @@ void moose__merge_spread(const struct layout *layout, const void *part, void *to
 static double own_share_removed(const moose_model *model)
 {
     const double slopes = (double)model->basis.rank - 1;
-    return model->basis.layout.intercept && slopes > 0 ? 1 - (model->summary.trace - 1) / slopes
-                                                       : 0;
+    return model->basis.layout.intercept && slopes > 0 && model->grouping == NULL
+               ? 1 - (model->summary.trace - 1) / slopes
+               : 0;
 }
 
 static void add_panel(const struct pass *pass, const struct reader *reader,
@@ -64,8 +66,11 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     const struct panel forms = columns(spare, SPARE_TREND, pass->forms.cols);
     const struct panel terms = columns(spare, SPARE_TERMS, TERM_COLUMNS);
     moose__multiply(&z, &pass->forms, &forms);
+    if (model->grouping != NULL) {
+        moose__add_group_form(model, reader, FORM_TREND, forms.data);
+    }
     moose__add_spread(&model->summary, &model->shrunk, &rows, &terms, sums);
-    if (model->bounded) {
+    if (model->bounded && model->grouping == NULL) {
         moose__widen_leverage(&model->summary, &rows.rows, terms.data, &sums->variances);
     }
 }
@@ -120,9 +125,11 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
 {
     const struct basis *basis = &fit->model.basis;
     SMALL_SCRATCH(scratch);
-    struct pass pass = {
-        fit, fit->rows == 0 || is_penalised(basis) || basis->any_twofold || fit->remote.count > 0,
-        take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)), gathered->sums};
+    struct pass pass = {fit,
+                        fit->rows == 0 || is_penalised(basis) || basis->any_twofold ||
+                            fit->remote.count > 0 || fit->model.grouping != NULL,
+                        take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)),
+                        gathered->sums};
     TRY(moose__arena_status(scratch));
     set_forms(&pass);
     struct sweep sweep = pass.whitening
@@ -136,6 +143,18 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
     return moose__gather_sweep(job, &sweep, gathered);
 }
 
+/* What the groups add to the squares of the trend. */
+static double group_trend_squares(const moose_model *model)
+{
+    const struct grouping *grouping = model->grouping;
+    double squares = 0;
+    for (size_t g = 0; grouping != NULL && g < grouping->labels.count; g++) {
+        const double sum = table_row(&grouping->noise, g)[model->basis.layout.size + FORM_TREND];
+        squares += own_leverage(grouping->penalty, table_weights(&grouping->means)[g]) * sum * sum;
+    }
+    return squares;
+}
+
 void moose__set_model_growth(moose_model *model)
 {
     const struct summary *summary = &model->summary;
@@ -144,7 +163,8 @@ void moose__set_model_growth(moose_model *model)
     const double variances[FEATURES] = {
         framed_square(summary, summary->tss - summary->rss) / summary->total_weight -
             offset * offset,
-        dot(trend, trend, model->forms.rows) / summary->total_weight -
+        (dot(trend, trend, model->forms.rows) + group_trend_squares(model)) /
+                summary->total_weight -
             model->shrunk.trend_mean * model->shrunk.trend_mean};
     moose__set_growth(summary, variances, &model->shrunk);
 }
@@ -158,7 +178,8 @@ void moose__finish_spread(moose_model *model, const void *sums)
     }
     set_max_leverage(summary, ((const struct spread_sums *)sums)->variances);
     /* A lone constant column is no predictor, with an intercept or without. */
-    const bool has_predictors = basis->rank + has_extra_constant(basis) > 1;
+    const bool has_predictors = basis->rank + has_extra_constant(basis) > 1 ||
+                                (model->grouping != NULL && summary->trace >= 2);
     moose__finish_shrunk(summary, has_predictors ? sums : NULL, &model->shrunk);
     moose__set_model_growth(model);
 }

@@ -1,5 +1,6 @@
 #include "linear/training_rows.h"
 
+#include "linear/groups/centring.h"
 #include "linear/new_rows.h"
 #include "linear/remote_rows.h"
 
@@ -107,7 +108,8 @@ static void erase_inestimable(const moose_model *model, const struct reader *rea
     const double *squares = column(&reader->spare, ROW_SQUARES);
     for (size_t i = 0; i < z->rows; i++) {
         if (reader->weight[i] == 0 &&
-            !moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
+            (has_unknown_effect(model, reader, i) ||
+             !moose__is_estimable(model, z->data + i, z->stride, squares[i]))) {
             results->fitted[i] = results->residuals[i] = results->loo_residuals[i] = NAN;
         }
     }
@@ -128,15 +130,22 @@ bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
     const struct measuring measuring = {fit, rows, &any_remote};
     set_outcomes_aside(&measuring);
     moose__whiten(basis, &fit->model.outcome, reader);
-    moose__whitened_squares(basis, &design, column(spare, ROW_SQUARES));
+    if (fit->model.grouping != NULL) {
+        moose__centre_rows(&fit->model, fit->codes, reader, column(spare, ROW_SQUARES));
+    } else {
+        moose__whitened_squares(basis, &design, column(spare, ROW_SQUARES));
+    }
     if (is_penalised(basis)) {
         moose__whitened_variances(basis, &design, reader->copy, variance);
     }
     fill_results(&measuring);
-    if (any_remote) {
+    if (fit->model.grouping != NULL) {
+        moose__free_leverage(&fit->model, rows, column(spare, ROW_RESIDUAL_VARIANCE));
+    } else if (any_remote) {
         correct_remote_rows(fit, rows);
     }
-    if (basis->rank < design.cols && reader->tally.counted < reader->tally.rows) {
+    if ((basis->rank < design.cols || fit->model.grouping != NULL) &&
+        reader->tally.counted < reader->tally.rows) {
         erase_inestimable(&fit->model, reader, &rows->results);
     }
     return any_remote;

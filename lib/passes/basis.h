@@ -48,9 +48,10 @@ static inline bool is_penalised(const struct basis *basis)
 struct evidence {
     const struct moments *moments;
     const struct penalty *penalty;
-    uint64_t count;              /* of rows with a positive weight */
-    struct panel gram;           /* of the columns in the pass just made, y's too */
-    struct panel factored;       /* the same, with the penalty */
+    uint64_t count;            /* of rows with a positive weight */
+    const struct panel *first; /* NULL, or what the first pass gave in place of their Gram matrix */
+    struct panel gram;         /* of the columns in the pass just made, y's too */
+    struct panel factored;     /* the same, with the penalty */
     double *uncentred, *squares; /* each column's norm about zero, and its column_squares */
 };
 

@@ -174,7 +174,8 @@ moose_status moose__solve(struct job job, struct evidence evidence,
     if (whitened_gram == NULL) {
         start_afresh(evidence.moments, basis, outcome);
     }
-    TRY(weigh_evidence(&evidence, whitened_gram, basis, outcome, scratch));
+    TRY(weigh_evidence(&evidence, whitened_gram ? whitened_gram : evidence.first, basis, outcome,
+                       scratch));
     const struct panel *triangle = NULL;
     struct panel correction;
     double worst = 0;

@@ -54,6 +54,8 @@ static struct reader open_reader(const struct plan *plan, const struct block *bl
         .root = root,
         .spare = panel_over(root + panel_stride(plan->height), plan->height, sweep->spare_columns),
     };
+    reader.groups =
+        columns(&reader.spare, round_up(sweep->spare_columns, COLUMN_GROUP), sweep->group_columns);
     reader.values.on_blas = plan->wide;
     return reader;
 }
@@ -97,7 +99,8 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
     const bool wide = moose__is_wide(cols) && sweep->products > 0;
     const double per_column =
         0.3 + 0.15 * sweep->fingerprint + 0.012 * sweep->products * (double)cols;
-    const double nanoseconds = 1 + (double)cols * per_column + 0.1 * (double)sweep->spare_columns;
+    const double nanoseconds =
+        1 + (double)cols * per_column + 0.1 * (double)(sweep->spare_columns + sweep->group_columns);
     sweep->tally = (struct tally){0};
 
     const size_t height = cols <= NARROW_COLUMNS ? NARROW_PANEL_ROWS : PANEL_ROWS;
@@ -109,9 +112,11 @@ moose_status moose__sweep(struct job job, struct sweep *sweep)
     };
     plan.value_doubles = panel_doubles(plan.height, cols);
     const size_t scratch = plan.copies * plan.value_doubles + 2 * panel_stride(plan.height) +
-                           panel_doubles(plan.height, sweep->spare_columns);
+                           panel_doubles(plan.height, sweep->spare_columns) +
+                           panel_doubles(plan.height, sweep->group_columns);
     const struct task task = {.count = rows,
-                              .block_size = block_rows(rows, plan.height, nanoseconds),
+                              .block_size = max_size(block_rows(rows, plan.height, nanoseconds),
+                                                     round_up(sweep->least_block, plan.height)),
                               .nanoseconds = wide ? 0 : nanoseconds,
                               .scratch_bytes = scratch * sizeof(double),
                               .sums_bytes = ALIGNMENT + sweep->sums_bytes,

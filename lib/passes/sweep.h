@@ -40,6 +40,7 @@ struct reader {
     struct panel values;   /* in the layout and the frame, not yet weighted; y is 0 if absent */
     struct panel raw;      /* the same without the frame, if the sweep keeps it */
     struct panel spare;    /* the sweep's own columns, as high as the values */
+    struct panel groups;   /* likewise, for a model with groups */
     double *copy;          /* room for a copy of wide values, for moose__quadratic */
     double *weight, *root; /* w and its square root; 0 in the padding */
     struct lookahead ahead;
@@ -51,9 +52,11 @@ struct sweep {
     const struct sample *sample;
     const struct layout *layout;
     bool keep_raw, fingerprint, quadratic;
-    size_t spare_columns;
-    double products; /* the work on a row, in products of a row with a triangle; may be 0 */
+    size_t spare_columns, group_columns;
+    const size_t *labels; /* of the rows' groups, or NULL */
+    double products;      /* the work on a row, in products of a row with a triangle; may be 0 */
     size_t sums_bytes;
+    size_t least_block; /* rows, where the sums are costly to merge; may be 0 */
     void *context;
     /* Does one block. `sums` start as zeros. */
     moose_status (*work)(void *context, struct reader *reader, void *sums);
