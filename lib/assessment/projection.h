@@ -4,6 +4,7 @@
 
 #include "assessment/estimator.h"
 #include "assessment/extent.h"
+#include "assessment/shared_errors.h"
 
 /* Over the estimable rows of positive weight, in y's own units. */
 struct projection_totals {
@@ -31,6 +32,7 @@ struct moose_projection {
     /* One array of sums: the totals, the weighted sum of z, and that times Z'Z. */
     struct projection_totals *totals;
     double *z_sum, *z_image;
+    struct shared_errors *shared; /* NULL unless the model has groups */
     size_t rows;
     struct projected_rows arrays;
 };

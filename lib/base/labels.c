@@ -5,7 +5,8 @@
 
 enum {
     FIRST_CAPACITY = 32,
-    GROWTH = 4
+    GROWTH = 4,
+    REPORTED_ROWS = 1 << 16
 };
 
 moose_status moose__index_labels(struct job job, size_t most, struct arena *arena,
@@ -64,28 +65,53 @@ static moose_status grow(struct job job, struct arena *arena, struct labels *lab
     return moose__index_labels(job, *capacity, arena, labels);
 }
 
-/* Numbers the labels as they first appear. */
+/* Codes rows until one has a new label, and returns where it stopped. */
+static size_t code_known(struct labelled rows, struct labels known, uint32_t *codes, size_t i,
+                         size_t end)
+{
+    for (; i < end; i++) {
+        const uint32_t found = known.slots[label_slot(&known, label_at(&rows, i))];
+        if (found == 0 && weight_at(rows.weights, i) != 0) {
+            break;
+        }
+        codes[i] = found;
+    }
+    return i;
+}
+
+/* Numbers the labels from 1, as they first appear. A row of weight 0 gets 0 if it comes before
+ * that. */
 static moose_status collect(struct job job, struct labelled rows, const struct coding *coding,
                             struct arena *arena, struct labels *found)
 {
     size_t capacity = FIRST_CAPACITY / GROWTH;
     TRY(grow(job, arena, found, &capacity));
-    for (size_t i = 0; i < coding->rows; i++) {
-        TRY(report_step(job, i, coding->rows));
-        if (weight_at(rows.weights, i) == 0) {
-            continue;
-        }
-        const uint64_t label = label_at(&rows, i);
-        size_t slot = label_slot(found, label);
-        if (found->slots[slot] == 0) {
+    for (size_t first = 0; first < coding->rows; first += REPORTED_ROWS) {
+        const size_t end = min_size(first + REPORTED_ROWS, coding->rows);
+        for (size_t i = first; (i = code_known(rows, *found, coding->codes, i, end)) < end; i++) {
             if (found->count == capacity) {
                 TRY(grow(job_share(job, i, i, coding->rows), arena, found, &capacity));
-                slot = label_slot(found, label);
             }
-            found->values[found->count++] = label;
-            found->slots[slot] = (uint32_t)found->count;
+            const uint64_t label = found->values[found->count] = label_at(&rows, i);
+            coding->codes[i] = (uint32_t)++found->count;
+            found->slots[label_slot(found, label)] = coding->codes[i];
         }
-        coding->codes[i] = found->slots[slot] - 1;
+        TRY(moose__report(job, (double)end / (double)coding->rows));
+    }
+    return MOOSE_OK;
+}
+
+static moose_status renumber(struct job job, struct labelled rows, const uint32_t *places,
+                             struct coding coding)
+{
+    for (size_t first = 0; first < coding.rows; first += REPORTED_ROWS) {
+        const size_t end = min_size(first + REPORTED_ROWS, coding.rows);
+        for (size_t i = first; i < end; i++) {
+            coding.codes[i] = coding.codes[i] > 0
+                                  ? places[coding.codes[i] - 1]
+                                  : (uint32_t)label_code(&coding.labels, label_at(&rows, i));
+        }
+        TRY(moose__report(job, (double)end / (double)coding.rows));
     }
     return MOOSE_OK;
 }
@@ -114,14 +140,7 @@ static moose_status code(struct job job, struct labelled rows, struct arena *are
         places[keys[c].row] = (uint32_t)c;
     }
     TRY(moose__index_labels(moose__job_part(job, 0.7, 0.8), found.count, arena, labels));
-    job = moose__job_part(job, 0.8, 1);
-    for (size_t i = 0; i < coding->rows; i++) {
-        coding->codes[i] = weight_at(rows.weights, i) != 0
-                               ? places[coding->codes[i]]
-                               : (uint32_t)label_code(labels, label_at(&rows, i));
-        TRY(report_step(job, i, coding->rows));
-    }
-    return MOOSE_OK;
+    return renumber(moose__job_part(job, 0.8, 1), rows, places, *coding);
 }
 
 moose_status moose__code_labels(struct job job, const size_t *labels, const moose_vector *weights,

@@ -3,6 +3,8 @@
  * error, so no training row is needed. */
 #include "linear/projection_pass.h"
 
+#include "linear/groups/centring.h"
+#include "linear/groups/test_groups.h"
 #include "linear/new_rows.h"
 
 #include <string.h>
@@ -47,6 +49,23 @@ VECTORISED(predict_rows, const struct predicting *, predicting)
     }
 }
 
+static void add_group_terms(const struct pass *pass, const struct reader *reader)
+{
+    const moose_model *model = pass->model;
+    const moose_estimator estimator = pass->projection->estimator;
+    const struct panel *spare = &reader->spare;
+    moose__mark_positions(model, reader, column(spare, SPARE_MARKS));
+    if (estimator == MOOSE_ESTIMATOR_ROHLFS) {
+        moose__add_group_form(model, reader, FORM_NOISE, column(spare, SPARE_FORM));
+        moose__add_group_form(model, reader, FORM_TOTAL, column(spare, SPARE_TOTAL));
+    } else if (estimator == MOOSE_ESTIMATOR_SHRUNK) {
+        moose__add_group_form(model, reader, FORM_TREND, column(spare, SPARE_FORM));
+    }
+    if (needs_sandwich(&pass->estimating)) {
+        moose__add_group_sandwich(model, reader, column(spare, SPARE_SANDWICH));
+    }
+}
+
 /* Returns how many counted rows are not estimable. */
 static size_t project_panel(const struct pass *pass, const struct reader *reader,
                             struct projection_totals *totals)
@@ -79,6 +98,9 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
         const struct panel forms =
             rohlfs ? columns(&model->forms, FORM_NOISE, 2) : columns(&model->forms, FORM_TREND, 1);
         moose__multiply(&z, &forms, spare);
+    }
+    if (model->grouping != NULL) {
+        add_group_terms(pass, reader);
     }
     predict_rows(&(struct predicting){pass, reader});
     moose__project_rows(pass->projection, &pass->estimating, &rows, totals);
@@ -132,9 +154,9 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
     memcpy(projection->z_image, projection->z_sum, projection->size * sizeof(double));
 }
 
-moose_status moose__project_model(struct job job, const moose_model *model, struct sample sample,
-                                  moose_estimator estimator, struct arena *owner,
-                                  moose_projection **projection)
+static moose_status project(struct job job, const moose_model *model, struct sample sample,
+                            const size_t *labels, moose_estimator estimator, struct arena *owner,
+                            moose_projection **projection)
 {
     struct default_weights room;
     weigh_by_default(&model->summary, &sample, &room);
@@ -147,9 +169,43 @@ moose_status moose__project_model(struct job job, const moose_model *model, stru
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.context = &pass;
     sweep.work = project_block;
-    TRY(moose__sweep_projection(job, &sweep, pass.projection));
+    sweep.labels = labels;
+    const double split = model->grouping ? 0.8 : 1;
+    if (model->grouping != NULL) {
+        pass.projection->summary.max_leverage = INFINITY; /* positions mark its rows instead */
+    }
+    TRY(moose__sweep_projection(moose__job_part(job, 0, split), &sweep, pass.projection));
     set_z_image(&model->basis, pass.projection);
+    TRY(model->grouping ? moose__sum_test_groups(moose__job_part(job, split, 1), model, &sample,
+                                                 labels, pass.projection)
+                        : MOOSE_OK);
     *projection = pass.projection;
+    return MOOSE_OK;
+}
+
+moose_status moose__project_model(struct job job, const moose_model *model, struct sample sample,
+                                  moose_estimator estimator, struct arena *owner,
+                                  moose_projection **projection)
+{
+    return project(job, model, sample, NULL, estimator, owner, projection);
+}
+
+moose_status moose_projection_new_grouped(const moose_model *model, const moose_matrix *x,
+                                          const moose_vector *weights, const size_t *groups,
+                                          size_t count, moose_estimator estimator,
+                                          const moose_options *options,
+                                          moose_projection **projection)
+{
+    CLEAR_OUTPUT(projection);
+    REQUIRE(model);
+    struct sample sample;
+    TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
+    TRY(moose__check_estimator(estimator));
+    TRY(moose__check_test_groups(model, groups != NULL));
+    TRY(groups ? moose__check_labels(groups, count, sample.count) : MOOSE_OK);
+    SCRATCH(scratch);
+    TRY(project(moose__job(options), model, sample, groups, estimator, scratch, projection));
+    moose__release(scratch, *projection);
     return MOOSE_OK;
 }
 
@@ -157,13 +213,5 @@ moose_status moose_projection_new(const moose_model *model, const moose_matrix *
                                   const moose_vector *weights, moose_estimator estimator,
                                   const moose_options *options, moose_projection **projection)
 {
-    CLEAR_OUTPUT(projection);
-    REQUIRE(model);
-    struct sample sample;
-    TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
-    TRY(moose__check_estimator(estimator));
-    SCRATCH(scratch);
-    TRY(moose__project_model(moose__job(options), model, sample, estimator, scratch, projection));
-    moose__release(scratch, *projection);
-    return MOOSE_OK;
+    return moose_projection_new_grouped(model, x, weights, NULL, 0, estimator, options, projection);
 }

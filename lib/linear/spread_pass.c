@@ -16,6 +16,7 @@ struct pass {
     bool whitening;
     struct panel forms; /* on z if whitening, otherwise on the framed rows */
     void *sums;
+    const double *offsets; /* of each group's trend from that on the framed rows; or NULL */
 };
 
 void moose__start_spread(const struct layout *layout, void *sums)
@@ -66,8 +67,11 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     const struct panel forms = columns(spare, SPARE_TREND, pass->forms.cols);
     const struct panel terms = columns(spare, SPARE_TERMS, TERM_COLUMNS);
     moose__multiply(&z, &pass->forms, &forms);
-    if (model->grouping != NULL) {
+    if (model->grouping != NULL && pass->whitening) {
         moose__add_group_form(model, reader, FORM_TREND, forms.data);
+    }
+    for (size_t i = 0; pass->offsets != NULL && i < z.rows; i++) {
+        forms.data[i] += pass->offsets[pass->fit->codes[reader->first + i]];
     }
     moose__add_spread(&model->summary, &model->shrunk, &rows, &terms, sums);
     if (model->bounded && model->grouping == NULL) {
@@ -125,11 +129,13 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
 {
     const struct basis *basis = &fit->model.basis;
     SMALL_SCRATCH(scratch);
-    struct pass pass = {fit,
-                        fit->rows == 0 || is_penalised(basis) || basis->any_twofold ||
-                            fit->remote.count > 0 || fit->model.grouping != NULL,
-                        take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)),
-                        gathered->sums};
+    const bool grouped = fit->model.grouping != NULL;
+    const bool whitening = fit->rows == 0 || is_penalised(basis) || basis->any_twofold ||
+                           fit->remote.count > 0 || (grouped && has_extra_constant(basis));
+    const struct pass pass = {
+        fit, whitening, take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)),
+        gathered->sums,
+        grouped && !whitening ? moose__take_trend_offsets(&fit->model, scratch) : NULL};
     TRY(moose__arena_status(scratch));
     set_forms(&pass);
     struct sweep sweep = pass.whitening
@@ -137,7 +143,7 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
                              : (struct sweep){.sample = sample, .layout = &basis->layout};
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.sums_bytes = spread_doubles(&basis->layout) * sizeof(double);
-    sweep.context = &pass;
+    sweep.context = (void *)&pass;
     sweep.work = add_block;
     sweep.merge = merge_block;
     return moose__gather_sweep(job, &sweep, gathered);

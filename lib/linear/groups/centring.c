@@ -150,6 +150,21 @@ void moose__add_group_form(const moose_model *model, const struct reader *reader
     }
 }
 
+const double *moose__take_trend_offsets(const moose_model *model, struct arena *arena)
+{
+    const struct grouping *grouping = model->grouping;
+    const struct layout *layout = &model->basis.layout;
+    double *offsets = TAKE(arena, double, grouping->labels.count + 1);
+    for (size_t g = 0; offsets != NULL && g < grouping->labels.count; g++) {
+        const double weight = table_weights(&grouping->means)[g];
+        const double at_mean =
+            dot(table_row(&grouping->means, g), column(&model->forms, FORM_TREND), layout->width);
+        offsets[g] = own_leverage(grouping->penalty, weight) *
+                     (table_row(&grouping->noise, g)[layout->size + FORM_TREND] - weight * at_mean);
+    }
+    return offsets;
+}
+
 /* `cross` is d times the group's sum of w s d. The last term is that of the row under its dummy. */
 static double group_sandwich(const moose_model *model, double own, double keep, double cross,
                              double noise)

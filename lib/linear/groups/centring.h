@@ -30,7 +30,9 @@ void moose__free_leverage(const moose_model *model, const struct assessed_rows *
 /* Adds to a regression on d what each row's group has of its own. */
 void moose__add_group_form(const moose_model *model, const struct reader *reader, enum form form,
                            double *values);
-/* The same for d Z' diag(s) Z d'. It overwrites the rows' means. */
+/* For each group, what its trend adds to the regression on z itself. NULL if the arena fails. */
+const double *moose__take_trend_offsets(const moose_model *model, struct arena *arena);
+/* Adds the same to d Z' diag(s) Z d'. It overwrites the rows' means. */
 void moose__add_group_sandwich(const moose_model *model, const struct reader *reader,
                                double *sandwich);
 

@@ -2,8 +2,6 @@
 
 #include "linear/sandwich.h"
 
-#include <string.h>
-
 static moose_status find_homes(struct job job, const moose_fit *fit, const moose_vector *weights,
                                struct arena *arena, struct clusters *clusters)
 {
@@ -18,7 +16,7 @@ static moose_status find_homes(struct job job, const moose_fit *fit, const moose
     const size_t groups = fit->model.grouping->labels.count;
     const uint32_t none = (uint32_t)clusters->count;
     const uint32_t *codes = clusters->coding.codes;
-    const bool same = none == groups && memcmp(codes, fit->codes, fit->rows * sizeof *codes) == 0;
+    const bool same = codes == fit->codes;
     uint32_t *homes = TAKE_UNSET(arena, uint32_t, groups + 1);
     TRY(moose__arena_status(arena));
     for (size_t g = 0; g <= groups; g++) {
@@ -38,11 +36,23 @@ static moose_status find_homes(struct job job, const moose_fit *fit, const moose
     return MOOSE_OK;
 }
 
+/* That is the usual request, and is quicker to check than to code. */
+static bool are_own_groups(const moose_fit *fit, const size_t *labels)
+{
+    const struct labels own = fit->model.grouping->labels;
+    for (size_t i = 0; i < fit->rows; i++) {
+        if (fit->codes[i] == own.count || own.values[fit->codes[i]] != labels[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 moose_status moose__find_clusters(struct job job, const moose_fit *fit, const size_t *labels,
                                   const moose_vector *weights, struct arena *arena,
                                   struct clusters *clusters)
 {
-    if (labels != NULL) {
+    if (labels != NULL && (fit->model.grouping == NULL || !are_own_groups(fit, labels))) {
         TRY(moose__code_labels(moose__job_part(job, 0, 0.8), labels, weights, fit->rows, arena,
                                &clusters->coding));
     } else if (fit->model.grouping != NULL) {
