@@ -1,4 +1,4 @@
-# Writes groups.csv, a simulated panel, and groups_expected.csv from lme4, sandwich and clubSandwich.
+# Writes groups.csv: a simulated panel, and what lme4, sandwich and clubSandwich make of it.
 # Run it in this folder.
 library(lme4)
 library(sandwich)
@@ -15,7 +15,6 @@ data <- data.frame(
 )
 data$y <- with(data, 1 + x1 - x2 / 2 + x3 + 1.5 * rnorm(12)[firm] + rnorm(7)[year] / 2 + rnorm(n) / sqrt(w))
 data <- round(data, 3)
-write.csv(data, "groups.csv", quote = FALSE, row.names = FALSE)
 
 lines <- "quantity,index,value"
 put <- function(name, values) {
@@ -74,6 +73,7 @@ describe <- function(name, w) {
   }
 }
 
+put("data", t(data))
 describe("plain", rep(1, n))
 describe("weighted", data$w)
-writeLines(lines, "groups_expected.csv")
+writeLines(lines, "groups.csv")
