@@ -72,7 +72,7 @@ MOOSE_API moose_status moose_model_predict_grouped(const moose_model *model, con
  * estimation error and leverage include the doubt about its group's effect. Rows with one label
  * share that error, also across projections that are merged, which widens the MSE's interval.
  *
- * Cost: O(m k^2) time. The projection keeps, and saves, five numbers for each of its groups. */
+ * Cost: O(m k^2) time. The projection keeps, and saves, six numbers for each of its groups. */
 MOOSE_API moose_status moose_projection_new_grouped(const moose_model *model, const moose_matrix *x,
                                                     const moose_vector *weights,
                                                     const size_t *groups, size_t count,

@@ -11,6 +11,7 @@
 struct group_doubts {
     double pooled; /* 1 or 0 */
     double groups, rank;
+    double variance; /* the noise's own, in the frame */
     /* The variance of a typical group's mean is estimated with these degrees of freedom. */
     double between_scale, between_df;
     double noise_spread; /* the variance, over groups, of the logarithm of their noise */
@@ -20,18 +21,25 @@ struct group_doubts {
 
 struct test_group {
     uint64_t label;
-    double weight; /* of its test rows */
-    double noise;  /* their weighted sum, in the frame */
-    double own;    /* the leverage of its effect: 1 / (W + lambda) */
-    double keep;   /* the share of that effect that is not learned: lambda / (W + lambda) */
+    double rows, weight;
+    double noise; /* their weighted sum, in the frame */
+    double own;   /* the leverage of its effect: 1 / (W + lambda) */
+    double keep;  /* the share of that effect that is not learned: lambda / (W + lambda) */
 };
 
-/* Over groups. */
+/* Over groups. A group's mean has one row's worth of its noise. Its error is that and its effect's.
+ */
 struct shared_sums {
-    double own, own_squares; /* of weight * own */
-    double mean_own;         /* weight^2 own */
-    double exposure;         /* weight keep^2: how the error grows with the variance between */
+    double own, mean_own; /* of weight * own, and of weight times that */
+    double exposure;      /* of weight keep^2: how the error grows with the variance between */
+    double means, mean_squares;
+    double weighted_error, error_squares;
     double noise_squares;
+    double within_squares; /* of each row's noise, but for that one row's worth */
+};
+
+enum {
+    SHARED_SUMS = sizeof(struct shared_sums) / sizeof(double)
 };
 
 struct shared_errors {
@@ -42,14 +50,21 @@ struct shared_errors {
     struct shared_sums all;
 };
 
-static inline void add_test_group(const struct test_group *group, struct shared_sums *sums)
+static inline void add_test_group(const struct group_doubts *doubts, const struct test_group *group,
+                                  struct shared_sums *sums)
 {
     const double own = group->weight * group->own;
+    const double mean = group->noise > 0 ? group->noise / group->rows : 0;
+    const double error = doubts->variance * own + mean;
     sums->own += own;
-    sums->own_squares += own * own;
     sums->mean_own += own * group->weight;
     sums->exposure += group->weight * group->keep * group->keep;
+    sums->means += mean;
+    sums->mean_squares += mean * mean;
+    sums->weighted_error += group->weight * error;
+    sums->error_squares += error * error;
     sums->noise_squares += group->noise * group->noise;
+    sums->within_squares += (group->rows - 1) * mean * mean;
 }
 
 /* With room for `count` groups, which are zeros. */

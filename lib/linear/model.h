@@ -3,8 +3,8 @@
 #ifndef MOOSE_LINEAR_MODEL_H
 #define MOOSE_LINEAR_MODEL_H
 
+#include "assessment/estimator.h"
 #include "assessment/extent.h"
-#include "assessment/shrunk.h"
 #include "linear/groups/grouping.h"
 #include "passes/whiten.h"
 
@@ -26,8 +26,9 @@ struct moose_model {
     struct panel forms;
     struct panel sandwich; /* Z' diag(s) Z, as a quadratic form */
     struct shrunk shrunk;
-    struct range *bounds; /* of each predictor, in the frame */
-    bool bounded;         /* whether they apply */
+    struct adaptive *adaptive; /* NULL unless it was asked for */
+    struct range *bounds;      /* of each predictor, in the frame */
+    bool bounded;              /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
     const char **names;        /* of the predictors, or NULL */
@@ -60,6 +61,9 @@ struct moose_fit {
 moose_status moose__fit_new(const struct layout *layout, bool penalised, struct arena *owner,
                             moose_fit **fit);
 
+/* Refuses an estimator that does not exist, or that the model lacks. */
+moose_status moose__check_model_estimator(const moose_model *model, moose_estimator estimator);
+
 /* The centre of y's frame, and the mean of y as a panel would hold it. */
 static inline double outcome_centre(const moose_model *model)
 {
@@ -80,6 +84,16 @@ static inline double framed_variance(const moose_model *model)
 static inline bool has_mean_effect(const moose_model *model)
 {
     return model->grouping != NULL && !is_pooled(model->grouping) && model->basis.layout.intercept;
+}
+
+/* A pooled effect's error is in units of the variance within groups, whatever the estimator. */
+static inline struct estimating model_estimating(const moose_model *model,
+                                                 moose_estimator estimator)
+{
+    struct estimating e =
+        estimating_for(&model->summary, &model->shrunk, model->adaptive, estimator);
+    e.shrunk.estimation = is_pooled(model->grouping) ? framed_variance(model) : e.shrunk.estimation;
+    return e;
 }
 
 static inline const struct range *bounds_of(const moose_model *model)

@@ -5,7 +5,7 @@
 moose_status moose__check_test_groups(const moose_model *model, bool given)
 {
     if (given && model->grouping == NULL) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "the model was fitted without groups");
+        return FAIL_NO_GROUPS();
     }
     if (!given && model->grouping != NULL && !is_pooled(model->grouping)) {
         return FAIL(MOOSE_ERROR_ARGUMENT,

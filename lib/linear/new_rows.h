@@ -4,6 +4,8 @@
 
 #include "linear/model.h"
 
+#define FAIL_NO_GROUPS() FAIL(MOOSE_ERROR_ARGUMENT, "the model was fitted without groups")
+
 /* Refuses test rows' groups that the model cannot use, or cannot do without. */
 moose_status moose__check_test_groups(const moose_model *model, bool given);
 /* For what is not offered with groups. */

@@ -84,7 +84,8 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
                                   column(spare, SPARE_SANDWICH),
                                   rohlfs ? column(spare, SPARE_TOTAL) : NULL,
                                   column(spare, SPARE_MARKS),
-                                  column(spare, SPARE_WORK)};
+                                  column(spare, SPARE_WORK),
+                                  model->grouping ? groups_of(reader).between : NULL};
     moose__mark_outside(&x, bounds_of(model), rows.marks);
     const size_t inestimable = moose__whiten_new_rows(model, reader, column(spare, SPARE_VARIANCE));
     if (is_penalised(&model->basis)) {
@@ -94,7 +95,7 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
     if (needs_sandwich(&pass->estimating)) {
         moose__quadratic(&design, &model->sandwich, reader->copy, column(spare, SPARE_SANDWICH));
     }
-    if (estimator != MOOSE_ESTIMATOR_CLASSICAL) {
+    if (rohlfs || estimator == MOOSE_ESTIMATOR_SHRUNK) {
         const struct panel forms =
             rohlfs ? columns(&model->forms, FORM_NOISE, 2) : columns(&model->forms, FORM_TREND, 1);
         moose__multiply(&z, &forms, spare);
@@ -160,7 +161,7 @@ static moose_status project(struct job job, const moose_model *model, struct sam
 {
     struct default_weights room;
     weigh_by_default(&model->summary, &sample, &room);
-    struct pass pass = {model, NULL, estimating_for(&model->summary, &model->shrunk, estimator)};
+    struct pass pass = {model, NULL, model_estimating(model, estimator)};
     TRY(moose__projection_new(&model->summary, estimator, model->basis.layout.size, sample.count,
                               owner, &pass.projection));
     struct sweep sweep = model_sweep(model, &sample);
@@ -174,7 +175,8 @@ static moose_status project(struct job job, const moose_model *model, struct sam
     if (model->grouping != NULL) {
         pass.projection->summary.max_leverage = INFINITY; /* positions mark its rows instead */
     }
-    TRY(moose__sweep_projection(moose__job_part(job, 0, split), &sweep, pass.projection));
+    TRY(moose__sweep_projection(moose__job_part(job, 0, split), &sweep, &pass.estimating,
+                                pass.projection));
     set_z_image(&model->basis, pass.projection);
     TRY(model->grouping ? moose__sum_test_groups(moose__job_part(job, split, 1), model, &sample,
                                                  labels, pass.projection)
@@ -200,7 +202,7 @@ moose_status moose_projection_new_grouped(const moose_model *model, const moose_
     REQUIRE(model);
     struct sample sample;
     TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
-    TRY(moose__check_estimator(estimator));
+    TRY(moose__check_model_estimator(model, estimator));
     TRY(moose__check_test_groups(model, groups != NULL));
     TRY(groups ? moose__check_labels(groups, count, sample.count) : MOOSE_OK);
     SCRATCH(scratch);

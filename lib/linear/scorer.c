@@ -3,8 +3,9 @@
  * where z itself is needed, to test the row or for its twofold columns, is it found first. */
 #include <moose/scorer.h>
 
-#include "assessment/estimator.h"
+#include "assessment/monitor.h"
 #include "linalg/cholesky.h"
+#include "linear/groups/centring.h"
 #include "linear/new_rows.h"
 #include "linear/saving.h"
 
@@ -22,7 +23,7 @@ enum {
     /* Rows of up to this many columns are whitened on the stack, which may be as small as 128 KB.
      */
     STACK_COLUMNS = 2048,
-    ROW_VALUES = MOOSE_ROW_EXTRAPOLATED + 1
+    ROW_VALUES = MOOSE_ROW_BIAS + 1
 };
 
 /* What the squares of a map's outputs add up to. */
@@ -39,9 +40,10 @@ struct moose_scorer {
     struct row_map maps[SQUARES_KINDS]; /* the sandwich only if the estimator uses it */
     struct estimating estimating;
     double centre, mean; /* of y; the mean is in the frame */
-    double mean_weight, extrapolating_leverage;
+    double extrapolating_leverage;
     struct range *bounds; /* in the predictors' own units, or NULL */
     moose_model *model;   /* a copy, if rows are whitened before the map; otherwise NULL */
+    bool monitor;         /* then a row ends in its prediction, and there are no maps */
 };
 
 /* Fills a column for each output with its coefficients on z. */
@@ -127,18 +129,19 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
     const struct layout *layout = &basis->layout;
     scorer->predictors = layout->predictors;
     scorer->kernels = moose__kernels();
-    scorer->estimating = estimating_for(&model->summary, &model->shrunk, estimator);
+    scorer->estimating = model_estimating(model, estimator);
     scorer->centre = outcome_centre(model);
     scorer->mean = framed_mean(model);
-    scorer->mean_weight = mean_weight(&model->summary);
-    scorer->extrapolating_leverage = extrapolating_leverage(&model->summary);
+    scorer->extrapolating_leverage =
+        model->grouping ? INFINITY : extrapolating_leverage(&model->summary);
     if (model->bounded) {
         copy_bounds(model, scorer);
     }
 
     const enum squares last =
         needs_sandwich(&scorer->estimating) ? SQUARES_SANDWICH : SQUARES_VARIANCE;
-    bool direct = !basis->any_twofold && !model->outcome.twofold && basis->rank == layout->size;
+    bool direct = !basis->any_twofold && !model->outcome.twofold && basis->rank == layout->size &&
+                  model->grouping == NULL;
     struct panel outputs[SQUARES_KINDS];
     struct panel folded[SQUARES_KINDS];
     for (enum squares kind = 0; kind <= last; kind++) {
@@ -153,8 +156,13 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
                  &scorer->maps[kind]);
     }
     TRY(moose__arena_status(&scorer->arena));
-    return direct ? MOOSE_OK
-                  : moose__copy_saved(&moose__model_format, model, &scorer->arena, &scorer->model);
+    moose_model *copy = NULL;
+    if (!direct || estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
+        TRY(moose__copy_saved(&moose__model_format, model, &scorer->arena, &copy));
+        scorer->estimating.adaptive = scorer->estimating.adaptive ? copy->adaptive : NULL;
+        scorer->model = direct ? NULL : copy;
+    }
+    return MOOSE_OK;
 }
 
 moose_status moose_scorer_new(const moose_model *model, moose_estimator estimator,
@@ -162,11 +170,29 @@ moose_status moose_scorer_new(const moose_model *model, moose_estimator estimato
 {
     CLEAR_OUTPUT(scorer);
     REQUIRE(model);
-    TRY(moose__check_estimator(estimator));
+    TRY(moose__check_model_estimator(model, estimator));
     SCRATCH(scratch);
     moose_scorer *made = NEW(scratch, moose_scorer);
     TRY(moose__arena_status(scratch));
     TRY(arrange(model, estimator, made, scratch));
+    *scorer = moose__release(scratch, made);
+    return MOOSE_OK;
+}
+
+moose_status moose_monitor_scorer(const moose_monitor *monitor, moose_scorer **scorer)
+{
+    CLEAR_OUTPUT(scorer);
+    REQUIRE(monitor);
+    SCRATCH(scratch);
+    moose_scorer *made = NEW(scratch, moose_scorer);
+    TRY(moose__arena_status(scratch));
+    moose_monitor *copy = NULL;
+    TRY(moose__copy_saved(&moose__monitor_format, monitor, &made->arena, &copy));
+    made->monitor = true;
+    made->predictors = copy->predictors + 1;
+    made->estimating =
+        estimating_for(&copy->summary, NULL, copy->adaptive, MOOSE_ESTIMATOR_ADAPTIVE);
+    made->bounds = copy->bounds;
     *scorer = moose__release(scratch, made);
     return MOOSE_OK;
 }
@@ -176,15 +202,19 @@ void moose_scorer_free(moose_scorer *scorer)
     free_handle(scorer);
 }
 
-/* `input` is the row, or its z. Sets the first four values, and the leverage if it is `wanted`. */
-static inline __attribute__((always_inline)) void evaluate(const moose_scorer *scorer,
-                                                           const moose_vector *input, double weight,
-                                                           bool wanted, double values[ROW_VALUES])
+/* `input` is the row, or its z. Sets the first four values, and the leverage if it is `wanted`.
+ * `group` may be NULL. */
+static inline __attribute__((always_inline)) void
+evaluate(const moose_scorer *scorer, const moose_vector *input, const struct group_terms *group,
+         double weight, bool wanted, double values[ROW_VALUES])
 {
     const struct estimating *e = &scorer->estimating;
     const enum squares first = e->rohlfs != 0 ? SQUARES_SANDWICH : SQUARES_VARIANCE;
     struct mapped_row own;
     scorer->kernels->apply_row(&scorer->maps[first], input->data, input->stride, &own);
+    if (group != NULL) {
+        own.second += group->forms[e->rohlfs != 0 ? FORM_NOISE : FORM_TREND];
+    }
     const double quiet =
         has_quiet_region(&e->shrunk.quiet) ? shrunk_quietness(&e->shrunk, own.second) : 1;
     struct new_row row = {-own.first - scorer->mean, own.second, own.squares, own.squares};
@@ -193,6 +223,10 @@ static inline __attribute__((always_inline)) void evaluate(const moose_scorer *s
         scorer->kernels->apply_row(&scorer->maps[1 - first], input->data, input->stride, &other);
         *(quiet < 1 ? &row.sandwich : &row.variance) = other.squares;
     }
+    if (group != NULL) {
+        row.variance += group->own;
+        row.sandwich += group->sandwich;
+    }
     values[MOOSE_ROW_PREDICTION] = row_prediction(scorer->centre, e->unit, own.first);
     values[MOOSE_ROW_NOISE] = row_noise(e, row, quiet, weight);
     values[MOOSE_ROW_ESTIMATION] = row_estimation(e, row, quiet);
@@ -200,10 +234,9 @@ static inline __attribute__((always_inline)) void evaluate(const moose_scorer *s
     values[MOOSE_ROW_LEVERAGE] = weight * row.variance;
 }
 
-__attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_scorer *scorer,
-                                                                  const moose_vector *row,
-                                                                  double weight, bool wanted,
-                                                                  double *values, bool *estimable)
+__attribute__((noinline)) static moose_status
+whiten_and_evaluate(const moose_scorer *scorer, const moose_vector *row, const size_t *label,
+                    double weight, bool wanted, double *values, struct group_terms *group)
 {
     const struct basis *basis = &scorer->model->basis;
     const size_t doubles = 2 * padded(basis->layout.cols);
@@ -211,15 +244,44 @@ __attribute__((noinline)) static moose_status whiten_and_evaluate(const moose_sc
     SCRATCH(scratch);
     double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(scratch, double, doubles);
     TRY(moose__arena_status(scratch));
-    const double *z = moose__whiten_row(basis, &scorer->model->outcome, row,
-                                        memset(work, 0, doubles * sizeof *work));
-    double square = 0;
+    double *z = moose__whiten_row(basis, &scorer->model->outcome, row,
+                                  memset(work, 0, doubles * sizeof *work));
+    const bool grouped = scorer->model->grouping != NULL;
+    if (grouped) {
+        TRY(moose__check_test_groups(scorer->model, label != NULL));
+        *group = moose__centre_row(scorer->model, label, z);
+    }
+    double square = group->own;
     for (size_t j = 0; j < basis->layout.size; j++) {
         square += basis->in_design[j] * z[j] * z[j];
     }
-    evaluate(scorer, &(moose_vector){z, basis->layout.cols, 1}, weight, wanted, values);
-    *estimable = moose__is_estimable(scorer->model, z, 1, square);
+    evaluate(scorer, &(moose_vector){z, basis->layout.cols, 1}, grouped ? group : NULL, weight,
+             wanted, values);
+    group->estimable &= moose__is_estimable(scorer->model, z, 1, square);
     return MOOSE_OK;
+}
+
+/* Given the prediction and the leverage, sets the other values. The row is a panel of one. */
+__attribute__((noinline)) static void adapt(const moose_scorer *scorer, const moose_vector *row,
+                                            double weight, double between,
+                                            double values[ROW_VALUES])
+{
+    const struct estimating *e = &scorer->estimating;
+    _Alignas(ALIGNMENT) double room[ROW_GROUP * MOST_FEATURE_COLUMNS];
+    const struct feature_rows features = {e->adaptive,
+                                          panel_over(room, 1, e->adaptive->layout.cols)};
+    moose__load_features(&features, &(moose_matrix){row->data, 1, row->size, 0, row->stride}, 0,
+                         &values[MOOSE_ROW_PREDICTION], true);
+    moose__evaluate_adaptive(&features);
+    const struct adapted_row found = adapted_row(
+        e, *adaptive_column(&features, ADAPTIVE_BIAS), *adaptive_column(&features, ADAPTIVE_NOISE),
+        *adaptive_column(&features, ADAPTIVE_DOUBT),
+        *adaptive_column(&features, ADAPTIVE_QUIETNESS), values[MOOSE_ROW_LEVERAGE] / weight,
+        between, weight);
+    values[MOOSE_ROW_NOISE] = found.noise;
+    values[MOOSE_ROW_ESTIMATION] = found.estimation;
+    values[MOOSE_ROW_ERROR] = found.noise + found.estimation;
+    values[MOOSE_ROW_BIAS] = found.bias;
 }
 
 __attribute__((cold, noinline)) static moose_status
@@ -236,10 +298,9 @@ check_row(const moose_scorer *scorer, const moose_vector *row, double weight)
     return MOOSE_OK;
 }
 
-static inline __attribute__((always_inline)) moose_status score(const moose_scorer *scorer,
-                                                                const moose_vector *row,
-                                                                double weight, bool wanted,
-                                                                double values[ROW_VALUES])
+static inline __attribute__((always_inline)) moose_status
+score(const moose_scorer *scorer, const moose_vector *row, const size_t *label, double weight,
+      bool wanted, double values[ROW_VALUES])
 {
     REQUIRE(row);
     /* The full check would cost a third of the call, so a plainly sound row skips it. */
@@ -247,11 +308,19 @@ static inline __attribute__((always_inline)) moose_status score(const moose_scor
         !(weight > 0 && weight <= DBL_MAX)) {
         TRY(check_row(scorer, row, weight));
     }
-    bool estimable = true;
-    if (scorer->model == NULL) {
-        evaluate(scorer, row, weight, wanted, values);
+    struct group_terms group = {.estimable = true};
+    values[MOOSE_ROW_BIAS] = 0;
+    if (scorer->monitor) {
+        TRY(moose__check_finite_vector(row, "row"));
+        values[MOOSE_ROW_PREDICTION] = vector_at(row, row->size - 1);
+        values[MOOSE_ROW_LEVERAGE] = 0;
+    } else if (scorer->model == NULL) {
+        evaluate(scorer, row, NULL, weight, wanted, values);
     } else {
-        TRY(whiten_and_evaluate(scorer, row, weight, wanted, values, &estimable));
+        TRY(whiten_and_evaluate(scorer, row, label, weight, wanted, values, &group));
+    }
+    if (scorer->estimating.adaptive != NULL) {
+        adapt(scorer, row, weight, group.between, values);
     }
     const double predicted = values[MOOSE_ROW_PREDICTION];
     if ((!isfinite(predicted + values[MOOSE_ROW_ERROR]) &&
@@ -260,7 +329,8 @@ static inline __attribute__((always_inline)) moose_status score(const moose_scor
         TRY(moose__check_finite_vector(row, "row"));
         return FAIL(MOOSE_ERROR_RANGE, "the row is so remote that its error is beyond a double");
     }
-    for (size_t v = 0; !estimable && v <= MOOSE_ROW_LEVERAGE; v++) {
+    values[MOOSE_ROW_EXTRAPOLATED] = group.extrapolated;
+    for (size_t v = 0; !group.estimable && v < ROW_VALUES; v++) {
         values[v] = NAN;
     }
     return MOOSE_OK;
@@ -273,22 +343,27 @@ moose_status moose_scorer_score(const moose_scorer *scorer, const moose_vector *
     REQUIRE(prediction);
     REQUIRE(error);
     double values[ROW_VALUES];
-    TRY(score(scorer, row, weight, false, values));
+    TRY(score(scorer, row, NULL, weight, false, values));
     *prediction = values[MOOSE_ROW_PREDICTION];
     *error = values[MOOSE_ROW_ERROR];
     return MOOSE_OK;
 }
 
-moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector *row,
-                                 const double *weight, double *values, size_t count)
+moose_status moose_scorer_values_grouped(const moose_scorer *scorer, const moose_vector *row,
+                                         const double *weight, const size_t *group, double *values,
+                                         size_t count)
 {
     REQUIRE(scorer);
+    if (group != NULL && (scorer->model == NULL || scorer->model->grouping == NULL)) {
+        return FAIL_NO_GROUPS();
+    }
     TRY(moose__check_output(values, count, min_size(count, ROW_VALUES), "values"));
-    const double own_weight = weight ? *weight : scorer->mean_weight;
+    const double own_weight = weight ? *weight : scorer->estimating.mean_weight;
     double all[ROW_VALUES];
-    TRY(score(scorer, row, own_weight, count > MOOSE_ROW_LEVERAGE, all));
-    bool beyond = all[MOOSE_ROW_LEVERAGE] > own_weight * scorer->extrapolating_leverage;
-    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors; j++) {
+    TRY(score(scorer, row, group, own_weight, count > MOOSE_ROW_LEVERAGE, all));
+    bool beyond = all[MOOSE_ROW_EXTRAPOLATED] > 0 ||
+                  all[MOOSE_ROW_LEVERAGE] > own_weight * scorer->extrapolating_leverage;
+    for (size_t j = 0; scorer->bounds != NULL && j < scorer->predictors - scorer->monitor; j++) {
         beyond |= is_outside(scorer->bounds[j], vector_at(row, j));
     }
     all[MOOSE_ROW_EXTRAPOLATED] = beyond && !isnan(all[MOOSE_ROW_PREDICTION]);
@@ -296,4 +371,10 @@ moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector 
         values[v] = all[v];
     }
     return MOOSE_OK;
+}
+
+moose_status moose_scorer_values(const moose_scorer *scorer, const moose_vector *row,
+                                 const double *weight, double *values, size_t count)
+{
+    return moose_scorer_values_grouped(scorer, row, weight, NULL, values, count);
 }

@@ -55,6 +55,7 @@ struct sweep {
     size_t spare_columns, group_columns;
     const size_t *labels; /* of the rows' groups, or NULL */
     double products;      /* the work on a row, in products of a row with a triangle; may be 0 */
+    double nanoseconds;   /* of any other work on a row */
     size_t sums_bytes;
     size_t least_block; /* rows, where the sums are costly to merge; may be 0 */
     void *context;

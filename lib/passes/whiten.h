@@ -49,8 +49,8 @@ void moose__whitened_variances(const struct basis *basis, const struct panel *z,
 
 /* z for one row of predictors, with y absent. A NULL row is the origin. `work` has two padded
  * columns of zeros; the second is returned, filled. */
-const double *moose__whiten_row(const struct basis *basis, const struct outcome *outcome,
-                                const moose_vector *row, double *work);
+double *moose__whiten_row(const struct basis *basis, const struct outcome *outcome,
+                          const moose_vector *row, double *work);
 /* Such a row times a direction, whose low part may be NULL, in twofold arithmetic. */
 struct twofold moose__whiten_element(const struct basis *basis, const moose_vector *row,
                                      const double *high, const double *low);

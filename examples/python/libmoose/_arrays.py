@@ -212,7 +212,7 @@ def new_rows(
     return matrix("x", x, names, times), optional_vector("weights", weights)
 
 
-def _has_missing(labels: Any, array: NDArray[Any]) -> bool:
+def has_missing(labels: Any, array: NDArray[Any]) -> bool:
     if hasattr(labels, "isna"):
         return bool(labels.isna().any())
     if isinstance(nulls := getattr(labels, "null_count", None), int) and nulls:
@@ -229,7 +229,7 @@ def encode(name: str, labels: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
         raise ValueError(f"{name} has the shape {array.shape}, but needs one label a row")
     if array.dtype.kind in "iu" and array.min(initial=0) >= 0:
         return np.ascontiguousarray(array, np.uintp), None
-    if _has_missing(labels, array):
+    if has_missing(labels, array):
         raise ValueError(f"{name} has a missing label")
     distinct, codes = np.unique(array, return_inverse=True)
     return codes.astype(np.uintp), distinct

@@ -127,3 +127,14 @@ def new_labels(labels: ArrayLike, rows: int, levels: Levels) -> Labels:
     if text := [label for label in distinct if isinstance(label, str)]:
         raise TypeError(f"groups holds {text[0]!r}, but held whole numbers in training")
     return Labels(_recoded(places, (v if _is_number(v) else _unseen(v) for v in distinct)))
+
+
+def new_label(label: Hashable, levels: Levels) -> int:
+    if levels is None:
+        if type(label) is int and _is_number(label):
+            return label
+    elif type(label) is str and label in levels:
+        return levels[label]
+    labels = np.empty(1, object)
+    labels[0] = label
+    return int(new_labels(labels, 1, levels).codes[0])

@@ -31,7 +31,9 @@ class Tests(NamedTuple):
 
     def __repr__(self) -> str:
         headings = "", "coefficient", "standard error", "t", "p", "lower", "upper", "df"
-        columns = {h: column for h, column in zip(headings, self, strict=True) if column is not None}
+        columns = {
+            h: column for h, column in zip(headings, self, strict=True) if column is not None
+        }
         return "\n".join(table(columns))
 
 
@@ -51,6 +53,7 @@ class Jackknife(Handle):
 
     _prefix = "moose_jackknife_"
     _model: Model
+    _own_groups = False
     _names: tuple[str, ...] | None = None
 
     size = count("The number of coefficients.")
@@ -64,6 +67,8 @@ class Jackknife(Handle):
     @property
     def group_labels(self) -> NDArray[Any]:
         """The groups' labels: whole numbers, or else their text."""
+        if self._own_groups:
+            return self._model.group_labels
         address = lib.moose_jackknife_group_labels(self._pointer)
         labels = self._borrow(address, self.groups, dtype=np.uint64)
         return labels if self._names is None else np.array(self._names, object)[labels]

@@ -38,6 +38,7 @@ VECTORISED(subtract_means, const struct centring *, centring)
     for (size_t i = 0; i < rows; i++) {
         groups.own[i] = own_leverage(penalty, groups.weight[i]);
         groups.keep[i] = kept_share(penalty, groups.own[i]);
+        groups.between[i] = groups.own[i] * groups.keep[i];
     }
     for (size_t j = 0; j < reader->values.cols; j++) {
         double *z = column(&reader->values, j);
@@ -218,6 +219,7 @@ struct group_terms moose__centre_row(const moose_model *model, const size_t *lab
     const double position = is_pooled(grouping) ? grouping->position_scale * before : after;
     struct group_terms terms = {
         .own = own,
+        .between = own * keep,
         .sandwich = group_sandwich(model, own, keep, cross, sums[size + FORM_NOISE]),
         .estimable = g < grouping->labels.count || predicts_new_groups(grouping),
         .extrapolated = position > extrapolating_leverage(&model->summary)};

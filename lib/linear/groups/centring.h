@@ -41,7 +41,7 @@ void moose__mark_positions(const moose_model *model, const struct reader *reader
 
 /* What a single row's group adds to its sums. */
 struct group_terms {
-    double own, forms[FORM_COUNT], sandwich;
+    double own, between, forms[FORM_COUNT], sandwich;
     bool estimable, extrapolated;
 };
 

@@ -1,5 +1,6 @@
 /* The order of the passes of a fit with groups, and what its model tells of them. */
 #include "base/names.h"
+#include "linear/adapting.h"
 #include "linear/groups/freedom.h"
 #include "linear/groups/residuals.h"
 #include "linear/groups/solving.h"
@@ -64,7 +65,6 @@ static moose_status finish_model(moose_model *model, const struct pooling *pooli
         struct summary equivalent = *summary;
         equivalent.rss = exp(pooling->deviance / summary->count) * summary->unit * summary->unit;
         model->grouping->log_likelihood = moose__log_likelihood(&equivalent);
-        model->shrunk.estimation = framed_variance(model);
         const double between = moose_model_between_variance(model);
         TRY(moose__check_squares(between, 1, false));
     }
@@ -106,7 +106,11 @@ moose_status moose_fit_new_grouped(const moose_matrix *x, const moose_vector *y,
     struct fitter *fitter = NULL;
     TRY(moose__fitter_new(x->cols, job.options, scratch, &fitter));
     TRY(group_rows(moose__job_part(job, 0, 0.1), &sample, groups, effects, fitter->fit));
-    TRY(fit_groups(moose__job_part(job, 0.1, 1), fitter, &sample));
+    const double split = job.options->adaptive ? 0.5 : 1;
+    TRY(fit_groups(moose__job_part(job, 0.1, split), fitter, &sample));
+    TRY(job.options->adaptive
+            ? moose__adapt_fit(moose__job_part(job, split, 1), fitter->fit, &sample)
+            : MOOSE_OK);
     *fit = moose__release(&fitter->arena, fitter->fit);
     return MOOSE_OK;
 }

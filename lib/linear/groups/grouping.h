@@ -65,6 +65,7 @@ static inline bool predicts_new_groups(const struct grouping *grouping)
 struct row_groups {
     struct panel sums; /* a row of a table for each row; at first the means */
     double *weight, *own, *keep;
+    double *between; /* own keep: the part of own that is the variance between groups */
     /* What marks extrapolation: |d|^2 under fixed effects. Pooled it is |z|^2, so that a new group
      * is not marked for being new, scaled so that its mean is that of a leverage. */
     double *position;
@@ -73,7 +74,7 @@ struct row_groups {
 
 static inline size_t group_columns(const struct layout *layout)
 {
-    return layout->cols + 2 + 5;
+    return layout->cols + 8;
 }
 
 static inline struct row_groups groups_of(const struct reader *reader)
@@ -81,9 +82,10 @@ static inline struct row_groups groups_of(const struct reader *reader)
     struct panel all = reader->groups;
     const size_t cols = reader->values.cols;
     all.rows = reader->values.rows;
-    return (struct row_groups){columns(&all, 0, cols), column(&all, cols + 2),
-                               column(&all, cols + 3), column(&all, cols + 4),
-                               column(&all, cols + 5), (size_t *)column(&all, cols + 6)};
+    return (struct row_groups){columns(&all, 0, cols),          column(&all, cols + 2),
+                               column(&all, cols + 3),          column(&all, cols + 4),
+                               column(&all, cols + 5),          column(&all, cols + 6),
+                               (size_t *)column(&all, cols + 7)};
 }
 
 #endif

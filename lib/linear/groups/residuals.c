@@ -142,6 +142,7 @@ moose_status moose__fit_group_residuals(struct job job, moose_fit *fit, const st
     summary->max_leverage = sums.totals->unused[0].greatest * mean_weight(summary);
     set_max_leverage(summary, sums.totals->bulk_variances);
     finish_noise(model);
+    model->grouping->doubts.variance = framed_variance(model);
     model->grouping->doubts.noise_spread = noise_spread(model);
     return MOOSE_OK;
 }

@@ -3,7 +3,7 @@
 static struct test_group empty_group(const struct grouping *grouping, uint64_t label, size_t code)
 {
     const double own = own_leverage(grouping->penalty, table_weights(&grouping->means)[code]);
-    return (struct test_group){label, 0, 0, own, kept_share(grouping->penalty, own)};
+    return (struct test_group){label, 0, 0, 0, own, kept_share(grouping->penalty, own)};
 }
 
 moose_status moose__sum_test_groups(struct job job, const moose_model *model,
@@ -31,10 +31,11 @@ moose_status moose__sum_test_groups(struct job job, const moose_model *model,
         if (weight > 0 && isfinite(projection->arrays.predictions[i])) {
             struct test_group alone = unseen;
             struct test_group *group = labels ? &shared->groups[coding.codes[i]] : &alone;
+            group->rows++;
             group->weight += weight;
             group->noise += weight * projection->arrays.noise[i] * scale * scale;
             if (labels == NULL) {
-                add_test_group(&alone, &shared->lone);
+                add_test_group(&shared->doubts, &alone, &shared->lone);
             }
         }
         TRY(report_step(job, i, sample->count));
