@@ -109,6 +109,7 @@ TEST(cr2_passes_over_the_dummies_of_its_own_clusters)
                                  PANEL_SIZE, MOOSE_ROBUST_CR2, 0, NULL, df, v, COUNT(v)));
     assert_like_panel(&panel, "fixed cr2", VALUES(v[15], v[16], v[29], v[30]), 9);
     assert_like_panel(&panel, "fixed cr2 df", df + 1, 9);
+    assert_nan(df[3]);
 
     moose_jackknife *jackknife = NULL;
     assert_ok(moose_jackknife_new_grouped(fit, &dense.x, &dense.weights, panel.firms.labels,

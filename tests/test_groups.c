@@ -233,7 +233,7 @@ TEST(an_outcome_that_is_constant_within_groups_has_their_variance)
     moose_fit_free(fit);
 }
 
-/* Each case has its labels for 12 rows, and says whether the variance between can be estimated. */
+/* Groups with one mean; one group; groups of one row; and groups that x tells apart. */
 TEST(groups_that_do_not_differ_or_cannot_be_told_apart_give_the_plain_fit)
 {
     for (size_t kind = 0; kind < 4; kind++) {
@@ -253,7 +253,7 @@ TEST(groups_that_do_not_differ_or_cannot_be_told_apart_give_the_plain_fit)
         assert_int_equal(moose_fit_flags(fit), kind ? MOOSE_FLAG_FEW_GROUPS : 0);
         assert_close(moose_fit_f_statistic(fit), moose_fit_f_statistic(plain), 1e-12);
         assert_ok(moose_model_predict(model, MATRIX(1, 0), NULL, &prediction, 1));
-        assert_close(prediction, kind ? NAN : coefficients_of(plain)[0], 1e-12);
+        assert_close(prediction, kind % 2 ? NAN : coefficients_of(plain)[0], 1e-12);
         moose_fit_free(plain);
         moose_fit_free(fit);
         grouped_free(&g);

@@ -14,12 +14,17 @@ static double fitting_error(const struct projection_totals *totals)
     return totals->estimation - totals->adaptive.bias - totals->adaptive.doubt;
 }
 
-/* The part of that which pooled effects have of their own, and which outcomes thus have beyond
- * their predictions: in all, or else about its mean over the rows. */
+static bool has_pooled_effects(const moose_projection *projection)
+{
+    return projection->shared != NULL && projection->shared->doubts.pooled != 0;
+}
+
+/* The part of the fitting error that pooled effects have of their own, and which outcomes thus have
+ * beyond their predictions: in all, or else about its mean over the rows. */
 static double effects_error(const moose_projection *projection, bool centred)
 {
     const struct shared_errors *shared = projection->shared;
-    if (shared == NULL || shared->doubts.pooled == 0) {
+    if (!has_pooled_effects(projection)) {
         return 0;
     }
     const double common = centred ? shared->all.mean_own / projection->totals->total_weight : 0;
@@ -70,7 +75,8 @@ static double mean_square(const moose_projection *projection, double total)
 static double projected_total(const moose_projection *projection)
 {
     const struct projection_totals *totals = projection->totals;
-    const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS && projection->size > 0;
+    const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
+                           projection->size > 0 && !has_pooled_effects(projection);
     const double effects = effects_error(projection, false);
     const double modelled = totals->noise + totals->adaptive.doubt + effects +
                             fmax(0, totals->signal - fitting_error(totals) + effects);

@@ -119,7 +119,7 @@ static moose_status sum_clusters(struct job job, struct request *r)
     for (size_t j = 0; r->df != NULL && j < model->basis.layout.size; j++) {
         const bool limited =
             r->kind == MOOSE_ROBUST_CR2 || (is_pooled(model->grouping) && !r->holds_effects);
-        const double df = limited ? fmin(r->df[j], (double)fewest - 1) : (double)fewest - 1;
+        const double df = limited ? at_most(r->df[j], (double)fewest - 1) : (double)fewest - 1;
         r->df[j] = fewest > 1 && !isnan(coefficient_df(model, j)) ? df : NAN;
     }
     return MOOSE_OK;

@@ -9,6 +9,7 @@ enum {
 };
 
 static const double NUMBERS[MOST_COLUMNS + ROWS] = {1, -2, 0.5, 3, 7, 0, 1e3};
+static const size_t LABELS[ROWS] = {1, 2, 1000};
 
 void put_word(uint8_t *bytes, size_t index, uint64_t word)
 {
@@ -69,9 +70,15 @@ static void use_model(const moose_model *model)
         (void)moose_scorer_score(scorer, &(moose_vector){NUMBERS, x.cols, 1}, 1, out, out + 1);
         (void)moose_scorer_values(scorer, &(moose_vector){NUMBERS, x.cols, 1}, NULL, out,
                                   MOOSE_ROW_EXTRAPOLATED + 1);
+        (void)moose_scorer_values_grouped(scorer, &(moose_vector){NUMBERS, x.cols, 1}, NULL, LABELS,
+                                          out, 2);
         moose_scorer_free(scorer);
         moose_projection_free(projection);
+        (void)moose_projection_new_grouped(model, &x, NULL, LABELS, ROWS, e, NULL, &projection);
+        use_projection(projection);
+        moose_projection_free(projection);
     }
+    (void)moose_model_predict_grouped(model, &x, LABELS, NULL, out, ROWS);
     free(out);
 }
 

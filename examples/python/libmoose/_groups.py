@@ -29,6 +29,10 @@ class Labels(NamedTuple):
         return self.codes.ctypes.data
 
 
+class _Fraction(str):
+    """The text of a number that is not whole."""
+
+
 def _plain(label: Any) -> int | str:
     if isinstance(label, str):
         return name_text(label).decode()
@@ -43,8 +47,8 @@ def _plain(label: Any) -> int | str:
         return f"{np.timedelta64(label) / np.timedelta64(1, 's')} s"
     if isinstance(label, numbers.Integral | np.bool_):
         return int(label)
-    if isinstance(label, float | np.floating) and float(label).is_integer():
-        return int(label)
+    if isinstance(label, float | np.floating):
+        return int(label) if float(label).is_integer() else _Fraction(label)
     return name_text(label).decode()
 
 
@@ -124,7 +128,7 @@ def new_labels(labels: ArrayLike, rows: int, levels: Levels) -> Labels:
     if levels is not None:
         codes = (levels[str(v)] if str(v) in levels else _unseen(v) for v in distinct)
         return Labels(_recoded(places, codes))
-    if text := [label for label in distinct if isinstance(label, str)]:
+    if text := [v for v in distinct if isinstance(v, str) and not isinstance(v, _Fraction)]:
         raise TypeError(f"groups holds {text[0]!r}, but held whole numbers in training")
     return Labels(_recoded(places, (v if _is_number(v) else _unseen(v) for v in distinct)))
 

@@ -86,7 +86,8 @@ class Scorer(Handle):
         return RowScore(prediction.value, error.value)
 
     def values(self, row: Any, weight: float | None = None, *, group: Hashable = None) -> RowValues:
-        """As score(), with the error's two parts, the leverage, the mark of extrapolation and the bias."""
+        """As score(), with the error's two parts, the leverage, the mark of extrapolation and the
+        bias."""
         values = _Values()
         view = one_row(row, self._names, self._times)
         given = None if weight is None else byref(c_double(weight))

@@ -157,7 +157,7 @@ class Fit(Handle):
         level: float = 0.95,
         **options: Unpack[Control],
     ) -> Tests:
-        """t tests and intervals from robust_covariance(), with the degrees of freedom of its kind."""
+        """t tests and intervals from robust_covariance(), with its kind's degrees of freedom."""
         df = np.empty(self.model.size)
         covariance = self._sandwich(kind, (groups, second_groups), lags, df, options)
         return tests_of(self.model, np.sqrt(covariance.diagonal()), df, level)

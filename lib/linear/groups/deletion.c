@@ -14,6 +14,9 @@
 static const double MAX_SERIES_NORM = 0.9;
 /* An eigenvalue of I - Z'Z below this is 0, whatever the tolerance of the leverage. */
 static const double LEAST_EIGENVALUE = 1e-12;
+/* CR2 misses the part of a coefficient's variance that one cluster alone decides, as for its dummy.
+ * With more of that than rounding explains, the coefficient cannot be tested. */
+static const double MOST_BIAS = 1e-6;
 
 enum {
     MOST_TESTED = 256 /* coefficients, since the degrees of freedom take k^3 doubles */
@@ -181,7 +184,8 @@ static void set_df(const struct deleting *d)
             moose__symmetric_squares(PANEL(d->products + j * size * size, size, size, size), 1);
         const double df = d->traces[j] * d->traces[j] / (d->squares[j] + others);
         const bool apart = j == 0 && has_mean_effect(&d->fit->model);
-        d->deletion->df[j] = apart ? (double)d->clusters->count - 1 : at_least(df, 1);
+        const bool unbiased = d->traces[j] > 1 - MOST_BIAS;
+        d->deletion->df[j] = apart ? (double)d->clusters->count - 1 : unbiased ? fmax(df, 1) : NAN;
     }
 }
 

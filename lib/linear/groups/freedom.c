@@ -141,7 +141,7 @@ static moose_status set_pooled_df(struct job job, moose_model *model)
     return MOOSE_OK;
 }
 
-moose_status moose__set_group_df(struct job job, moose_model *model)
+moose_status moose__set_group_df(struct job job, bool has_between_df, moose_model *model)
 {
     struct summary *summary = &model->summary;
     struct grouping *grouping = model->grouping;
@@ -158,6 +158,8 @@ moose_status moose__set_group_df(struct job job, moose_model *model)
     for (size_t j = 0; j < model->basis.layout.size; j++) {
         grouping->testing_df[j] = summary->count - summary->trace;
     }
+    /* With no df within groups, the one variance is the sum of both, and serves for new groups. */
+    grouping->doubts.between_df = has_between_df ? summary->count - rank : 0;
     TRY(pooled ? set_pooled_df(job, model) : MOOSE_OK);
     summary->variance_df = summary->satterthwaite_df = summary->trace;
     summary->residual_df = summary->count - summary->trace;

@@ -51,10 +51,10 @@ static moose_status start_summary(struct job job, const struct fitter *fitter,
     TRY(moose__start_residuals(model, &fitter->moments, &fitter->tally));
     /* Without slopes, the groups still explain some of y. */
     model->summary.flags &= ~(uint32_t)MOOSE_FLAG_NO_PREDICTORS;
-    if (is_pooled(model->grouping) && !pooling->identified) {
+    if (is_pooled(model->grouping) && !(pooling->has_between_df && pooling->has_within_df)) {
         model->summary.flags |= MOOSE_FLAG_FEW_GROUPS;
     }
-    return moose__set_group_df(job, model);
+    return moose__set_group_df(job, pooling->has_between_df, model);
 }
 
 static moose_status finish_model(moose_model *model, const struct pooling *pooling)
@@ -148,7 +148,7 @@ const double *moose_model_group_effects(const moose_model *model)
 
 double moose_model_between_variance(const moose_model *model)
 {
-    return model && predicts_new_groups(model->grouping)
+    return model && is_pooled(model->grouping) && !(model->summary.flags & MOOSE_FLAG_FEW_GROUPS)
                ? model->summary.variance / model->grouping->penalty
                : NAN;
 }

@@ -174,14 +174,15 @@ static bool count_pivot(void *context, const struct remainder *left)
     return pivot;
 }
 
-/* Each variance needs a degree of freedom that the predictors have not taken. */
-static moose_status identify(struct search *search, bool *identified)
+/* The predictors take some degrees of freedom within groups, and the rest between them. */
+static moose_status identify(struct search *search, struct pooling *pooling)
 {
     struct counting counting = {search->basis, 0};
     TRY(moose__cholesky(search->job, &search->within->gram, count_pivot, &counting,
                         &search->correction));
     const size_t spent = search->within->means.count + counting.rank;
-    *identified = spent > search->basis->rank && search->count > (double)spent;
+    pooling->has_between_df = spent > search->basis->rank;
+    pooling->has_within_df = search->count > (double)spent;
     return MOOSE_OK;
 }
 
@@ -223,10 +224,11 @@ moose_status moose__pool(struct job job, const moose_model *model, const struct 
     double high =
         fmin(pooling->reach + (pooling->cut_short ? ROUND_REACH : GRID_STEP), pooling->most_reach);
     if (pooling->rounds++ == 0) {
-        TRY(identify(&search, &pooling->identified));
+        TRY(identify(&search, pooling));
         TRY(probe(&search, 0));
         const bool noisy = !is_perfect(search.rss, model->outcome.rounding);
-        pooling->most_reach = pooling->identified && noisy ? MAX_REACH : 0;
+        pooling->most_reach =
+            pooling->has_between_df && pooling->has_within_df && noisy ? MAX_REACH : 0;
         high = fmin(ROUND_REACH, pooling->most_reach);
     }
     TRY(search_round(job, &search, low, high, pooling));

@@ -10,8 +10,8 @@
 struct pooling {
     size_t rounds;
     double reach, most_reach, penalty;
-    double variance; /* within groups, in the frame */
-    bool identified; /* whether the data tell the two variances apart */
+    double variance;                    /* within groups, in the frame */
+    bool has_between_df, has_within_df; /* each variance needs some of its own */
     bool cut_short;  /* the likelihood still rose at the end of the round's range */
     bool settled;    /* otherwise the rows must be gathered again, for another round */
     double worst;    /* the amplification of the design in this round */
