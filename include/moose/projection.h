@@ -153,7 +153,7 @@ MOOSE_API moose_status moose_projection_partial(const moose_projection *projecti
  * is kept; the caller frees `*merged`.
  *
  * Errors: MOOSE_ERROR_MISMATCH unless both come from one model and estimator; MOOSE_ERROR_RANGE if
- * a sum is beyond a double. Cost: O(k). */
+ * a sum is beyond a double. Cost: O(k), and O(1) for each test group. */
 MOOSE_API moose_status moose_projection_merge(const moose_projection *first,
                                               const moose_projection *second,
                                               moose_projection **merged);

@@ -1,10 +1,13 @@
 #include "passes/group_table.h"
 
+#include <string.h>
+
 enum {
     /* With this many rows a group in each block, merging its table costs little. */
     BLOCK_ROWS_PER_GROUP = 16,
     /* Beyond this, copies of a table would crowd each other out of the cache. */
     MOST_COPIED_DOUBLES = 1 << 19,
+    CLEARED_DOUBLES = 1 << 20, /* between reports: fresh memory is slow to touch */
     VISIT_ROWS = 128
 };
 
@@ -18,14 +21,25 @@ struct group_table moose__take_table(struct arena *arena, size_t count, size_t c
     const double block = BLOCK_ROWS_PER_GROUP * (double)count;
     table.in_place = doubles > MOST_COPIED_DOUBLES || block > (double)rows / 2 ||
                      block * (double)cols * (double)cols > MOST_BLOCK_PRODUCTS;
-    table.data = TAKE(arena, double, doubles);
+    table.data = TAKE_UNSET(arena, double, doubles);
     return table;
+}
+
+moose_status moose__clear_table(struct job job, const struct group_table *table)
+{
+    const size_t doubles = table_doubles(table);
+    for (size_t done = 0; done < doubles; done += CLEARED_DOUBLES) {
+        memset(table->data + done, 0, min_size(CLEARED_DOUBLES, doubles - done) * sizeof(double));
+        TRY(moose__report(job, 0));
+    }
+    return MOOSE_OK;
 }
 
 moose_status moose__scatter_sweep(struct job job, struct sweep *sweep,
                                   const struct group_table *table)
 {
     moose_options room;
+    TRY(moose__clear_table(job, table));
     if (table->in_place) {
         return moose__sweep(on_one_thread(job, &room), sweep);
     }

@@ -16,8 +16,10 @@ struct group_table {
     bool in_place;
 };
 
-/* Of zeros, for a sweep of so many `rows`. The caller checks the arena. */
+/* Not yet cleared, for a sweep of so many `rows`. The caller checks the arena. */
 struct group_table moose__take_table(struct arena *arena, size_t count, size_t cols, size_t rows);
+
+moose_status moose__clear_table(struct job job, const struct group_table *table);
 
 static inline size_t table_doubles(const struct group_table *table)
 {
@@ -34,7 +36,8 @@ static inline double *table_weights(const struct group_table *table)
     return table_row(table, table->count + 1);
 }
 
-/* Makes a sweep in which each block's sums go on, after sweep->sums_bytes, with its table. */
+/* Clears the table, and makes a sweep in which each block's sums go on, after sweep->sums_bytes,
+ * with its table. */
 moose_status moose__scatter_sweep(struct job job, struct sweep *sweep,
                                   const struct group_table *table);
 

@@ -113,7 +113,6 @@ moose_status moose__gather_within(struct job job, const struct basis *basis,
     struct pass pass = {basis, outcome, frame, within,
                         take_panel(scratch, height, means->cols + SPARE_COLUMNS)};
     TRY(moose__arena_status(scratch));
-    memset(means->data, 0, table_doubles(means) * sizeof(double));
     memset(within->gram.data, 0, gram_doubles(within) * sizeof(double));
 
     struct sweep sweep = whitening_sweep(basis, outcome, within->sample);

@@ -23,13 +23,12 @@ def report(name: str, trials: Iterator[tuple[Rows, Rows]]) -> None:
         projections = [libmoose.fit(x, y).project(x_test)]
         projections += [fit.project(x_test, groups=groups_test, estimator=e) for e in ESTIMATORS]
         results.append(
-            [(np.mean((y_test - p.predictions) ** 2), p.mse, *p.mse_interval()) for p in projections]
+            [(np.mean((y_test - p.predictions) ** 2), *p.mse_interval()) for p in projections]
         )
-    actual, projected, lower, upper = np.transpose(results)
+    actual, lower, upper = np.transpose(results)
     held = ((lower <= actual) & (actual <= upper)).mean(axis=1)
-    ratio = projected[1].mean() / actual[1].mean()
     width = np.median(upper[1] / lower[1])
-    print("|", name, *(f"| {share:.0%}" for share in held), f"| {ratio:.2f} | {width:.1f} |")
+    print("|", name, *(f"| {share:.0%}" for share in held), f"| {width:.1f} |")
 
 
 def simulated(groups: int, size: int, deviation: float, new: int) -> Iterator[tuple[Rows, Rows]]:
@@ -39,7 +38,10 @@ def simulated(groups: int, size: int, deviation: float, new: int) -> Iterator[tu
         shifts = rng.normal(size=(groups + new, 4))
         tested = np.arange(groups, groups + new) if new else np.arange(5)
         samples = []
-        for labels in np.arange(groups).repeat(rng.integers(1, 2 * size, groups)), tested.repeat(30):
+        for labels in (
+            np.arange(groups).repeat(rng.integers(1, 2 * size, groups)),
+            tested.repeat(30),
+        ):
             x = rng.normal(size=(len(labels), 3)) + shifts[labels, :3] / 2
             y = x.sum(axis=1) + deviation * shifts[labels, 3] + rng.normal(size=len(labels))
             samples.append((x, y, labels))
@@ -53,11 +55,14 @@ def held_out(path: str, outcome: str, group: str, *names: str) -> Iterator[tuple
     rows = table[list(names)].to_numpy(float), table[outcome].to_numpy(), table[group].to_numpy()
     for label in np.unique(rows[2]):
         out = rows[2] == label
-        yield (rows[0][~out], rows[1][~out], rows[2][~out]), (rows[0][out], rows[1][out], rows[2][out])
+        yield (
+            (rows[0][~out], rows[1][~out], rows[2][~out]),
+            (rows[0][out], rows[1][out], rows[2][out]),
+        )
 
 
 def main() -> None:
-    print("| Data | Groups ignored |", " | ".join(ESTIMATORS), "| Projected / actual | Upper / lower |")
+    print("| Data | Ignored |", " | ".join(ESTIMATORS), "| Width |")
     if len(sys.argv) > 1:
         report(sys.argv[2], held_out(*sys.argv[1:]))
         return

@@ -284,6 +284,7 @@ moose_status moose__delete_clusters(struct job job, const moose_fit *fit,
     deletion->changes = moose__take_table(arena, clusters->count, size, 0);
     TRY(moose__arena_status(scratch));
     TRY(moose__arena_status(arena));
+    TRY(moose__clear_table(job, &deletion->changes));
     for (size_t j = has_mean_effect(&fit->model); j < size; j++) {
         d.used[j] = basis->in_design[j];
     }

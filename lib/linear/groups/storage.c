@@ -48,6 +48,8 @@ moose_status moose__transfer_grouping(struct archive *archive, moose_model *mode
         made = model->grouping;
         made->labels.values = TAKE(&model->arena, uint64_t, count);
         TRY(moose__arena_status(&model->arena));
+        TRY(moose__clear_table(moose__job(NULL), &made->means));
+        TRY(moose__clear_table(moose__job(NULL), &made->noise));
     }
     TRANSFER(archive, &made->penalty, &made->variance_df, &made->satterthwaite_df,
              &made->f_statistic, &made->log_likelihood, &made->position_scale);

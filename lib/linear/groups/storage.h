@@ -4,7 +4,7 @@
 
 #include "linear/model.h"
 
-/* Gives the model a grouping with empty tables, for sweeps of so many rows. */
+/* Gives the model a grouping with tables still to be cleared, for sweeps of so many rows. */
 moose_status moose__take_grouping(moose_model *model, moose_effects kind, size_t count,
                                   size_t rows);
 
