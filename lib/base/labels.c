@@ -133,11 +133,13 @@ static moose_status code(struct job job, struct labelled rows, struct arena *are
     TRY(moose__arena_status(arena));
     for (size_t c = 0; c < found.count; c++) {
         keys[c] = (struct keyed){found.values[c], c};
+        TRY(report_step(moose__job_part(job, 0.6, 0.6), c, found.count));
     }
     TRY(moose__sort_keys(&keys, keys + found.count, found.count, moose__job_part(job, 0.6, 0.7)));
     for (size_t c = 0; c < found.count; c++) {
         labels->values[c] = keys[c].key;
         places[keys[c].row] = (uint32_t)c;
+        TRY(report_step(moose__job_part(job, 0.7, 0.7), c, found.count));
     }
     TRY(moose__index_labels(moose__job_part(job, 0.7, 0.8), found.count, arena, labels));
     return renumber(moose__job_part(job, 0.8, 1), rows, places, *coding);
