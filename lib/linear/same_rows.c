@@ -157,7 +157,7 @@ moose_status moose__revisit(struct job job, const struct sample *sample,
 {
     struct sweep sweep = whitening_sweep(&revisit->fit->model.basis, NULL, sample);
     sweep.products = 2;
-    sweep.spare_columns = 1 + revisit->spare_columns;
+    sweep.spare_columns = 1 + round_up(revisit->spare_columns, COLUMN_GROUP);
     sweep.sums_bytes = revisit->sum_doubles * sizeof(double);
     sweep.context = (void *)revisit;
     sweep.work = visit_block;

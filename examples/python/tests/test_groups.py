@@ -105,7 +105,7 @@ def test_clustered_and_lagged_covariances_are_those_of_statsmodels(panel, close)
     close(fit.robust_covariance("cr1", groups=TOWNS[panel.g]), clustered.cov_params())
     tests = fit.robust_tests("cr1", groups=panel.g, level=0.9)
     close(tests.p_values, clustered.pvalues)
-    close(np.c_[tests.lower, tests.upper], clustered.conf_int(0.1))
+    close(np.c_[tests.lower, tests.upper], clustered.conf_int(0.1), 1e-7)  # SciPy's quantile
     assert "intercept" in repr(tests)
     both = ols.fit(cov_type="cluster", cov_kwds={"groups": np.c_[panel.g, panel.years]})
     close(fit.robust_covariance(groups=panel.g, second_groups=panel.years), both.cov_params())
