@@ -136,8 +136,9 @@ static moose_status regress(const struct panel *gram, const struct panel *map, s
                             const struct panel *root)
 {
     const size_t size = map->cols - first;
-    const struct panel used = columns(map, first, size);
     SMALL_SCRATCH(scratch);
+    /* A copy, since kernels read on to the end of a group of columns. */
+    const struct panel used = take_panel(scratch, map->rows, size);
     const struct panel whole = take_panel(scratch, map->cols, map->cols);
     const struct panel image = take_panel(scratch, map->cols, size);
     double *cross = TAKE(scratch, double, padded(size));
@@ -145,6 +146,7 @@ static moose_status regress(const struct panel *gram, const struct panel *map, s
     ridge->coefficients = TAKE(scratch, double, padded(size));
     TRY(moose__arena_status(scratch));
     const struct kernels *kernels = moose__kernels();
+    moose__copy_panel(PANEL(column(map, first), map->rows, size, map->stride), &used);
     moose__copy_triangle(gram, &whole);
     moose__mirror(&whole);
     kernels->multiply(&whole, &used, &image);
