@@ -218,7 +218,8 @@ TEST(newey_west_weighs_each_pair_in_a_series_by_its_distance)
     const size_t lags[] = {0, 1, 12, 699};
     for (size_t trial = 0; trial < 2 * COUNT(lags); trial++) {
         const size_t *series = trial % 2 ? g.labels : NULL;
-        const double window = (double)lags[trial / 2] + 1;
+        const size_t lag = lags[trial / 2];
+        const double window = (double)lag + 1;
         double sum = 0;
         for (size_t i = 0; i < 700; i++) {
             double distance = 0;
@@ -228,8 +229,7 @@ TEST(newey_west_weighs_each_pair_in_a_series_by_its_distance)
                 }
             }
         }
-        const struct robust r =
-            robust_of(fit, &g.p, MOOSE_ROBUST_NEWEY_WEST, series, NULL, lags[trial / 2]);
+        const struct robust r = robust_of(fit, &g.p, MOOSE_ROBUST_NEWEY_WEST, series, NULL, lag);
         assert_close(r.covariance[0], sum / 700 / 700, 1e-10);
     }
     moose_fit_free(fit);

@@ -68,7 +68,7 @@ def _factorised(name: str, labels: Any) -> tuple[NDArray[Any], list[Any] | None]
         array = array[:, 0]
     if array.ndim != 1:
         raise ValueError(f"{name} has the shape {array.shape}, but needs one label a row")
-    if has_missing(labels, array) or np.ma.is_masked(labels):
+    if has_missing(labels, array) or (isinstance(labels, np.ma.MaskedArray) and labels.mask.any()):
         raise ValueError(f"{name} has a missing label")
     if array.dtype.kind in "biuf" and array.min(initial=0) >= 0:
         small = array.max(initial=0).item() <= SIZE_MAX
@@ -88,10 +88,10 @@ def _is_number(label: int | str) -> bool:
 
 def _recoded(places: NDArray[Any], codes: Iterable[Any] | None) -> Indices:
     if codes is not None:
-        return np.fromiter(codes, np.uintp)[places]
-    if places.dtype == np.intp:
+        places = np.fromiter(codes, np.uintp)[places]
+    elif places.dtype == np.intp:
         places = places.view(np.uintp)
-    return np.require(places, np.uintp, "CA")
+    return np.require(places, np.uintp, ["C", "A"])
 
 
 def _checked(name: str, labels: Any, rows: int) -> tuple[NDArray[Any], list[int | str] | None]:

@@ -31,7 +31,7 @@ class Tests(NamedTuple):
 
     def __repr__(self) -> str:
         headings = "", "coefficient", "standard error", "t", "p", "lower", "upper", "df"
-        columns = {
+        columns: dict[str, Any] = {
             h: column for h, column in zip(headings, self, strict=True) if column is not None
         }
         return "\n".join(table(columns))
@@ -71,7 +71,11 @@ class Jackknife(Handle):
             return self._model.group_labels
         address = lib.moose_jackknife_group_labels(self._pointer)
         labels = self._borrow(address, self.groups, dtype=np.uint64)
-        return labels if self._names is None else np.array(self._names, object)[labels]
+        return (
+            labels
+            if self._names is None
+            else np.array(self._names, object).take(labels.astype(np.intp))
+        )
 
     def covariance(self) -> Floats:
         """The jackknife covariance of the coefficients."""

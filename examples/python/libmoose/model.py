@@ -160,7 +160,8 @@ class Model(Handle):
         view = matrix("x", x, self.names, self._times)
         predictions = np.empty(view.rows)
         brief = is_brief(view.rows, view.cols)
-        function, inputs = lib.moose_model_predict, [self._pointer, view]
+        function = lib.moose_model_predict
+        inputs: list[Any] = [self._pointer, view]
         if groups is not None:
             labels = self._labels(groups, view.rows, x)
             function, inputs = lib.moose_model_predict_grouped, [*inputs, labels.address]

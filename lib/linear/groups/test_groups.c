@@ -19,7 +19,7 @@ moose_status moose__sum_test_groups(struct job job, const moose_model *model,
     TRY(moose__new_shared_errors(&grouping->doubts, coding.labels.count, &projection->arena,
                                  &projection->shared));
     struct shared_errors *shared = projection->shared;
-    for (size_t g = 0; g < shared->count; g++) {
+    for (size_t g = 0; g < coding.labels.count; g++) {
         const uint64_t label = coding.labels.values[g];
         shared->groups[g] = empty_group(grouping, label, label_code(&grouping->labels, label));
     }

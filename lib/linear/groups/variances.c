@@ -189,7 +189,7 @@ static moose_status identify(struct search *search, struct pooling *pooling)
 static moose_status search_round(struct job job, struct search *search, double low, double high,
                                  struct pooling *pooling)
 {
-    struct grid grid;
+    struct grid grid = {0};
     struct probe best;
     TRY(lay_grid(moose__job_part(job, 0, 0.9), search, low, high, &grid));
     if (!pooling->deviance_known) {
