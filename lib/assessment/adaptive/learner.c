@@ -210,9 +210,9 @@ static moose_status end_bias(struct learner *learner, const struct learned_model
     SCRATCH(scratch);
     const struct panel map = take_panel(scratch, layout->bends, layout->bends);
     const struct panel spare = take_panel(scratch, layout->bends, layout->bends);
-    const struct panel root = columns(&spare, 0, layout->bends - first);
-    const struct panel rows = take_panel(scratch, root.cols, layout->bends);
+    const struct panel rows = take_panel(scratch, layout->bends - first, layout->bends);
     TRY(moose__arena_status(scratch));
+    const struct panel root = columns(&spare, 0, rows.rows);
     TRY(partial_out(&sums.gram, model->linear ? layout->linear : 1, &spare, &map));
     apply_bias_priors(layout, model, &map);
     struct likely_ridge ridge = {.cross = sums.cross,
