@@ -129,6 +129,18 @@ TEST(offsets_and_nearly_dependent_columns_keep_their_digits)
     grouped_free(&g);
 }
 
+TEST(rows_of_leverage_near_one_keep_their_digits)
+{
+    struct grouped g = grouped_new(4, 300, 3, 12, 1);
+    g.p.xs[150] = 1e6;
+    g.p.xs[602] = -1e5;
+    for (int intercept = 0; intercept < 2; intercept++) {
+        check_fixed(&g, intercept, 1e-9);
+        check_pooled(&g, intercept, 1e-9);
+    }
+    grouped_free(&g);
+}
+
 TEST(the_variances_and_the_likelihood_are_those_of_lme4)
 {
     for (int weighted = 0; weighted < 2; weighted++) {
@@ -429,6 +441,7 @@ int main(void)
         cmocka_unit_test(pooled_effects_equal_the_dense_ridge),
         cmocka_unit_test(wide_designs_give_the_same_through_blas),
         cmocka_unit_test(offsets_and_nearly_dependent_columns_keep_their_digits),
+        cmocka_unit_test(rows_of_leverage_near_one_keep_their_digits),
         cmocka_unit_test(the_variances_and_the_likelihood_are_those_of_lme4),
         cmocka_unit_test(a_balanced_design_gives_the_analysis_of_variance),
         cmocka_unit_test(the_higher_of_two_maxima_is_found),

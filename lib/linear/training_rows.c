@@ -83,6 +83,13 @@ VECTORISED(fill_results, const struct measuring *, m)
     *m->any_remote = count > 0;
 }
 
+static void correct_row(const struct remote_row *known, size_t i, const struct assessed_rows *rows)
+{
+    column(&rows->reader->spare, ROW_RESIDUAL_VARIANCE)[i] = known->residual_variance;
+    rows->results.residuals[i] = known->residual;
+    rows->results.loo_residuals[i] = known->loo_residual;
+}
+
 static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows *rows)
 {
     const struct reader *reader = rows->reader;
@@ -93,9 +100,19 @@ static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows
                 ? moose__find_remote_row(fit, z->data + i, z->stride, reader->root[i])
                 : NULL;
         if (known != NULL) {
-            column(&reader->spare, ROW_RESIDUAL_VARIANCE)[i] = known->residual_variance;
-            rows->results.residuals[i] = known->residual;
-            rows->results.loo_residuals[i] = known->loo_residual;
+            correct_row(known, i, rows);
+        }
+    }
+}
+
+/* A fit with groups knows them by their positions. */
+static void correct_by_position(const moose_fit *fit, const struct assessed_rows *rows)
+{
+    const struct reader *reader = rows->reader;
+    for (size_t r = 0; r < fit->remote.count; r++) {
+        const size_t i = fit->remote.rows[r].position - reader->first;
+        if (i < reader->values.rows) {
+            correct_row(&fit->remote.rows[r], i, rows);
         }
     }
 }
@@ -141,6 +158,7 @@ bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
     fill_results(&measuring);
     if (fit->model.grouping != NULL) {
         moose__free_leverage(&fit->model, rows, column(spare, ROW_RESIDUAL_VARIANCE));
+        correct_by_position(fit, rows);
     } else if (any_remote) {
         correct_remote_rows(fit, rows);
     }

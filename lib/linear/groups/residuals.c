@@ -2,7 +2,10 @@
 
 #include "linear/coefficients.h"
 #include "linear/groups/between.h"
+#include "linear/groups/remote.h"
 #include "linear/residual_pass.h"
+
+#include <string.h>
 
 struct pass {
     const moose_fit *fit;
@@ -63,6 +66,20 @@ static void merge_block(void *context, const void *sums)
     }
 }
 
+static moose_status sweep_rows(struct job job, const struct sample *sample, struct pass *pass)
+{
+    const moose_model *model = &pass->fit->model;
+    struct sweep sweep = model_sweep(model, sample);
+    sweep.products += 1;
+    sweep.spare_columns = RESIDUAL_COLUMNS;
+    sweep.sums_bytes = residual_doubles(&model->basis.layout) * sizeof(double);
+    sweep.context = pass;
+    sweep.work = add_block;
+    sweep.merge = merge_block;
+    start_sums(memset(pass->sums, 0, sweep.sums_bytes));
+    return moose__scatter_sweep(job, &sweep, &model->grouping->noise);
+}
+
 /* Scales the trend as the model's form is, and adds each group's row under its dummy. */
 static void finish_noise(const moose_model *model)
 {
@@ -116,15 +133,16 @@ moose_status moose__fit_group_residuals(struct job job, moose_fit *fit, const st
                         {model->outcome.unit, 0, summary->residual_df > 0 ? average : 0},
                         TAKE(scratch, double, residual_doubles(layout))};
     TRY(moose__arena_status(scratch));
-    start_sums(pass.sums);
-    struct sweep sweep = model_sweep(model, sample);
-    sweep.products += 1;
-    sweep.spare_columns = RESIDUAL_COLUMNS;
-    sweep.sums_bytes = residual_doubles(layout) * sizeof(double);
-    sweep.context = &pass;
-    sweep.work = add_block;
-    sweep.merge = merge_block;
-    TRY(moose__scatter_sweep(moose__job_part(job, 0, 0.95), &sweep, &model->grouping->noise));
+    TRY(sweep_rows(moose__job_part(job, 0, 0.8), sample, &pass));
+    struct remote_rows remote = {0};
+    TRY(moose__find_grouped_remote_rows(moose__job_part(job, 0.8, 0.85), fit, sample, scratch,
+                                        &remote));
+    if (remote.count > 0) { /* the fit borrows them for one more pass */
+        fit->remote = remote;
+        const moose_status status = sweep_rows(moose__job_part(job, 0.85, 0.95), sample, &pass);
+        fit->remote = (struct remote_rows){0};
+        TRY(status);
+    }
 
     const struct residual_sums sums = residual_sums(layout, pass.sums);
     for (size_t j = 0; pooled && j < layout->width; j++) {
