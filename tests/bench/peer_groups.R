@@ -1,4 +1,6 @@
-# Times fixest, lme4 and sandwich, where installed, on the designs of bench_groups.c.
+# Times fixest, lme4 and sandwich, where installed, on the designs of bench_groups.c. An argument
+# sets fixest's threads.
+threads <- as.integer(c(commandArgs(TRUE), 2)[1])
 set.seed(1)
 panel <- function(n, groups) {
   g <- sample(groups, n, replace = TRUE)
@@ -14,7 +16,7 @@ slopes <- paste("y ~", paste0("X", 1:8, collapse = " + "))
 large <- panel(1e6, 1e4)
 small <- panel(1e5, 500)
 time("fixest, fixed and CR1:", "fixest", 10, function() {
-  fixest::feols(as.formula(paste(slopes, "| g")), large, cluster = ~g, nthreads = 2)
+  fixest::feols(as.formula(paste(slopes, "| g")), large, cluster = ~g, nthreads = threads)
 })
 time("lme4, pooled:", "lme4", 1, function() lme4::lmer(paste(slopes, "+ (1 | g)"), large))
 plain <- lm(as.formula(slopes), small)
