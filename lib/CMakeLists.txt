@@ -27,6 +27,18 @@ if(NOT BUILD_SHARED_LIBS)
   list(APPEND options -fno-lto)
 endif()
 
+if(WIN32)
+  if(NOT MOOSE_X86_64 OR NOT CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    message(FATAL_ERROR "On Windows, libmoose needs the GCC of mingw-w64 for x86-64")
+  endif()
+  # GCC spills wide vectors to a stack that it has not aligned for them.
+  list(APPEND options -Wa,-muse-unaligned-vector-move)
+  target_compile_definitions(moose_objects PUBLIC fma=moose__fma)
+endif()
+if(WIN32 AND BUILD_SHARED_LIBS)
+  target_compile_definitions(moose_objects PRIVATE MOOSE_BUILDING_DLL)
+endif()
+
 # The bare GSL library: the GSL::gsl target would put gslcblas ahead of the system's BLAS.
 set(MOOSE_DEPENDENCIES LAPACK::LAPACK ${GSL_LIBRARY} Threads::Threads m)
 set(MOOSE_DEPENDENCIES ${MOOSE_DEPENDENCIES} PARENT_SCOPE)
@@ -40,8 +52,6 @@ set_source_files_properties(base/version.c PROPERTIES COMPILE_DEFINITIONS
                                                       MOOSE_VERSION="${PROJECT_VERSION}")
 
 # These two files are empty on other processors, and run only where the processor can.
-include(CheckSymbolExists)
-check_symbol_exists(__x86_64__ stddef.h MOOSE_X86_64)
 if(MOOSE_X86_64)
   set_property(SOURCE kernels/avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
   set_property(SOURCE kernels/avx512.c
@@ -62,7 +72,7 @@ endif()
 include(CheckLinkerFlag)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/moose.map)
 check_linker_flag(C "LINKER:--version-script=${version_script}" MOOSE_HAVE_VERSION_SCRIPT)
-if(MOOSE_HAVE_VERSION_SCRIPT)
+if(MOOSE_HAVE_VERSION_SCRIPT AND NOT WIN32)
   target_link_options(moose PRIVATE "LINKER:--version-script=${version_script}")
   set_target_properties(moose PROPERTIES LINK_DEPENDS ${version_script})
 endif()

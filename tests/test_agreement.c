@@ -5,6 +5,8 @@
 #include "support/shorthand.h"
 
 static const double TOLERANCE = 1e-9;
+/* A row a million deviations out magnifies the rounding of a slope a million times. */
+static const double REMOTE_TOLERANCE = 1e-8;
 
 struct data {
     const moose_matrix *x, *test;
@@ -236,7 +238,8 @@ TEST(every_way_of_fitting_agrees_on_degenerate_data)
         make_trouble(&p, trouble);
         make_trouble(&test, trouble == REMOTE_ROW ? NONE : trouble);
         check_every_way((struct data){&p.x, &test.x, &p.y, seed & 1 ? &p.weights : NULL,
-                                      seed & 2 ? WITHOUT_INTERCEPT : NULL, NULL, TOLERANCE});
+                                      seed & 2 ? WITHOUT_INTERCEPT : NULL, NULL,
+                                      trouble == REMOTE_ROW ? REMOTE_TOLERANCE : TOLERANCE});
         problem_free(&test);
         problem_free(&p);
     }

@@ -1,14 +1,8 @@
 #include "base/blocks.h"
-#include "base/cpus.h"
 #include "support/check.h"
 
-#include <ftw.h>
-#include <limits.h>
+#include <fenv.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct harmonic {
     double total;
@@ -90,144 +84,20 @@ TEST(progress_rises_to_one_on_the_callers_thread_and_can_cancel)
     assert_fails(run(&options, &sum), MOOSE_ERROR_CANCELLED, "cancelled");
 }
 
-static size_t threads_started;
-static sigset_t inherited_mask;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
-__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
-
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                          void *(*start)(void *), void *argument)
+TEST(workers_round_as_the_caller_does)
 {
-    threads_started++;
-    pthread_sigmask(SIG_BLOCK, NULL, &inherited_mask);
-    return __real_pthread_create(thread, attributes, start, argument);
+    struct harmonic nearest = {.fail_from = SIZE_MAX};
+    struct harmonic alone = nearest;
+    struct harmonic shared = nearest;
+    assert_ok(run(&(moose_options){.threads = 1}, &nearest));
+    assert_int_equal(fesetround(FE_UPWARD), 0);
+    const bool failed = run(&(moose_options){.threads = 1}, &alone) != MOOSE_OK ||
+                        run(&(moose_options){.threads = 8}, &shared) != MOOSE_OK;
+    assert_int_equal(fesetround(FE_TONEAREST), 0);
+    assert_false(failed);
+    assert_true(shared.total == alone.total);
+    assert_true(alone.total >= nearest.total); /* equal under Valgrind, which has one mode */
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static size_t threads_used(size_t setting)
-{
-    threads_started = 0;
-    assert_ok(run(&(moose_options){.threads = setting}, &(struct harmonic){.fail_from = SIZE_MAX}));
-    return 1 + threads_started;
-}
-
-TEST(workers_block_the_hosts_signals_but_not_their_own_faults)
-{
-    assert_int_equal(threads_used(2), 2);
-    assert_true(sigismember(&inherited_mask, SIGINT) && sigismember(&inherited_mask, SIGALRM));
-    assert_false(sigismember(&inherited_mask, SIGSEGV) || sigismember(&inherited_mask, SIGBUS) ||
-                 sigismember(&inherited_mask, SIGFPE) || sigismember(&inherited_mask, SIGILL));
-    sigset_t callers;
-    pthread_sigmask(SIG_BLOCK, NULL, &callers);
-    assert_false(sigismember(&callers, SIGINT));
-}
-
-static char system_root[32];
-
-static int make_system(void **state __attribute__((unused)))
-{
-    (void)snprintf(system_root, sizeof system_root, "/tmp/moose-system-XXXXXX");
-    moose__force_system_root(system_root);
-    return mkdtemp(system_root) == NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
-static int remove_system(void **state __attribute__((unused)))
-{
-    moose__force_system_root("");
-    return nftw(system_root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Writes a file of the imitated system, and makes the library read them all again. */
-static void put(const char *name, const char *text)
-{
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s%s", system_root, name);
-    for (char *slash = path + strlen(system_root); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(path, 0700);
-        *slash = '/';
-    }
-    FILE *file = fopen(path, "w");
-    assert_true(file != NULL && fputs(text, file) >= 0 && fclose(file) == 0);
-    moose__force_system_root(system_root);
-}
-
-static const char VERSION_2[] = "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
-                                "30 21 0:26 / /cg rw,nosuid shared:4 - cgroup2 cgroup2 rw\n";
-
-TEST(the_tightest_quota_of_nested_groups_holds_rounded_up)
-{
-    put("/proc/self/mountinfo", VERSION_2);
-    put("/proc/self/cgroup", "0::/pods/a:b/job\n");
-    put("/cg/pods/a:b/job/cpu.max", "max 100000\n");
-    put("/cg/pods/other/cpu.max", "100000 100000\n");
-    put("/cpu.max", "100000 100000\n");
-    assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-    put("/cg/cpu.max", "800000 100000\n");
-    assert_int_equal(moose__cpu_quota(), 8);
-    put("/cg/pods/cpu.max", "125000 50000\n");
-    put("/cg/pods/a:b/job/cpu.max", "400000 100000\n");
-    assert_int_equal(moose__cpu_quota(), 3);
-    put("/cg/pods/a:b/job/cpu.max", "1000 100000\n");
-    assert_int_equal(moose__cpu_quota(), 1);
-}
-
-TEST(version_1_is_read_from_the_part_of_the_cpu_hierarchy_that_is_mounted)
-{
-    put("/proc/self/mountinfo",
-        "31 21 0:27 / /set rw - cgroup cgroup rw,cpuset\n"
-        "32 21 0:28 /box /set rw - cgroup cgroup rw,cpu,cpuacct\n"
-        "33 21 0:28 /box\\134x2d1 /c\\040g rw - cgroup none rw,cpuacct,cpu\n"
-        "34 21 0:29 / /unified rw - cgroup2 cgroup2 rw\n");
-    put("/proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/box\\x2d1/job\n1:name=systemd:/\n0::/\n");
-    put("/set/cpu.cfs_quota_us", "100000\n");
-    put("/set/cpu.cfs_period_us", "100000\n");
-    put("/c g/job/cpu.cfs_quota_us", "-1\n");
-    put("/c g/job/cpu.cfs_period_us", "100000\n");
-    assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-    put("/c g/cpu.cfs_quota_us", "250000\n");
-    put("/c g/cpu.cfs_period_us", "50000\n");
-    assert_int_equal(moose__cpu_quota(), 5);
-    put("/c g/job/cpu.cfs_quota_us", "200000\n");
-    assert_int_equal(moose__cpu_quota(), 2);
-}
-
-TEST(missing_or_malformed_files_set_no_quota)
-{
-    assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-    put("/proc/self/cgroup", "\n0\n0:\n0::/\n");
-    put("/proc/self/mountinfo", " - cgroup2 \n - cgroup \n1 2 3 /\\1 - cgroup2 x");
-    assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-    put("/proc/self/mountinfo", VERSION_2);
-    const char *const limits[] = {"", "100000", "100000 0", "0 100000", "-5 -5", "x y"};
-    for (size_t i = 0; i < COUNT(limits); i++) {
-        put("/cg/cpu.max", limits[i]);
-        assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-    }
-    put("/cg/cpu.max", "100000 100000\n");
-    put("/proc/self/cgroup", "0::/../outside\n");
-    assert_int_equal(moose__cpu_quota(), SIZE_MAX);
-}
-
-TEST(a_quota_caps_the_automatic_thread_count_only)
-{
-    unsetenv("OMP_NUM_THREADS");
-    assert_true(threads_used(0) > 1 || moose__available_cpus() == 1);
-    put("/proc/self/mountinfo", VERSION_2);
-    put("/proc/self/cgroup", "0::/\n");
-    put("/cg/cpu.max", "100000 100000\n");
-    assert_int_equal(threads_used(0), 1);
-    assert_int_equal(threads_used(3), 3);
-}
-
-#define ON_A_SYSTEM(test) cmocka_unit_test_setup_teardown(test, make_system, remove_system)
 
 int main(void)
 {
@@ -235,11 +105,7 @@ int main(void)
         cmocka_unit_test(any_thread_count_gives_the_same_bits),
         cmocka_unit_test(the_earliest_failing_block_gives_the_message),
         cmocka_unit_test(progress_rises_to_one_on_the_callers_thread_and_can_cancel),
-        cmocka_unit_test(workers_block_the_hosts_signals_but_not_their_own_faults),
-        ON_A_SYSTEM(the_tightest_quota_of_nested_groups_holds_rounded_up),
-        ON_A_SYSTEM(version_1_is_read_from_the_part_of_the_cpu_hierarchy_that_is_mounted),
-        ON_A_SYSTEM(missing_or_malformed_files_set_no_quota),
-        ON_A_SYSTEM(a_quota_caps_the_automatic_thread_count_only),
+        cmocka_unit_test(workers_round_as_the_caller_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

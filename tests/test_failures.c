@@ -250,6 +250,7 @@ TEST(scoring_allocates_nothing_and_a_stream_nothing_that_grows)
 
 int main(void)
 {
+    memset((void *)live, 0, sizeof live); /* what a static runtime took before main */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_failed_allocation_is_an_error_that_leaks_nothing),
         cmocka_unit_test(cancelling_at_any_report_is_an_error_that_leaks_nothing),

@@ -2,8 +2,6 @@
 #include "support/draws.h"
 #include "support/shorthand.h"
 
-#include <sys/mman.h>
-
 /* Element (i, j) is series[i + j], so each row is a window on one series. */
 static void check_windows(size_t rows, size_t cols)
 {
@@ -46,10 +44,10 @@ TEST(more_than_2_to_the_31_elements_are_fitted_and_projected)
 
 TEST(more_than_2_to_the_32_rows_are_streamed)
 {
-    if (getenv("MOOSE_HUGE") == NULL) {
+    if (getenv("MOOSE_HUGE") == NULL || SIZE_MAX <= UINT32_MAX) {
         skip();
     }
-    const size_t rows = ((size_t)1 << 32) + 2;
+    const size_t rows = (size_t)UINT32_MAX + 3;
     moose_stream *stream = NULL;
     assert_ok(moose_stream_new(0, NULL, &stream));
     while (moose_stream_fit(stream) == NULL) {
@@ -63,32 +61,12 @@ TEST(more_than_2_to_the_32_rows_are_streamed)
     moose_stream_free(stream);
 }
 
-/* Only the pages that hold the five rows are ever touched. */
-TEST(offsets_beyond_2_to_the_31_are_reached)
-{
-    const size_t stride = (size_t)1 << 30;
-    const size_t bytes = (4 * stride + 1) * sizeof(double);
-    double *x = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (x == MAP_FAILED) {
-        skip();
-    }
-    for (size_t i = 0; i < 5; i++) {
-        x[i * stride] = (double)i;
-    }
-    moose_fit *fit = fit_of(&(moose_matrix){x, 5, 1, (ptrdiff_t)stride, 1}, LINE_Y, NULL, NULL);
-    assert_values(coefficients_of(fit), 1e-15, 1.4, 0.8);
-    moose_fit_free(fit);
-    munmap(x, bytes);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_rows_are_fitted),
         cmocka_unit_test(more_than_2_to_the_31_elements_are_fitted_and_projected),
         cmocka_unit_test(more_than_2_to_the_32_rows_are_streamed),
-        cmocka_unit_test(offsets_beyond_2_to_the_31_are_reached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -236,7 +236,7 @@ TEST(bad_input_is_refused_by_name)
     assert_fails(moose_smoother_new_neighbours(&(moose_matrix){data.xs, many, 1, 0, 1},
                                                &(moose_vector){data.ys, many, 0}, NULL, 2, NULL,
                                                &s),
-                 MOOSE_ERROR_LIMIT, "2^31");
+                 MOOSE_ERROR_LIMIT, SIZE_MAX > UINT32_MAX ? "2^31" : "2^28");
     problem_free(&data);
 }
 

@@ -3,11 +3,7 @@
 #include "support/settings.h"
 #include "support/shorthand.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     CAPACITY = 8192,
@@ -185,7 +181,7 @@ TEST(a_loaded_model_projects_the_same_bits)
 static void resume(moose_stream *stream, const struct problem *p)
 {
     while (moose_stream_fit(stream) == NULL) {
-        const size_t done = moose_stream_rows(stream);
+        const size_t done = (size_t)moose_stream_rows(stream);
         const moose_matrix x = matrix_rows(&p->x, done, ROWS - done);
         const moose_vector y = vector_rows(&p->y, done, ROWS - done);
         const moose_vector weights = vector_rows(&p->weights, done, ROWS - done);
@@ -379,43 +375,6 @@ TEST(names_must_number_the_columns)
     moose_fit_free(fit);
 }
 
-TEST(saving_replaces_a_file_whole_or_not_at_all)
-{
-    char folder[] = "saving-XXXXXX";
-    char path[64];
-    char link[64];
-    assert_non_null(mkdtemp(folder));
-    (void)snprintf(path, sizeof path, "%s/file", folder);
-    (void)snprintf(link, sizeof link, "%s/link", folder);
-    moose_fit *fit = fit_of(LINE_X, LINE_Y, NULL, NULL);
-    moose_stream *stream = NULL;
-    moose_model *model = NULL;
-    struct stat facts;
-    assert_ok(moose_stream_new(1, NULL, &stream));
-    assert_ok(moose_stream_save_file(stream, path));
-    assert_true(chmod(path, 0640) == 0 && symlink("file", link) == 0);
-    assert_ok(moose_model_save_file(moose_fit_model(fit), link));
-    assert_true(stat(path, &facts) == 0 && (facts.st_mode & 0777) == 0640);
-
-    /* A limit on the size of files stands in for a full disk. */
-    struct rlimit limit;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){50, limit.rlim_max});
-    const moose_status status = moose_stream_save_file(stream, path);
-    setrlimit(RLIMIT_FSIZE, &limit);
-    assert_fails(status, MOOSE_ERROR_FILE, "cannot write");
-    assert_ok(moose_model_load_file(path, &model));
-    assert_values(moose_model_coefficients(model), 1e-15, 1.4, 0.8);
-
-    assert_fails(moose_model_save_file(model, folder), MOOSE_ERROR_FILE, "not a regular file");
-    assert_true(unlink(link) == 0 && unlink(path) == 0 && rmdir(folder) == 0);
-    assert_fails(moose_model_save_file(model, path), MOOSE_ERROR_FILE, "No such file");
-    moose_model_free(model);
-    moose_stream_free(stream);
-    moose_fit_free(fit);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -426,7 +385,6 @@ int main(void)
         cmocka_unit_test(every_truncation_and_flipped_bit_is_refused),
         cmocka_unit_test(any_field_may_be_nonsense_under_a_valid_checksum),
         cmocka_unit_test(newer_and_other_files_get_a_clear_error),
-        cmocka_unit_test(saving_replaces_a_file_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

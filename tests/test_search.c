@@ -67,7 +67,7 @@ static void assert_best(const struct enumeration *all, size_t found, size_t leas
     assert_true((found & least) == least && (found & greatest) == found);
     for (size_t mask = 0; mask < (size_t)1 << all->cols; mask++) {
         if ((mask & least) == least && (mask & greatest) == mask &&
-            __builtin_popcountl(mask) == __builtin_popcountl(found)) {
+            __builtin_popcountll(mask) == __builtin_popcountll(found)) {
             assert_true(all->rss[found] <= all->rss[mask] * (1 + 1e-10) + 1e-20);
         }
     }
@@ -77,7 +77,7 @@ static void check_searches(const struct problem *p, const struct enumeration *al
                            size_t most)
 {
     const size_t everything = ((size_t)1 << all->cols) - 1;
-    const size_t room = most - (size_t)__builtin_popcountl(forced);
+    const size_t room = most - (size_t)__builtin_popcountll(forced);
     const size_t spare_rank = (size_t)(all->rank[everything] - all->rank[forced]);
     for (moose_strategy s = MOOSE_STRATEGY_BEST_SUBSETS; s <= MOOSE_STRATEGY_BACKWARD; s++) {
         moose_candidates *c = find(p, s, forced, most);
@@ -140,7 +140,7 @@ TEST(dependent_columns_are_searched_but_never_combined)
     for (uint64_t seed = 0; seed < 12; seed++) {
         struct problem p = tangled(seed, 20, 8);
         combine_columns(&p, 2, 1, 1, -1, 0);
-        combine_columns(&p, 3 + seed % 3, 0.3, 6, (double)(seed % 2), 7);
+        combine_columns(&p, 3 + (size_t)(seed % 3), 0.3, 6, (double)(seed % 2), 7);
         if (seed % 4 == 0) {
             combine_columns(&p, 0, 0, 0, 0, 0);
         }

@@ -95,7 +95,8 @@ TEST(a_bootstrap_resample_is_smoothed_even_if_perturbed)
 
 TEST(a_file_read_several_times_gives_the_fit_of_one_reading)
 {
-    for (uint64_t seed = 0, times = 2; times < 60; times *= 5) {
+    uint64_t seed = 0;
+    for (size_t times = 2; times < 60; times *= 5) {
         struct problem data = wave(&seed, 150 * times, true);
         for (size_t i = 150; i < 150 * times; i++) {
             copy_row(&data, i % 150, &data, i);

@@ -230,7 +230,7 @@ TEST(only_streams_that_belong_together_merge)
         moose_stream_free(streams[s]);
     }
     assert_fails(moose_stream_new(SIZE_MAX, NULL, &streams[0]), MOOSE_ERROR_LIMIT,
-                 "limit is 20000");
+                 SIZE_MAX > UINT32_MAX ? "limit is 20000" : "limit is 5000");
 }
 
 int main(void)

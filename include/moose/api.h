@@ -8,7 +8,9 @@
 #include <stdint.h>
 
 /** Marks a function that the library exports. */
-#if defined(__GNUC__) && defined(__cplusplus)
+#if defined(MOOSE_BUILDING_DLL)
+#define MOOSE_API __declspec(dllexport)
+#elif defined(__GNUC__) && defined(__cplusplus)
 #define MOOSE_API extern "C" __attribute__((visibility("default")))
 #elif defined(__GNUC__)
 #define MOOSE_API __attribute__((visibility("default")))

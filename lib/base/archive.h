@@ -59,6 +59,7 @@ size_t moose__transfer_count(struct archive *archive, size_t count, size_t words
         const uint64_t transferred = moose__transfer_integer(archive, field, limit);               \
         if (is_reading(archive)) {                                                                 \
             (field) = (__typeof__(field))transferred;                                              \
+            (archive)->invalid |= (uint64_t)(field) != transferred; /* as under a narrow size_t */ \
         }                                                                                          \
     } while (0)
 

@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
 #include "base/sizes.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* Fresh memory is ten times cheaper to fault in through huge pages. */
 static const size_t HUGE_PAGE = (size_t)2 << 20;
@@ -28,11 +28,9 @@ static char *add_chunk(struct arena *arena, size_t bytes)
 
     char *start = (char *)(chunk + 1);
     start += alignment - (uintptr_t)start % alignment;
-#ifdef MADV_HUGEPAGE
     if (huge) {
-        (void)madvise(start, usable, MADV_HUGEPAGE);
+        moose__prefer_huge_pages(start, usable);
     }
-#endif
     return start;
 }
 

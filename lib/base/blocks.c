@@ -1,11 +1,10 @@
 /* Threads are started and joined in each call: a pool, like OpenMP's, would hang a forked child. */
 #include "base/blocks.h"
 
-#include "base/cpus.h"
 #include "base/sizes.h"
+#include "base/system.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +40,7 @@ struct run {
 struct worker {
     struct run *run;
     void *scratch;
-    pthread_t thread;
+    struct thread thread;
 };
 
 static size_t automatic_threads(void)
@@ -86,16 +85,14 @@ static void lock(struct run *run)
     pthread_mutex_lock(&run->lock);
 }
 
-static void join(pthread_t thread)
+static void join(const struct thread *thread)
 {
-#ifdef __linux__
     for (int try = 0; try < TRIES_BEFORE_SLEEPING; try++) {
-        if (pthread_tryjoin_np(thread, NULL) == 0) {
+        if (moose__try_join(thread)) {
             return;
         }
     }
-#endif
-    pthread_join(thread, NULL);
+    pthread_join(thread->id, NULL);
 }
 
 static char *slot_sums(const struct run *run, size_t index)
@@ -169,28 +166,16 @@ static void *thread_main(void *worker)
     return NULL;
 }
 
-/* Returns how many started. They leave signals to the host's threads, except those that a thread
- * raises itself: if one of these is blocked, the process dies without the host's handler. */
+/* Returns how many started. */
 static size_t start_threads(struct worker *workers, size_t count)
 {
-    if (count == 0) {
-        return 0;
+    for (size_t t = 0; t < count; t++) {
+        workers[t].thread = (struct thread){.main = thread_main, .argument = &workers[t]};
+        if (!moose__start_thread(&workers[t].thread)) {
+            return t;
+        }
     }
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        sigdelset(&blocked, faults[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    size_t started = 0;
-    while (started < count &&
-           pthread_create(&workers[started].thread, NULL, thread_main, &workers[started]) == 0) {
-        started++;
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    return count;
 }
 
 static moose_status run_workers(struct run *run, struct worker *workers, size_t threads,
@@ -199,7 +184,7 @@ static moose_status run_workers(struct run *run, struct worker *workers, size_t 
     const size_t started = start_threads(workers + 1, threads - 1);
     do_blocks(&workers[0], &job);
     for (size_t t = 1; t <= started; t++) {
-        join(workers[t].thread);
+        join(&workers[t].thread);
     }
     return run->status == MOOSE_OK ? moose__report(job, 1) : FAIL(run->status, "%s", run->message);
 }

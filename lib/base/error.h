@@ -8,7 +8,14 @@ enum {
     MESSAGE_CAPACITY = 320
 };
 
-void moose__set_message(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+/* To GCC, plain printf means the target's own, which may lack %zu. */
+#ifndef __clang__
+#define PRINTF_FORMAT gnu_printf
+#else
+#define PRINTF_FORMAT printf
+#endif
+
+void moose__set_message(const char *format, ...) __attribute__((format(PRINTF_FORMAT, 1, 2), cold));
 
 /* Sets this thread's message and yields the status. A macro, so that analysers see the value. */
 #define FAIL(status, ...) (moose__set_message(__VA_ARGS__), (moose_status)(status))

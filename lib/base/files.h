@@ -4,8 +4,7 @@
 
 #include "base/archive.h"
 
-/* Replaces the file atomically and durably, through any symbolic links. Keeps its permissions, and
- * its owner and group where the system allows. */
+/* Whole or not at all, as moose__replace_file does. */
 moose_status moose__save_file(const struct format *format, const void *handle, const char *path);
 
 /* As moose__load. It reads the whole file only if the header is sound. */

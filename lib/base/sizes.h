@@ -27,4 +27,10 @@ static inline size_t saturating_product(size_t a, size_t b)
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
+/* Likewise where size_t is narrower. */
+static inline size_t saturating_size(uint64_t size)
+{
+    return (size_t)size == size ? (size_t)size : SIZE_MAX;
+}
+
 #endif

@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-/* Eight terabytes a column. Below this, counts are exact as doubles and products cannot wrap. */
-static const uint64_t MAX_ROWS = UINT64_C(1) << 40;
+/* Eight terabytes a column, or half of 32-bit memory. Below this, counts are exact as doubles and
+ * products cannot wrap. */
+static const int ROW_BITS = SIZE_MAX > UINT32_MAX ? 40 : 28;
 
 /* Quantile functions lose their accuracy in thinner tails than this leaves. */
 static const double MAX_LEVEL = 1 - 1e-9;
@@ -17,8 +18,9 @@ static const double SYMMETRY_TOLERANCE = 1e-5;
 static moose_status check_extent(size_t count, ptrdiff_t stride, const char *name)
 {
     const size_t step = stride < 0 ? -(size_t)stride : (size_t)stride;
-    if (count > MAX_ROWS) {
-        return FAIL(MOOSE_ERROR_LIMIT, "%s has %zu rows, but the limit is 2^40", name, count);
+    if (count > (size_t)1 << ROW_BITS) {
+        return FAIL(MOOSE_ERROR_LIMIT, "%s has %zu rows, but the limit is 2^%d", name, count,
+                    ROW_BITS);
     }
     if (count > 1 && saturating_product(count - 1, step) > PTRDIFF_MAX / 2 / sizeof(double)) {
         return FAIL(MOOSE_ERROR_LIMIT, "%s has a stride of %td, which overflows an address", name,

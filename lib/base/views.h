@@ -6,9 +6,10 @@
 
 #include <moose/views.h>
 
-/* A k-by-k matrix of this size takes 3 GB, and its elements still fit LAPACK's 32-bit integers. */
+/* A k-by-k matrix of this size takes 3 GB, and its elements still fit LAPACK's 32-bit integers.
+ * Where size_t has 32 bits, the bytes of twenty such matrices must fit in it. */
 enum {
-    MAX_COLUMNS = 20000
+    MAX_COLUMNS = SIZE_MAX > UINT32_MAX ? 20000 : 5000
 };
 
 /* Rows of data. A subset of them, such as a fold, is given by `index`. */

@@ -7,6 +7,8 @@
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) ||             \
     defined(__RECIPROCAL_MATH__)
 #error "libmoose needs NaN and exact rounding: put -fno-fast-math after -ffast-math and its parts"
+#elif __FLT_EVAL_METHOD__ == 2 || __FLT_EVAL_METHOD__ < 0
+#error "libmoose needs each double rounded as it is made, unlike the x87: add -msse2 -mfpmath=sse"
 #elif defined(__clang__) && __clang_major__ >= 12 && defined(__x86_64__)
 /* Clang has no macro for the other parts, but refuses this pragma under them. */
 #pragma float_control(except, on, push) /* libmoose needs exact rounding: add -fno-fast-math */

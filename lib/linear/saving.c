@@ -9,7 +9,7 @@ moose_status moose__transfer_shape(struct archive *archive, const struct basis *
 {
     moose__section(archive, "SHAPE");
     shape->predictors =
-        moose__transfer_integer(archive, basis ? basis->layout.predictors : 0, MAX_COLUMNS);
+        (size_t)moose__transfer_integer(archive, basis ? basis->layout.predictors : 0, MAX_COLUMNS);
     shape->intercept = moose__transfer_integer(archive, basis && basis->layout.intercept, 1);
     shape->penalised = moose__transfer_integer(archive, basis && is_penalised(basis), 1);
     return moose__expect_words(archive, shape->predictors * (shape->predictors + 1) / 2);

@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+import os
 import sys
 from typing import Any
 
@@ -72,13 +73,21 @@ SIZE_MAX = ctypes.c_size_t(-1).value
 
 
 def _load() -> ctypes.CDLL:
-    name = "libmoose.1.dylib" if sys.platform == "darwin" else "libmoose.so.1"
+    """The package's own copy of the library, if it was built with one, or else the system's."""
+    names = {"darwin": "libmoose.1.dylib", "win32": "libmoose.dll"}
+    name = names.get(sys.platform, "libmoose.so.1")
+    # An editable install spreads the package over two folders.
+    folders = sys.modules[__name__.rpartition(".")[0]].__path__
+    own = next(filter(os.path.exists, (os.path.join(folder, name) for folder in folders)), None)
     try:
-        return ctypes.CDLL(name)
+        return ctypes.CDLL(own or name, winmode=0)  # which lets Windows search PATH
     except OSError as error:
-        raise ImportError(
-            f"{error}. Install libmoose and run ldconfig, or name its folder in LD_LIBRARY_PATH"
-        ) from None
+        advice = (
+            "Install what it lacks, or install the package again"
+            if own
+            else "Install libmoose and run ldconfig, or name its folder in LD_LIBRARY_PATH"
+        )
+        raise ImportError(f"{error}. {advice}") from None
 
 
 class _Library:

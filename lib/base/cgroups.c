@@ -1,11 +1,10 @@
 /* On Linux, /proc/self/cgroup names the process's group in each hierarchy, and /proc/self/mountinfo
  * says where that hierarchy's folders are. Elsewhere neither file opens, and there is no quota. */
-#include "base/cpus.h"
+#include "base/cgroups.h"
 
 #include "base/sizes.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 static const char *system_root = "";
 
@@ -59,10 +57,22 @@ static size_t quota_in(const char *folder, bool version_2)
     return quota > 0 && period > 0 ? (size_t)((quota - 1) / period + 1) : SIZE_MAX;
 }
 
+/* As strsep, which is not standard C. */
+static char *take_until(char **rest, const char *separators)
+{
+    char *taken = *rest;
+    if (taken != NULL) {
+        char *end = taken + strcspn(taken, separators);
+        *rest = *end != '\0' ? end + 1 : NULL;
+        *end = '\0';
+    }
+    return taken;
+}
+
 static bool lists_cpu(char *names)
 {
     while (names != NULL) {
-        if (strcmp(strsep(&names, ",\n"), "cpu") == 0) {
+        if (strcmp(take_until(&names, ",\n"), "cpu") == 0) {
             return true;
         }
     }
@@ -72,7 +82,7 @@ static bool lists_cpu(char *names)
 /* Takes the next field of mountinfo, which writes a space or a backslash as \ooo. */
 static char *next_field(char **rest)
 {
-    char *field = *rest ? strsep(rest, " ") : "";
+    char *field = *rest ? take_until(rest, " ") : "";
     for (char *c = strchr(field, '\\'); c != NULL; c = strchr(c + 1, '\\')) {
         if (strspn(c + 1, "01234567") >= 3) {
             *c = (char)((c[1] - '0') * 64 + (c[2] - '0') * 8 + (c[3] - '0'));
@@ -133,11 +143,11 @@ static size_t read_quota(void)
     }
     for (char line[PATH_MAX]; fgets(line, sizeof line, groups) != NULL;) {
         char *rest = line;
-        strsep(&rest, ":");
-        char *controllers = strsep(&rest, ":");
+        take_until(&rest, ":");
+        char *controllers = take_until(&rest, ":");
         const bool version_2 = rest != NULL && *controllers == '\0';
         if (rest != NULL && (version_2 || lists_cpu(controllers))) {
-            least = min_size(least, quota_of_group(strsep(&rest, "\n"), version_2));
+            least = min_size(least, quota_of_group(take_until(&rest, "\n"), version_2));
         }
     }
     (void)fclose(groups);
@@ -158,19 +168,4 @@ void moose__force_system_root(const char *folder)
 {
     system_root = folder;
     known_quota = 0;
-}
-
-size_t moose__available_cpus(void)
-{
-    long count = 0;
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-        count = CPU_COUNT(&allowed);
-    }
-#endif
-    if (count < 1) {
-        count = sysconf(_SC_NPROCESSORS_ONLN);
-    }
-    return count > 1 ? min_size((size_t)count, moose__cpu_quota()) : 1;
 }

@@ -5,7 +5,9 @@
 #include <ftw.h>
 #include <grp.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,6 +85,30 @@ static void assert_access(const char *path, uid_t owner, gid_t group, mode_t mod
     assert_int_equal(facts.st_uid, owner);
     assert_int_equal(facts.st_gid, group);
     assert_int_equal(facts.st_mode & 0777, mode);
+}
+
+TEST(saving_replaces_a_file_whole_or_not_at_all)
+{
+    moose_stream *stream = NULL;
+    assert_ok(moose_stream_new(1, NULL, &stream));
+    assert_ok(moose_stream_save_file(stream, "file"));
+    assert_true(chmod("file", 0640) == 0 && symlink("file", "link") == 0);
+    assert_ok(save("link"));
+    assert_int_equal(facts_of("file").st_mode & 0777, 0640);
+
+    /* A limit on the size of files stands in for a full disk. */
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){50, limit.rlim_max});
+    const moose_status status = moose_stream_save_file(stream, "file");
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_fails(status, MOOSE_ERROR_FILE, "cannot write");
+    assert_holds_the_model("file");
+
+    assert_fails(save("."), MOOSE_ERROR_FILE, "not a regular file");
+    assert_fails(save("absent/file"), MOOSE_ERROR_FILE, "No such file");
+    moose_stream_free(stream);
 }
 
 TEST(saving_keeps_the_owner_and_the_group_where_it_may)
@@ -182,6 +208,7 @@ TEST(a_fifo_is_refused_without_waiting_for_its_other_end)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        IN_SCRATCH(saving_replaces_a_file_whole_or_not_at_all),
         IN_SCRATCH(saving_keeps_the_owner_and_the_group_where_it_may),
         IN_SCRATCH(a_new_file_follows_the_umask),
         IN_SCRATCH(saving_syncs_the_folder_that_got_the_file),

@@ -1,11 +1,8 @@
-/* What the operating system says about the CPUs that this process may use. */
-#ifndef MOOSE_BASE_CPUS_H
-#define MOOSE_BASE_CPUS_H
+/* The limit that Linux's control groups put on this process's use of the CPUs. */
+#ifndef MOOSE_BASE_CGROUPS_H
+#define MOOSE_BASE_CGROUPS_H
 
 #include <stddef.h>
-
-/* Those of the affinity mask, capped by the quota. At least 1. */
-size_t moose__available_cpus(void);
 
 /* The tightest CPU quota of this process's cgroups and their ancestors, in CPUs and rounded up, or
  * SIZE_MAX if there is none. The answer may be a second old. */
