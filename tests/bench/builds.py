@@ -20,7 +20,7 @@ CASES = (
     ("ridge_path", 2_000, 600, 2),
     ("ridge_path", 300, 5_000, 2),
 )
-ROUNDS = 5
+ROUNDS = 3
 
 
 def seconds(function: str, rows: int, columns: int, repeats: int) -> float:
