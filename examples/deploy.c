@@ -26,13 +26,17 @@ static void train(const char *path)
     const moose_vector y = {ys, table.rows, 1};
 
     moose_fit *fit = NULL;
+    moose_options *options = NULL;
     size_t size = 0;
-    must(moose_fit_new(&x, &y, NULL, NULL, &fit));
+    must(moose_options_new(&options));
+    must(moose_options_set_adaptive(options, true));
+    must(moose_fit_new(&x, &y, NULL, options, &fit));
     must(moose_model_save(moose_fit_model(fit), NULL, 0, &size));
     must(moose_model_save_file(moose_fit_model(fit), path));
     printf("Trained on %zu rows, and saved %zu bytes in %s\n", table.rows, size, path);
 
     moose_fit_free(fit);
+    moose_options_free(options);
     free(ys);
     free(xs);
     table_free(&table);
@@ -43,7 +47,7 @@ static void serve(const char *path)
     moose_model *model = NULL;
     moose_scorer *scorer = NULL;
     must(moose_model_load_file(path, &model));
-    must(moose_scorer_new(model, MOOSE_ESTIMATOR_SHRUNK, &scorer));
+    must(moose_scorer_new(model, moose_model_estimator(model), &scorer));
     moose_model_free(model);
 
     struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/test.csv", NULL);

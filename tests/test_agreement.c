@@ -7,8 +7,6 @@
 #include <float.h>
 
 static const double TOLERANCE = 1e-9;
-/* A row a million deviations out magnifies the rounding of a slope a million times. */
-static const double REMOTE_TOLERANCE = 1e-8;
 
 struct data {
     const moose_matrix *x, *test;
@@ -247,7 +245,7 @@ TEST(every_way_of_fitting_agrees_on_degenerate_data)
         make_trouble(&test, trouble == REMOTE_ROW ? NONE : trouble);
         check_every_way((struct data){&p.x, &test.x, &p.y, seed & 1 ? &p.weights : NULL,
                                       &(moose_options){.intercept = seed & 2, .adaptive = true},
-                                      NULL, trouble == REMOTE_ROW ? REMOTE_TOLERANCE : TOLERANCE});
+                                      NULL, TOLERANCE});
         problem_free(&test);
         problem_free(&p);
     }

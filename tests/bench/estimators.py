@@ -56,7 +56,8 @@ def overall(measures: Measures, kind: str, name: str) -> float:
 
 def print_accuracy(results: dict[str, Measures]) -> None:
     print(
-        "| Scenario | n | Predictors | Rohlfs | Classical | Shrunk | Adaptive | Rohlfs's negative rows |"
+        "| Scenario | n | Predictors | Rohlfs | Classical | Shrunk | Adaptive "
+        "| Rohlfs's negative rows |"
     )
     print("| --- " * 8 + "|")
     errors = np.sqrt([[overall(m, "error", name) for name in ESTIMATORS] for m in results.values()])

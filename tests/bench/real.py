@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 
 def splits(folder: Path) -> Iterator[Split]:
-    """A quarter of the rows are tested: at random, mostly at one end of a predictor, or that whole end."""
+    """Tests a quarter of the rows: at random, mostly at one end of a predictor, or that end."""
     rng = np.random.default_rng(1)
     for path in sorted(folder.glob("*.csv")):
         table = np.loadtxt(path, delimiter=",", skiprows=1)

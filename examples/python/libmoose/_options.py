@@ -31,8 +31,8 @@ class Learning(Control, total=False):
     adaptive: bool | None
 
 
-class LearnedDesign(Design, Learning, total=False):
-    pass
+class LearnedDesign(Learning, total=False):
+    intercept: bool
 
 
 class PenaltyShape(Design, total=False):
@@ -44,8 +44,8 @@ class Regression(PenaltyShape, total=False):
     ridge: float
 
 
-class LearnedRegression(Regression, Learning, total=False):
-    pass
+class LearnedRegression(Regression, total=False):
+    adaptive: bool | None
 
 
 _SETTERS: dict[str, Callable[[Any], Any]] = {

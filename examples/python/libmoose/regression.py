@@ -265,7 +265,8 @@ class Fit(Handle):
         result._keep(x, weights, names)
         if options.get("adaptive") is None:
             if x.rows * (x.cols + 1) <= _MOST_COPIED:
-                arrays = x.array.copy("K"), y.array.copy(), weights and weights.array.copy()
+                precisions = None if weights is None else weights.array.copy()
+                arrays = x.array.copy("K"), y.array.copy(), precisions
                 kept = {
                     k: deepcopy(v) for k, v in options.items() if k not in ("progress", "adaptive")
                 }
@@ -281,7 +282,7 @@ class Fit(Handle):
         if (later := self._later) is not None:
             x, y, weights = later.arrays
             data = matrix("x", x), vector("y", y), optional_vector("weights", weights)
-            settings = {**later.options, **options, "adaptive": True}
+            settings: dict[str, Any] = {**later.options, **options, "adaptive": True}
             fit = Fit._new()
             inputs = (*later.before, *data)
             run(later.function, inputs, settings, (fit._out(),), later.allowed, names=self._names)
