@@ -72,12 +72,13 @@ struct adapted_row {
 };
 
 /* From the columns that moose__evaluate_adaptive sets, and the row's variance as in struct new_row.
- */
+ * The part of that which is `between` groups is no smaller where the rows are quiet. */
 static inline struct adapted_row adapted_row(const struct estimating *e, double bias, double noise,
                                              double doubt, double quiet, double variance,
-                                             double weight)
+                                             double between, double weight)
 {
-    const double fitting = e->shrunk.estimation * quiet * at_least(variance, 0);
+    const double fitting = e->shrunk.estimation * quiet * at_least(variance, 0) +
+                           e->shrunk.estimation * (1 - quiet) * between;
     return (struct adapted_row){noise * (e->mean_weight / weight) * e->unit * e->error_unit,
                                 (fitting + doubt + bias * bias) * e->unit * e->error_unit,
                                 bias * e->error_unit, doubt * e->unit * e->error_unit};

@@ -1,6 +1,7 @@
 /* A projection's intervals: for its MSE, and for each row. */
 #include "assessment/projection.h"
 
+#include "assessment/shared_interval.h"
 #include "linalg/distributions.h"
 #include "linalg/gsl.h"
 
@@ -118,6 +119,18 @@ static struct range adaptive_log_interval(const moose_projection *projection, do
                                 log1p(unknown * fmax(0, chi_squared_ratio(inverse_df, z) - 1)))};
 }
 
+static struct range any_log_interval(const moose_projection *projection, double level)
+{
+    if (projection->shared != NULL) {
+        const double drift = fmin(DRIFT * moose__shared_departure(projection), MAX_DRIFT);
+        const double dispersion = fmax(NORMAL_DISPERSION, projection->summary.dispersion);
+        return moose__shared_interval(projection, level, dispersion, drift * drift);
+    }
+    const double z = moose__normal_quantile(level);
+    return projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE ? adaptive_log_interval(projection, z)
+                                                             : log_interval(projection, z);
+}
+
 moose_status moose_projection_mse_interval(const moose_projection *projection, double level,
                                            double *lower, double *upper)
 {
@@ -126,11 +139,7 @@ moose_status moose_projection_mse_interval(const moose_projection *projection, d
     REQUIRE(upper);
     TRY(moose__check_level(level));
     const double mse = moose_projection_mse(projection);
-    const struct range logs = mse > 0
-                                  ? (projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE
-                                         ? adaptive_log_interval
-                                         : log_interval)(projection, moose__normal_quantile(level))
-                                  : (struct range){0, 0};
+    const struct range logs = mse > 0 ? any_log_interval(projection, level) : (struct range){0, 0};
     *lower = mse * exp(logs.least);
     *upper = mse * exp(logs.greatest);
     return MOOSE_OK;
@@ -155,6 +164,8 @@ moose_status moose_projection_intervals(const moose_projection *projection, moos
     const double df = projection->summary.residual_df;
     const struct range z = projection->shape ? moose__shape_interval(projection->shape, level, df)
                                              : (struct range){-quantile, quantile};
+    const double fitting =
+        projection->shared ? moose__t_quantile(level, moose__shared_df(projection)) : quantile;
     const double middle = (z.greatest + z.least) / 2;
     const double half = (z.greatest - z.least) / 2;
     for (size_t i = 0; i < count; i++) {
@@ -163,7 +174,7 @@ moose_status moose_projection_intervals(const moose_projection *projection, moos
         const double unknown = rows->estimation[i] - (1 - BIAS_DOUBT) * bias * bias;
         const double centre =
             rows->predictions[i] + bias + (middle != 0 ? middle * sqrt(noise) : 0);
-        const double half_width = sqrt(half * half * noise + quantile * quantile * unknown);
+        const double half_width = sqrt(half * half * noise + fitting * fitting * unknown);
         lower[i] = centre - half_width;
         upper[i] = centre + half_width;
     }

@@ -14,6 +14,23 @@ static double fitting_error(const struct projection_totals *totals)
     return totals->estimation - totals->adaptive.bias - totals->adaptive.doubt;
 }
 
+static bool has_pooled_effects(const moose_projection *projection)
+{
+    return projection->shared != NULL && projection->shared->doubts.pooled != 0;
+}
+
+/* The part of the fitting error that pooled effects have of their own, and which outcomes thus have
+ * beyond their predictions: in all, or else about its mean over the rows. */
+static double effects_error(const moose_projection *projection, bool centred)
+{
+    const struct shared_errors *shared = projection->shared;
+    if (!has_pooled_effects(projection)) {
+        return 0;
+    }
+    const double common = centred ? shared->all.mean_own / projection->totals->total_weight : 0;
+    return projection->summary.variance * fmax(shared->all.own - common, 0);
+}
+
 static double mean_of(const moose_projection *projection, double sum)
 {
     return projection->totals->inestimable > 0 ? NAN : sum / projection->totals->total_weight;
@@ -30,7 +47,7 @@ static double signed_mse(const moose_projection *projection)
 double moose__mean_row_leverage(const moose_projection *projection)
 {
     const double weight = projection->totals->total_weight;
-    double leverage = 0;
+    double leverage = projection->shared ? projection->shared->all.mean_own / weight / weight : 0;
     for (size_t j = 0; j < projection->size; j++) {
         leverage += projection->z_sum[j] / weight * (projection->z_image[j] / weight);
     }
@@ -58,9 +75,11 @@ static double mean_square(const moose_projection *projection, double total)
 static double projected_total(const moose_projection *projection)
 {
     const struct projection_totals *totals = projection->totals;
-    const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS && projection->size > 0;
-    const double modelled =
-        totals->noise + totals->adaptive.doubt + fmax(0, totals->signal - fitting_error(totals));
+    const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
+                           projection->size > 0 && !has_pooled_effects(projection);
+    const double effects = effects_error(projection, false);
+    const double modelled = totals->noise + totals->adaptive.doubt + effects +
+                            fmax(0, totals->signal - fitting_error(totals) + effects);
     return mean_square(projection, regressed ? totals->total : modelled);
 }
 
@@ -68,9 +87,10 @@ static double projected_total(const moose_projection *projection)
 static double centred_total(const moose_projection *projection)
 {
     const struct projection_totals *totals = projection->totals;
+    const double effects = effects_error(projection, true);
     const double varying = totals->signal - totals->gap / totals->total_weight * totals->gap -
                            fitting_error(totals) * (1 - moose__shared_estimation(projection));
-    const double signal = totals->count > 1 ? at_least(varying, 0) : 0;
+    const double signal = totals->count > 1 ? effects + at_least(varying + effects, 0) : 0;
     const double total = mean_square(projection, totals->noise * (1 - 1 / totals->count) + signal);
     return at_most(total, projected_total(projection));
 }

@@ -4,6 +4,7 @@
 
 #include "assessment/estimator.h"
 #include "assessment/extent.h"
+#include "assessment/shared_errors.h"
 
 /* Over the estimable rows of positive weight, in y's own units. */
 struct projection_totals {
@@ -33,6 +34,7 @@ struct moose_projection {
     /* One array of sums: the totals, the weighted sum of z, and that times Z'Z. */
     struct projection_totals *totals;
     double *z_sum, *z_image;
+    struct shared_errors *shared; /* NULL unless the model has groups */
     size_t rows;
     struct projected_rows arrays;
     const struct residual_shape *shape; /* with the bias */
@@ -61,6 +63,7 @@ struct new_rows {
     const double *total; /* the regression of (y - mean y)^2 in the frame, or NULL */
     double *marks;       /* from moose__mark_outside; overwritten */
     double *spare;
+    const double *between; /* the part of the variance that is between groups, or NULL */
 };
 
 /* Fills the rest of the projection's arrays for them, and adds them to `totals`. */

@@ -22,7 +22,8 @@ static moose_status project_block(void *context, struct reader *reader, void *su
                                       arrays->estimation + reader->first,
                                       NULL,
                                       column(&reader->spare, 1),
-                                      column(&reader->spare, 2)};
+                                      column(&reader->spare, 2),
+                                      NULL};
         for (size_t i = 0, row = reader->first; i < padded(x.rows); i++, row++) {
             signal[i] = (arrays->predictions[row] - summary->mean) / summary->unit;
             if (isnan(signal[i])) {

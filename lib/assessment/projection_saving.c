@@ -31,7 +31,7 @@ static void read_first_totals(struct archive *archive, moose_projection *project
     check_count(archive, totals->count);
 }
 
-static void transfer_projection(struct archive *archive, moose_projection *projection)
+static moose_status transfer_projection(struct archive *archive, moose_projection *projection)
 {
     if (archive->version == 1) {
         read_first_totals(archive, projection);
@@ -49,6 +49,7 @@ static void transfer_projection(struct archive *archive, moose_projection *proje
         TRANSFER(archive, &t->bias, &t->doubt, &t->absolute);
         moose__transfer_doubles(archive, t->means, MOST_PICKED + 1);
     }
+    return moose__transfer_shared_errors(archive, &projection->shared, &projection->arena);
 }
 
 static void transfer_shape(struct archive *archive, moose_projection *projection)
@@ -62,8 +63,7 @@ static void transfer_shape(struct archive *archive, moose_projection *projection
 static moose_status write_projection(struct archive *archive, void *projection)
 {
     transfer_shape(archive, projection);
-    transfer_projection(archive, projection);
-    return MOOSE_OK;
+    return transfer_projection(archive, projection);
 }
 
 static moose_status read_projection(struct archive *archive, struct arena *owner, void **handle)
@@ -73,9 +73,8 @@ static moose_status read_projection(struct archive *archive, struct arena *owner
     transfer_shape(archive, &shape);
     TRY(moose__expect_words(archive, 2 * shape.size));
     TRY(moose__projection_new(&shape.summary, shape.estimator, shape.size, 0, owner, &made));
-    transfer_projection(archive, made);
     *handle = made;
-    return MOOSE_OK;
+    return transfer_projection(archive, made);
 }
 
 static const struct format PROJECTION = {ARCHIVE_PROJECTION, write_projection, read_projection};

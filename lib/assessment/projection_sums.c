@@ -217,6 +217,8 @@ static moose_status add_up(const moose_projection *first, const moose_projection
                          (double *)made->totals);
         TRY(check_totals(made));
     }
+    TRY(moose__merge_shared_errors(first->shared, second ? second->shared : NULL, &made->arena,
+                                   &made->shared));
     *sum = moose__release(scratch, made);
     return MOOSE_OK;
 }
@@ -247,8 +249,9 @@ moose_status moose_projection_merge(const moose_projection *first, const moose_p
     }
     const struct summary *a = &first->summary;
     const struct summary *b = &second->summary;
-    if (first->size != second->size || a->count != b->count || a->mean != b->mean ||
-        a->tss != b->tss || a->rss != b->rss || !same_number(a->estimation, b->estimation)) {
+    if (first->size != second->size || !first->shared != !second->shared || a->count != b->count ||
+        a->mean != b->mean || a->tss != b->tss || a->rss != b->rss ||
+        !same_number(a->estimation, b->estimation)) {
         return FAIL(MOOSE_ERROR_MISMATCH, "the projections come from different models");
     }
     return add_up(first, second, merged);

@@ -1,5 +1,6 @@
 #include "linear/training_rows.h"
 
+#include "linear/groups/centring.h"
 #include "linear/new_rows.h"
 #include "linear/remote_rows.h"
 
@@ -82,6 +83,13 @@ VECTORISED(fill_results, const struct measuring *, m)
     *m->any_remote = count > 0;
 }
 
+static void correct_row(const struct remote_row *known, size_t i, const struct assessed_rows *rows)
+{
+    column(&rows->reader->spare, ROW_RESIDUAL_VARIANCE)[i] = known->residual_variance;
+    rows->results.residuals[i] = known->residual;
+    rows->results.loo_residuals[i] = known->loo_residual;
+}
+
 static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows *rows)
 {
     const struct reader *reader = rows->reader;
@@ -92,9 +100,19 @@ static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows
                 ? moose__find_remote_row(fit, z->data + i, z->stride, reader->root[i])
                 : NULL;
         if (known != NULL) {
-            column(&reader->spare, ROW_RESIDUAL_VARIANCE)[i] = known->residual_variance;
-            rows->results.residuals[i] = known->residual;
-            rows->results.loo_residuals[i] = known->loo_residual;
+            correct_row(known, i, rows);
+        }
+    }
+}
+
+/* A fit with groups knows them by their positions. */
+static void correct_by_position(const moose_fit *fit, const struct assessed_rows *rows)
+{
+    const struct reader *reader = rows->reader;
+    for (size_t r = 0; r < fit->remote.count; r++) {
+        const size_t i = fit->remote.rows[r].position - reader->first;
+        if (i < reader->values.rows) {
+            correct_row(&fit->remote.rows[r], i, rows);
         }
     }
 }
@@ -107,7 +125,8 @@ static void erase_inestimable(const moose_model *model, const struct reader *rea
     const double *squares = column(&reader->spare, ROW_SQUARES);
     for (size_t i = 0; i < z->rows; i++) {
         if (reader->weight[i] == 0 &&
-            !moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
+            (has_unknown_effect(model, reader, i) ||
+             !moose__is_estimable(model, z->data + i, z->stride, squares[i]))) {
             results->fitted[i] = results->residuals[i] = results->loo_residuals[i] = NAN;
         }
     }
@@ -128,15 +147,23 @@ bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
     const struct measuring measuring = {fit, rows, &any_remote};
     set_outcomes_aside(&measuring);
     moose__whiten(basis, &fit->model.outcome, reader);
-    moose__whitened_squares(basis, &design, column(spare, ROW_SQUARES));
+    if (fit->model.grouping != NULL) {
+        moose__centre_rows(&fit->model, fit->codes, reader, column(spare, ROW_SQUARES));
+    } else {
+        moose__whitened_squares(basis, &design, column(spare, ROW_SQUARES));
+    }
     if (is_penalised(basis)) {
         moose__whitened_variances(basis, &design, reader->copy, variance);
     }
     fill_results(&measuring);
-    if (any_remote) {
+    if (fit->model.grouping != NULL) {
+        moose__free_leverage(&fit->model, rows, column(spare, ROW_RESIDUAL_VARIANCE));
+        correct_by_position(fit, rows);
+    } else if (any_remote) {
         correct_remote_rows(fit, rows);
     }
-    if (basis->rank < design.cols && reader->tally.counted < reader->tally.rows) {
+    if ((basis->rank < design.cols || fit->model.grouping != NULL) &&
+        reader->tally.counted < reader->tally.rows) {
         erase_inestimable(&fit->model, reader, &rows->results);
     }
     return any_remote;

@@ -105,8 +105,8 @@ struct twofold moose__whiten_element(const struct basis *basis, const moose_vect
     return sum;
 }
 
-const double *moose__whiten_row(const struct basis *basis, const struct outcome *outcome,
-                                const moose_vector *row, double *work)
+double *moose__whiten_row(const struct basis *basis, const struct outcome *outcome,
+                          const moose_vector *row, double *work)
 {
     const struct layout *layout = &basis->layout;
     double *z = work + padded(layout->cols);

@@ -8,10 +8,11 @@
 
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
+from .inference import Jackknife
 from .model import Model, Scorer
 from .monitoring import Monitor, monitor
 from .projection import Projection
-from .regression import Fit, Jackknife, fit
+from .regression import Fit, fit
 from .ridge import RidgePath, ridge_path
 from .selection import Candidates, candidates
 from .smoothing import Smoother, ar1, gls, matrix_smoother, neighbours, spline

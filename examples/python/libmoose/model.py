@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from ctypes import byref, c_double
+from ctypes import byref, c_double, c_size_t
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import (
     Floats,
     Interval,
     Names,
     Times,
+    check_aligned,
     fill,
     matrix,
     new_rows,
     one_row,
     predictor_names,
+    saved_names,
 )
+from ._groups import Labels, Levels, new_label, new_labels
 from ._handle import Getter, Handle, Path, array, c_path, count, flags, marks, number
 from ._native import check, choice, lib
 from ._options import Control, is_brief, run
+from ._prototypes import ENUMS
 from ._summary import summary, table, terms
 from .projection import ESTIMATORS, Projection
 
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
     from .regression import Fit
 
 _ADAPTIVE = choice("estimator", "adaptive")
+_EFFECTS = {value: name for name, value in ENUMS["effects"].items()}
 
 
 class TTests(NamedTuple):
@@ -64,10 +69,13 @@ class Scorer(Handle):
     _names: Names
     _times: Times
     _estimator: str
+    _levels: Levels = None
 
-    def score(self, row: Any, weight: float | None = None) -> RowScore:
+    def score(self, row: Any, weight: float | None = None, *, group: Hashable = None) -> RowScore:
         """One row's prediction and projected squared error. A dict or a Series is read by name.
-        The default weight is the mean training weight."""
+        The default weight is the mean training weight, and the default group a new one."""
+        if group is not None:
+            return RowScore(*self.values(row, weight, group=group)[:2])
         view = one_row(row, self._names, self._times)
         if weight is None:
             values = _Values()
@@ -77,12 +85,16 @@ class Scorer(Handle):
         check(lib.moose_scorer_score(self._pointer, view, weight, byref(prediction), byref(error)))
         return RowScore(prediction.value, error.value)
 
-    def values(self, row: Any, weight: float | None = None) -> RowValues:
-        """As score(), with the error's two parts, the leverage, the mark of extrapolation and the bias."""
+    def values(self, row: Any, weight: float | None = None, *, group: Hashable = None) -> RowValues:
+        """As score(), with the error's two parts, the leverage, the mark of extrapolation and the
+        bias."""
         values = _Values()
         view = one_row(row, self._names, self._times)
         given = None if weight is None else byref(c_double(weight))
-        check(lib.moose_scorer_values(self._pointer, view, given, values, len(values)))
+        label = None if group is None else byref(c_size_t(new_label(group, self._levels)))
+        check(
+            lib.moose_scorer_values_grouped(self._pointer, view, given, label, values, len(values))
+        )
         return RowValues._make([*values[:-2], values[-2] != 0, values[-1]])
 
     def __repr__(self) -> str:
@@ -110,7 +122,19 @@ class Model(Handle):
     standard_errors = array("The classical standard errors.", "size")
     dependent = marks("True for each coefficient whose column depends on those before it.", "size")
     variance = number("The estimated noise variance of a row of weight 1.")
+    effects: Getter[str | None] = Getter(
+        '"pooled" or "fixed"; None without groups.', lambda _, value: _EFFECTS.get(value)
+    )
+    groups = count("The number of groups.")
+    group_effects = array("What each of `group_labels` adds to its rows' predictions.", "groups")
+    between_variance = number("The variance of pooled effects; `variance` is that within groups.")
     flags = flags()
+
+    @property
+    def group_labels(self) -> NDArray[Any]:
+        """The groups' labels: whole numbers, or else their text."""
+        names = saved_names(lib.moose_model_group_names(self._pointer))
+        return self._codes() if names is None else np.array(names, object)
 
     def covariance(self) -> Floats:
         """The classical covariance of the coefficients."""
@@ -128,12 +152,20 @@ class Model(Handle):
         check(lib.moose_model_intervals(self._pointer, level, *fill(*bounds)))
         return bounds
 
-    def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
-        """The prediction for each row, or NaN if it is not estimable."""
+    def predict(
+        self, x: ArrayLike, *, groups: ArrayLike | None = None, **options: Unpack[Control]
+    ) -> Floats:
+        """The prediction for each row, or NaN if it is not estimable. Without `groups`, a pooled
+        model takes each row to be of a new group."""
         view = matrix("x", x, self.names, self._times)
         predictions = np.empty(view.rows)
         brief = is_brief(view.rows, view.cols)
-        run(lib.moose_model_predict, (self._pointer, view), options, fill(predictions), brief=brief)
+        function = lib.moose_model_predict
+        inputs: list[Any] = [self._pointer, view]
+        if groups is not None:
+            labels = self._labels(groups, view.rows, x)
+            function, inputs = lib.moose_model_predict_grouped, [*inputs, labels.address]
+        run(function, tuple(inputs), options, fill(predictions), brief=brief)
         return predictions
 
     def project(
@@ -141,17 +173,24 @@ class Model(Handle):
         x: ArrayLike,
         weights: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         estimator: str | None = None,
         **options: Unpack[Control],
     ) -> Projection:
         """The error to expect on these rows, by "adaptive", "shrunk", "rohlfs" or "classical".
-        The default is the first of these that the model has."""
+        The default is the first of these that the model has. `groups` are as for predict()."""
         view, precisions = new_rows(x, weights, self.names, self._times)
         pointer, code = self._with(estimator, options)
-        inputs = (pointer, view, precisions, code)
+        function, inputs = lib.moose_projection_new, [pointer, view, precisions]
+        if groups is not None:
+            labels = self._labels(groups, view.rows, x, weights)
+            function, inputs = (
+                lib.moose_projection_new_grouped,
+                [*inputs, labels.address, view.rows],
+            )
         projection = Projection._new()
         brief = is_brief(view.rows, view.cols * (4 if code == _ADAPTIVE else 1))
-        run(lib.moose_projection_new, inputs, options, (projection._out(),), brief=brief)
+        run(function, (*inputs, code), options, (projection._out(),), brief=brief)
         return projection
 
     def scorer(self, estimator: str | None = None) -> Scorer:
@@ -160,6 +199,7 @@ class Model(Handle):
         pointer, code = self._with(estimator, {})
         check(lib.moose_scorer_new(pointer, code, scorer._out()))
         scorer._names, scorer._times, scorer._estimator = self.names, self._times, ESTIMATORS[code]
+        scorer._levels = self._levels()
         return scorer
 
     def hat(
@@ -204,6 +244,35 @@ class Model(Handle):
         )
         return model
 
+    def _codes(self) -> NDArray[np.uint64]:
+        address = lib.moose_model_group_labels(self._pointer)
+        return self._borrow(address, self.groups, dtype=np.uint64)
+
+    def _levels(self) -> Levels:
+        # A fit makes a new Model each time that it is asked for one.
+        kept = vars(self._owner or self)
+        if "_kept_levels" not in kept:
+            names = saved_names(lib.moose_model_group_names(self._pointer))
+            kept["_kept_levels"] = (
+                dict(zip(names, self._codes().tolist(), strict=True)) if names else None
+            )
+        levels: Levels = kept["_kept_levels"]
+        return levels
+
+    def _labels(self, groups: ArrayLike, rows: int, *others: Any) -> Labels:
+        if self.effects is None:
+            raise ValueError("the model was fitted without groups")
+        check_aligned(*others, groups)
+        return new_labels(groups, rows, self._levels())
+
+    def _of_groups(self) -> str:
+        return f" in {self.groups} groups, with {self.effects} effects" if self.effects else ""
+
+    def _variances(self) -> dict[str, float]:
+        within = {"variance within groups" if self.effects else "variance": self.variance}
+        between = {"variance between groups": self.between_variance}
+        return within | between if self.effects == "pooled" else within
+
     def _with(self, estimator: str | None, options: Control) -> tuple[Any, int]:
         """A model that has the estimator, if any does, and the estimator's value."""
         code = _ADAPTIVE if estimator is None else choice("estimator", estimator)
@@ -228,5 +297,5 @@ class Model(Handle):
         return Model.from_bytes, (self.to_bytes(), self.names), {"_times": self._times}
 
     def __repr__(self) -> str:
-        title = f"Model of rank {self.rank} from {self.observations} rows"
-        return summary(title, {"variance": self.variance}, self.flags, self._table())
+        title = f"Model of rank {self.rank} from {self.observations} rows{self._of_groups()}"
+        return summary(title, self._variances(), self.flags, self._table())

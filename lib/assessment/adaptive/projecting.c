@@ -28,6 +28,8 @@ VECTORISED(adapt_rows, const struct adapting *, a)
     const double *weight = a->rows->reader->weight;
     const double *predictions = arrays->predictions + first;
     const double *variance = a->rows->variance;
+    const double *between = a->rows->between ? a->rows->between : variance;
+    const double grouped = a->rows->between != NULL;
     const double *found_bias = adaptive_column(a->features, ADAPTIVE_BIAS);
     const double *found_noise = adaptive_column(a->features, ADAPTIVE_NOISE);
     const double *found_doubt = adaptive_column(a->features, ADAPTIVE_DOUBT);
@@ -43,8 +45,9 @@ VECTORISED(adapt_rows, const struct adapting *, a)
         const double w = weight[i];
         const double gap = predictions[i] - mean;
         const double q = variance[i];
-        const struct adapted_row row = adapted_row(&e, found_bias[i], found_noise[i],
-                                                   found_doubt[i], quiet[i], q, w > 0 ? w : NAN);
+        const struct adapted_row row =
+            adapted_row(&e, found_bias[i], found_noise[i], found_doubt[i], quiet[i], q,
+                        grouped * between[i], w > 0 ? w : NAN);
         const double used = ((w > 0) & (fabs(gap) <= DBL_MAX)) ? w : 0;
         const double square = row.bias * row.bias;
         const double spread = per_deviation * per_deviation * row.noise +
