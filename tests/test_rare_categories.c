@@ -9,7 +9,7 @@ enum {
     COLS = LEVELS + 2
 };
 
-enum coding {
+enum contrasts {
     CODING_FULL,
     CODING_BASELINE,
     CODING_SUM,
@@ -18,7 +18,7 @@ enum coding {
 
 /* Half of the levels are seen once, the first among them, and one is seen twice. The numbers stand
  * on both sides. */
-static struct problem rare_problem(uint64_t seed, size_t rows, enum coding coding)
+static struct problem rare_problem(uint64_t seed, size_t rows, enum contrasts coding)
 {
     struct problem p = problem_new(seed, rows, COLS);
     for (size_t i = 0; i < rows; i++) {
@@ -75,7 +75,7 @@ static const size_t FOLDS[] = {2, 5, ROWS / 8, ROWS / 2, ROWS};
 
 TEST(no_fold_is_refitted_under_any_coding)
 {
-    for (enum coding coding = CODING_FULL; coding < CODING_COUNT; coding++) {
+    for (enum contrasts coding = CODING_FULL; coding < CODING_COUNT; coding++) {
         struct problem p = rare_problem(coding, ROWS, coding);
         p.ws[20] = 0;
         p.xs[20 * COLS + 3] = NAN;

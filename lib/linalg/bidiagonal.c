@@ -3,6 +3,7 @@
 #include "linalg/bidiagonal.h"
 
 #include "base/blocks.h"
+#include "base/watch.h"
 #include "kernels/vectorised.h"
 
 #include <float.h>
@@ -168,6 +169,7 @@ static moose_status turn_block(void *context, const struct block *block)
     for (size_t j = saved->all.first; j <= saved->all.last; j++) {
         memcpy(strip + j * STRIP, column(saved->vectors, j) + block->first, bytes);
     }
+    TRY(CARRY_ON(saved->count));
     turn_strip(&(struct turning){saved, strip});
     for (size_t j = saved->all.first; j <= saved->all.last; j++) {
         memcpy(column(saved->vectors, j) + block->first, strip + j * STRIP, bytes);

@@ -1,6 +1,7 @@
 #include "linalg/qr.h"
 
 #include "base/sort.h"
+#include "base/watch.h"
 #include "kernels/lapack.h"
 
 #include <math.h>
@@ -103,6 +104,7 @@ static moose_status reflect(struct job job, const struct pivoted_qr *qr, bool tr
                 INT(min_size(APPLIED_BLOCK, qr->reflections - first)), column(a, first) + first,
                 INT(a->stride), qr->scales + first, column(b, skipped) + first, INT(b->stride),
                 qr->work, INT(qr->work_size), &info, 1, 1);
+        TRY(CARRY_ON((double)a->rows * (double)b->cols));
         TRY(moose__report(job, (double)step / (double)blocks));
     }
     return MOOSE_OK;

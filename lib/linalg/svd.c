@@ -5,6 +5,7 @@
 #include "linalg/svd.h"
 
 #include "base/sort.h"
+#include "base/watch.h"
 #include "kernels/lapack.h"
 #include "kernels/vectorised.h"
 #include "linalg/bidiagonal.h"
@@ -143,6 +144,7 @@ static moose_status reduce(struct job job, const struct reduction *r)
             moose__blas_subtract(PANEL(r->x.data + width, rows, width, r->x.stride),
                                  PANEL(rest.data - width, width, cols, a->stride), false, &rest);
         }
+        TRY(CARRY_ON((double)rows * (double)cols));
         TRY(moose__report(job, (double)j / (double)a->cols));
     }
     return MOOSE_OK;

@@ -2,6 +2,8 @@
 takes to cancel.
 
     progress.py ROWS COLUMNS [NAME...]
+
+With under twice as many rows as columns, folds and candidates are refitted, which takes very long.
 """
 
 import sys
@@ -27,7 +29,7 @@ class Data:
         self.fit = cache(lambda: libmoose.fit(self.x, self.y))
         self.forward = cache(lambda: libmoose.candidates(self.x, self.y, strategy="forward"))
 
-    def _rare(self) -> np.ndarray:
+    def _rare(self) -> Any:
         """Half of the columns are categories seen once, and the rest are nearly collinear."""
         half = self.x.shape[1] // 2
         return np.c_[self.x[:, half:] + 100 * self.x[:, :1], np.eye(len(self.x), half)]
@@ -56,8 +58,8 @@ def fits(d: Data) -> Iterator[tuple[str, Callable[[], Call]]]:
 def diagnostics(d: Data) -> Iterator[tuple[str, Callable[[], Call]]]:
     x = d.x
     yield "predict", lambda: partial(d.fit().predict, x)
-    for name in ("rohlfs", "shrunk", "adaptive"):
-        yield name, lambda name=name: partial(d.fit().project, x, estimator=name)
+    yield "rohlfs", lambda: partial(d.fit().project, x, estimator="rohlfs")
+    yield "project", lambda: partial(d.fit().project, x)
     yield "robust", lambda: d.fit().robust_covariance
     yield "dfbetas", lambda: d.fit().dfbetas
     yield "jackknife", lambda: d.fit().jackknife
@@ -68,21 +70,19 @@ def diagnostics(d: Data) -> Iterator[tuple[str, Callable[[], Call]]]:
 
 def searches(d: Data) -> Iterator[tuple[str, Callable[[], Call]]]:
     x, y, n = d.x, d.y, len(d.y)
-    for name, folds in {"cv": 10, "cv_small": n // 200, "cv_rows": np.arange(n)}.items():
-        yield name, lambda folds=folds: partial(libmoose.cross_validate, x, y, folds=folds)
+    yield "cv", lambda: partial(libmoose.cross_validate, x, y)
+    yield "cv_small", lambda: partial(libmoose.cross_validate, x, y, folds=n // 200)
+    yield "cv_rows", lambda: partial(libmoose.cross_validate, x, y, folds=np.arange(n))
     yield "cv_rare", lambda: partial(libmoose.cross_validate, d.rare(), y, folds=np.arange(n))
     yield "cv_ridge", lambda: partial(libmoose.cross_validate, x, y, ridge=1, standardise=True)
-    for name in ("forward", "backward"):
-        yield name, lambda name=name: partial(libmoose.candidates, x, y, strategy=name)
+    yield "forward", lambda: partial(libmoose.candidates, x, y, strategy="forward")
+    yield "backward", lambda: partial(libmoose.candidates, x, y, strategy="backward")
     yield "subsets", lambda: partial(libmoose.candidates, x, y, max_size=2)
     yield "press", lambda: d.forward().press
     yield "candidates_cv", lambda: d.forward().cross_validate
     yield "validate", lambda: partial(d.forward().validate, x, y)
-    for name in ("rohlfs", "shrunk"):
-        yield (
-            f"candidates_{name}",
-            lambda name=name: partial(d.forward().project, x, estimator=name),
-        )
+    yield "candidates_rohlfs", lambda: partial(d.forward().project, x, estimator="rohlfs")
+    yield "candidates_project", lambda: partial(d.forward().project, x)
 
 
 def measure(call: Call) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from ._arrays import (
     Names,
     check_aligned,
     column_names,
+    encode,
     fill,
     further_sample,
     new_rows,
@@ -27,7 +28,7 @@ from ._options import Control, Design, Learning, run
 from ._summary import summary, table
 from .regression import Fit
 from .stream import TrainingRows
-from .validation import encode, fold_codes
+from .validation import fold_codes
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -3,7 +3,7 @@
  * mean adds s's / (W' + lambda) to the cluster's Gram matrix. */
 #include "linear/groups/deletion.h"
 
-#include "linalg/qr.h"
+#include "linalg/svd.h"
 #include "linear/coefficients.h"
 #include "linear/groups/cluster_grams.h"
 
@@ -146,7 +146,8 @@ static moose_status use_eigenvectors(const struct deleting *d, bool *singular)
         }
     }
     /* Adding I keeps the matrix well conditioned, and so the factorisation quick. */
-    TRY(moose__singular_vectors(&rest, scratch, &vectors, values));
+    moose_options room;
+    TRY(moose__singular_vectors(on_one_thread(moose__job(NULL), &room), &rest, &vectors, values));
     const double least = fmax(LEAST_EIGENVALUE, d->fit->model.basis.leverage_tolerance);
     for (size_t j = 0; j < size; j++) {
         const double value = values[j] - 1;
