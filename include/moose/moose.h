@@ -10,6 +10,7 @@
 #include <moose/inference.h>
 #include <moose/influence.h>
 #include <moose/jackknife.h>
+#include <moose/many.h>
 #include <moose/model.h>
 #include <moose/options.h>
 #include <moose/penalty.h>

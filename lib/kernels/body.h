@@ -3,6 +3,7 @@
  * Vectors run along the rows of a panel, so no kernel cares how many columns there are. */
 #include "kernels/loading.h"
 #include "kernels/products.h"
+#include "kernels/strips.h"
 #include "kernels/vectors.h"
 
 const struct kernels KERNELS = {
@@ -10,6 +11,8 @@ const struct kernels KERNELS = {
     .load = load,
     .scale_rows = scale_rows,
     .add_products = add_products,
+    .add_source_products = add_source_products,
+    .add_residual_squares = add_residual_squares,
     .multiply = multiply,
     .apply_triangle = apply_triangle,
     .quadratic = quadratic,

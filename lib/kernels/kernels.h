@@ -45,6 +45,20 @@ struct mapped_row {
     double first, second, squares;
 };
 
+/* The residuals e = y - a b of many columns y, whose sums go in the columns of `sums`. */
+struct residuals {
+    struct panel a, b, sums;
+    const double *counted, *inflation, *root; /* for each row */
+};
+
+enum residual_sum {
+    SUM_RSS,      /* of counted e^2 */
+    SUM_INFLATED, /* of inflation e^2 */
+    SUM_SQUARES,  /* of y^2 */
+    SUM_TOTAL,    /* of root y */
+    RESIDUAL_SUMS
+};
+
 struct kernels {
     enum instruction_set isa;
     /* Fills out's rows, and zeroes their padding. */
@@ -54,6 +68,12 @@ struct kernels {
     /* out += a'b, or its upper triangle only. */
     void (*add_products)(const struct panel *a, const struct panel *b, bool upper,
                          const struct panel *out);
+    /* In these two, y is a's number of rows from a source with a centre and no index, scaled by
+     * `factors` unless those are NULL. The first is out += a'y. */
+    void (*add_source_products)(const struct panel *a, const struct source *y,
+                                const double *factors, const struct panel *out);
+    void (*add_residual_squares)(const struct residuals *residuals, const struct source *y,
+                                 const double *factors);
     /* out = a b. */
     void (*multiply)(const struct panel *a, const struct panel *b, const struct panel *out);
     /* As moose__apply_bordered, or without a border if that is NULL. */

@@ -140,18 +140,26 @@ static moose_status hold_residuals(struct fitter *fitter)
     return moose__start_remote_rows(fitter->fit, &fitter->held.aside);
 }
 
-static moose_status add_remote_rows(struct fitter *fitter)
+moose_status moose__whitened_penalty(const struct fitter *fitter, struct arena *arena,
+                                     struct panel *penalty)
 {
     const moose_model *model = &fitter->fit->model;
     const size_t cols = is_penalised(&model->basis) ? model->basis.layout.cols : 0;
-    SCRATCH(scratch);
-    const struct panel penalty = take_panel(scratch, cols, cols);
-    TRY(moose__arena_status(scratch));
+    *penalty = take_panel(arena, cols, cols);
+    TRY(moose__arena_status(arena));
     if (cols > 0) {
         TRY(moose__add_own_penalty(&fitter->penalty, &fitter->moments, &model->basis.map,
-                                   model->outcome.direction, &penalty));
-        moose__mirror(&penalty);
+                                   model->outcome.direction, penalty));
+        moose__mirror(penalty);
     }
+    return MOOSE_OK;
+}
+
+static moose_status add_remote_rows(struct fitter *fitter)
+{
+    SCRATCH(scratch);
+    struct panel penalty;
+    TRY(moose__whitened_penalty(fitter, scratch, &penalty));
     moose__describe_remote_rows(fitter->fit, &fitter->held.aside, fitter->pass.gathered.sums,
                                 &penalty);
     struct copied_sample rows;

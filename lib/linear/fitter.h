@@ -56,6 +56,11 @@ moose_status moose__advance(struct job job, struct fitter *fitter);
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until);
 
+/* The whole Gram matrix of the penalty's whitened rows and their residuals. It has no columns
+ * without a penalty. Checks the arena. */
+moose_status moose__whitened_penalty(const struct fitter *fitter, struct arena *arena,
+                                     struct panel *penalty);
+
 /* Makes a whole fit, with its per-row arrays, that belongs to `owner`. */
 moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
                                moose_fit **fit);

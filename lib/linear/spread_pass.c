@@ -31,7 +31,7 @@ void moose__merge_spread(const struct layout *layout, const void *part, void *to
 
 /* Leaving a row out moves the mean away from it, so its fitted value hints at its own outcome. The
  * slopes drown that hint, until a penalty takes them away; it is removed as far as they are. */
-static double own_share_removed(const moose_model *model)
+double moose__own_share_removed(const moose_model *model)
 {
     const double slopes = (double)model->basis.rank - 1;
     return model->basis.layout.intercept && slopes > 0 ? 1 - (model->summary.trace - 1) / slopes
@@ -49,7 +49,7 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
                                .constant = column(spare, SPARE_CONSTANT),
                                .mean = framed_mean(model),
                                .leverage_tolerance = model->basis.leverage_tolerance,
-                               .own_share = own_share_removed(model)};
+                               .own_share = moose__own_share_removed(model)};
     if (model->bounded) {
         const struct panel x = predictors_of(reader);
         moose__track_extremes(&x, reader->weight, extremes_in(sums));
@@ -149,6 +149,14 @@ void moose__set_model_growth(moose_model *model)
     moose__set_growth(summary, variances, &model->shrunk);
 }
 
+void moose__finish_model_shrunk(moose_model *model, const struct spread_sums *sums)
+{
+    /* A lone constant column is no predictor, with an intercept or without. */
+    const bool has_predictors = model->basis.rank + has_extra_constant(&model->basis) > 1;
+    moose__finish_shrunk(&model->summary, has_predictors ? sums : NULL, &model->shrunk);
+    moose__set_model_growth(model);
+}
+
 void moose__finish_spread(moose_model *model, const void *sums)
 {
     const struct basis *basis = &model->basis;
@@ -157,8 +165,5 @@ void moose__finish_spread(moose_model *model, const void *sums)
         model->bounds[j] = moose__bounds_of(&extremes_in(sums)[j], summary->count);
     }
     set_max_leverage(summary, ((const struct spread_sums *)sums)->variances);
-    /* A lone constant column is no predictor, with an intercept or without. */
-    const bool has_predictors = basis->rank + has_extra_constant(basis) > 1;
-    moose__finish_shrunk(summary, has_predictors ? sums : NULL, &model->shrunk);
-    moose__set_model_growth(model);
+    moose__finish_model_shrunk(model, sums);
 }

@@ -25,6 +25,12 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
 
 void moose__finish_spread(moose_model *model, const void *sums);
 
+/* For struct spread_rows. */
+double moose__own_share_removed(const moose_model *model);
+
+/* The part of moose__finish_spread that fits the shrunk estimator. */
+void moose__finish_model_shrunk(moose_model *model, const struct spread_sums *sums);
+
 /* The last step of that, which needs only the rest of the model. */
 void moose__set_model_growth(moose_model *model);
 

@@ -8,6 +8,7 @@
 
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
+from .many import Many, ManyProjection, fit_many
 from .model import Model, Scorer
 from .projection import Projection
 from .regression import Fit, Jackknife, fit
@@ -25,6 +26,8 @@ __all__ = [
     "Fit",
     "InputError",
     "Jackknife",
+    "Many",
+    "ManyProjection",
     "Model",
     "Polynomial",
     "Projection",
@@ -38,6 +41,7 @@ __all__ = [
     "candidates",
     "cross_validate",
     "fit",
+    "fit_many",
     "gls",
     "matrix_smoother",
     "neighbours",
