@@ -12,6 +12,7 @@
 #include <moose/jackknife.h>
 #include <moose/many.h>
 #include <moose/model.h>
+#include <moose/monitor.h>
 #include <moose/options.h>
 #include <moose/penalty.h>
 #include <moose/polynomial.h>

@@ -10,6 +10,7 @@ from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
 from .many import Many, ManyProjection, fit_many
 from .model import Model, Scorer
+from .monitoring import Monitor, monitor
 from .projection import Projection
 from .regression import Fit, Jackknife, fit
 from .ridge import RidgePath, ridge_path
@@ -29,6 +30,7 @@ __all__ = [
     "Many",
     "ManyProjection",
     "Model",
+    "Monitor",
     "Polynomial",
     "Projection",
     "RidgePath",
@@ -44,6 +46,7 @@ __all__ = [
     "fit_many",
     "gls",
     "matrix_smoother",
+    "monitor",
     "neighbours",
     "polynomial",
     "ridge_path",
