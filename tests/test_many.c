@@ -237,6 +237,25 @@ TEST(a_quiet_region_is_projected_as_by_a_single_fit)
     problem_free(&p);
 }
 
+TEST(the_adaptive_estimator_is_that_of_a_single_fit)
+{
+    struct problem p = fan_problem(2, 200);
+    const moose_matrix y = {p.ys, 200, 2, 1, 0};
+    moose_many *many = NULL;
+    moose_fit *fit = NULL;
+    double mse[2];
+    assert_ok(moose_many_new(&p.x, &y, NULL, NULL, &many));
+    assert_ok(moose_many_fit(many, 1, &p.x, &y, NULL, WITH(.adaptive = true), &fit));
+    assert_ok(moose_many_project(many, &p.x, &y, NULL, &p.x, NULL, MOOSE_ESTIMATOR_ADAPTIVE, NULL,
+                                 mse, NULL, NULL, 2, NULL));
+    moose_projection *projection = projection_of(fit, &p.x, NULL, MOOSE_ESTIMATOR_ADAPTIVE);
+    assert_close(mse[1], moose_projection_mse(projection), 1e-14);
+    moose_projection_free(projection);
+    moose_fit_free(fit);
+    moose_many_free(many);
+    problem_free(&p);
+}
+
 TEST(one_outcomes_fit_has_the_penalty_and_the_names)
 {
     const moose_matrix *y = MATRIX(2, 0, 1, 0, 3, 0, 2, 0, 5, 1, 4);
@@ -304,6 +323,7 @@ int main(void)
         cmocka_unit_test(any_shape_and_any_strides_equal_single_fits),
         cmocka_unit_test(the_reference_cases_equal_single_fits),
         cmocka_unit_test(a_quiet_region_is_projected_as_by_a_single_fit),
+        cmocka_unit_test(the_adaptive_estimator_is_that_of_a_single_fit),
         cmocka_unit_test(one_outcomes_fit_has_the_penalty_and_the_names),
         cmocka_unit_test(bad_input_is_named_and_other_data_is_refused),
         cmocka_unit_test(there_may_be_more_outcomes_than_x_may_have_columns),

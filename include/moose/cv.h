@@ -27,6 +27,26 @@ MOOSE_API moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y
                                     const moose_vector *weights, const size_t *labels, size_t count,
                                     const moose_options *options, moose_cv **cv);
 
+/** Validates forward in time: predicts each period from a fit to the periods that lie at least
+ * `horizon` before it, so 1 gives one step ahead. Rows with equal `periods`, of which there are
+ * `count` = n, form a period, and the periods follow in the order of those labels. NULL makes each
+ * row a period, and `count` is then not read. A period keeps its place even if it has no weight.
+ *
+ * A fit takes the latest `window` of those periods, or all of them if that is 0. The first fit ends
+ * after `initial` periods; 0 means one window, or else half of the periods. The predicted periods
+ * are the result's folds, and earlier rows have NaN in its per-row arrays. Its TSS is about the
+ * mean of the predicted rows, and its standard error comes from runs of folds, since errors that
+ * are close in time are alike. The rest is as for moose_cv_new().
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT for a horizon of 0; MOOSE_ERROR_SHAPE unless two periods of positive
+ * weight are predicted. Cost: O(n k^2 + k^3) time, and a fit to the window whenever its rank
+ * changes. Each period takes O(k^3) more under a standardised penalty. */
+MOOSE_API moose_status moose_cv_new_forward(const moose_matrix *x, const moose_vector *y,
+                                            const moose_vector *weights, const size_t *periods,
+                                            size_t count, size_t initial, size_t window,
+                                            size_t horizon, const moose_options *options,
+                                            moose_cv **cv);
+
 /** Frees a result. NULL is fine. Cost: O(1). */
 MOOSE_API void moose_cv_free(moose_cv *cv);
 

@@ -15,7 +15,8 @@
 typedef struct moose_many moose_many;
 
 /** Regresses each column of `y`, of which there may be up to 2^40, on `x`. The weights and the
- * options apply to all. No input is kept; the caller frees `*many`.
+ * options apply to all, but none learns the adaptive estimator. No input is kept; the caller frees
+ * `*many`.
  *
  * Errors: those of moose_fit_new(), for any outcome. Cost: O(n k (k + q)) time, and O(k (n + q))
  * memory, of which O(k (k + q)) is kept. An outcome whose R2 is above 0.999999 takes a fit of its
@@ -56,7 +57,7 @@ MOOSE_API const double *moose_many_partial_loo_mse(const moose_many *many, size_
 
 /** Makes the whole fit of one `outcome`, counted from 0, with its model and per-row arrays. `x`,
  * `y` and `weights` are the training data again. The intercept, the penalty and the names are those
- * of `many`. The caller frees `*fit`.
+ * of `many`; `options` say whether it learns the adaptive estimator. The caller frees `*fit`.
  *
  * Errors: MOOSE_ERROR_MISMATCH if the data do not give that outcome's RSS. Cost: that of a fit. */
 MOOSE_API moose_status moose_many_fit(const moose_many *many, size_t outcome, const moose_matrix *x,
@@ -80,8 +81,8 @@ MOOSE_API moose_status moose_many_predict(const moose_many *many, const moose_ma
  *
  * Errors: MOOSE_ERROR_MISMATCH if the data do not give each outcome's RSS. Cost: O((n + m) k (k +
  * q)) time, and O((n + m + q) k) memory. An outcome that took a fit of its own takes another; so
- * does one in which the shrunk estimator finds a quiet region, and every one under an estimator
- * other than Rohlfs's, the classical and the shrunk. */
+ * does one in which the shrunk estimator finds a quiet region, and every one under the adaptive
+ * estimator. */
 MOOSE_API moose_status moose_many_project(const moose_many *many, const moose_matrix *x,
                                           const moose_matrix *y, const moose_vector *weights,
                                           const moose_matrix *test,

@@ -1,17 +1,16 @@
+#include "selection/cv.h"
+
 #include "selection/folds.h"
 
-#include <moose/cv.h>
-
-struct moose_cv {
-    struct arena arena;
-    uint32_t flags;
-    size_t rows, folds, inestimable;
-    size_t partial_rows;
-    double mse, partial_mse, standard_error, r2;
-    struct held_out_rows by_row;
-    size_t *fold_labels;
-    double *fold_mse, *fold_weights;
-};
+moose_status moose__take_cv_arrays(moose_cv *cv)
+{
+    cv->by_row = (struct held_out_rows){TAKE_UNSET(&cv->arena, double, cv->rows),
+                                        TAKE_UNSET(&cv->arena, double, cv->rows), NULL};
+    cv->fold_labels = TAKE_UNSET(&cv->arena, size_t, cv->folds);
+    cv->fold_mse = TAKE_UNSET(&cv->arena, double, cv->folds);
+    cv->fold_weights = TAKE_UNSET(&cv->arena, double, cv->folds);
+    return moose__arena_status(&cv->arena);
+}
 
 static void mark_uncounted(moose_cv *cv, const moose_vector *weights)
 {
@@ -88,12 +87,7 @@ static moose_status run(moose_cv *cv, struct job job, const struct sample *sampl
 
     cv->rows = count;
     cv->folds = folds.count;
-    cv->by_row = (struct held_out_rows){TAKE_UNSET(&cv->arena, double, count),
-                                        TAKE_UNSET(&cv->arena, double, count), NULL};
-    cv->fold_labels = TAKE_UNSET(&cv->arena, size_t, folds.count);
-    cv->fold_mse = TAKE_UNSET(&cv->arena, double, folds.count);
-    cv->fold_weights = TAKE_UNSET(&cv->arena, double, folds.count);
-    TRY(moose__arena_status(&cv->arena));
+    TRY(moose__take_cv_arrays(cv));
     const struct validation validation = {.fitter = fitter,
                                           .chain = &chain,
                                           .sample = sample,

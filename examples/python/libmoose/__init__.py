@@ -17,7 +17,15 @@ from .ridge import RidgePath, ridge_path
 from .selection import Candidates, candidates
 from .smoothing import Smoother, ar1, gls, matrix_smoother, neighbours, spline
 from .stream import Stream
-from .validation import CrossValidation, Scores, cross_validate, scores, split_folds, split_parts
+from .validation import (
+    CrossValidation,
+    Scores,
+    cross_validate,
+    scores,
+    split_folds,
+    split_parts,
+    validate_forward,
+)
 
 __all__ = [
     "Candidates",
@@ -54,5 +62,6 @@ __all__ = [
     "spline",
     "split_folds",
     "split_parts",
+    "validate_forward",
     "version",
 ]

@@ -22,6 +22,7 @@ FUNCTIONS = {
     "moose_candidates_compared_rows": "status pointer matrix vector vector pointer pointer pointer size",
     "moose_candidates_select": "status pointer pointer pointer size pointer",
     "moose_cv_new": "status matrix vector vector pointer size pointer pointer",
+    "moose_cv_new_forward": "status matrix vector vector pointer size size size size pointer pointer",
     "moose_cv_free": "void pointer",
     "moose_cv_flags": "uint32 pointer",
     "moose_cv_mse": "double pointer",

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import Floats, Names, check_aligned, column_names, fill, matrix, new_rows, sample
 from ._handle import Getter, Handle, array, count
 from ._native import Matrix, Vector, choice, explain, lib
-from ._options import Control, Regression, run
+from ._options import Control, Learning, Regression, run
 from ._summary import summary, table
 from .model import Model
 from .regression import Fit
@@ -104,15 +104,15 @@ class Many(Handle):
         address = lib.moose_many_partial_loo_mse(self._pointer, byref(rows))
         return Partials(self._borrow(address, self.outcomes), rows.value)
 
-    def fit(self, outcome: Hashable, **options: Unpack[Control]) -> Fit:
+    def fit(self, outcome: Hashable, **options: Unpack[Learning]) -> Fit:
         """One outcome's whole fit, by its label in a data frame or else by its position."""
         fit = Fit._new()
         inputs = (self._pointer, self._position(outcome), *self._data)
-        run(lib.moose_many_fit, inputs, options, (fit._out(),))
+        run(lib.moose_many_fit, inputs, {"adaptive": True, **options}, (fit._out(),), Learning)
         fit._keep(self._data[0], self._data[2], self._names)
         return fit
 
-    def model(self, outcome: Hashable, **options: Unpack[Control]) -> Model:
+    def model(self, outcome: Hashable, **options: Unpack[Learning]) -> Model:
         """The model of that fit."""
         return self.fit(outcome, **options).model
 
@@ -131,7 +131,8 @@ class Many(Handle):
         estimator: str = "shrunk",
         **options: Unpack[Control],
     ) -> ManyProjection:
-        """Each outcome's MSE on these rows, as Model.project() gives it."""
+        """Each outcome's MSE on these rows, as Model.project() gives it. The "adaptive"
+        estimator takes a whole fit for each."""
         test = new_rows(x, weights, self._names, self._data[0].times)
         inputs = (self._pointer, *self._data, *test, choice("estimator", estimator))
         mse, partial = np.empty((2, self.outcomes))

@@ -1,4 +1,4 @@
-"""Scores for any predictions, seeded splits and cross-validation."""
+"""Scores for any predictions, seeded splits, cross-validation and validation in time."""
 
 from __future__ import annotations
 
@@ -104,10 +104,11 @@ def fold_codes(folds: ArrayLike, rows: int) -> tuple[Indices, NDArray[Any] | Non
 
 
 class CrossValidation(Handle):
-    """Made by cross_validate()."""
+    """Made by cross_validate() or validate_forward()."""
 
     _prefix = "moose_cv_"
     _labels: NDArray[Any] | None = None
+    _title = "Cross-validation of {rows} rows in {folds} folds"
 
     def _decode(self, address: int) -> NDArray[Any]:
         codes = self._borrow(address, self.folds, dtype=np.uintp)
@@ -133,8 +134,7 @@ class CrossValidation(Handle):
             "standard error": self.standard_error,
             "R2": self.r2,
         }
-        title = f"Cross-validation of {self.rows} rows in {self.folds} folds"
-        return summary(title, values, self.flags)
+        return summary(self._title.format(rows=self.rows, folds=self.folds), values, self.flags)
 
 
 def cross_validate(
@@ -153,3 +153,45 @@ def cross_validate(
     inputs = (*data, codes.ctypes.data, codes.size)
     run(lib.moose_cv_new, inputs, options, (result._out(),), Regression)
     return result
+
+
+def validate_forward(
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    periods: ArrayLike | None = None,
+    initial: int | None = None,
+    window: int | None = None,
+    horizon: int = 1,
+    **options: Unpack[Regression],
+) -> CrossValidation:
+    """Predicts each period from those at least `horizon` before it: from the latest `window` of
+    them, or from all. `periods` labels the rows with numbers or dates; by default each row is one.
+    The first fit ends after `initial` periods: by default one window, or else half of them."""
+    check_aligned(x, y, weights, periods)
+    if 0 in (initial, window):
+        raise ValueError("initial and window must be at least 1, or None")
+    result = CrossValidation._new()
+    labels: tuple[int | None, int] = (None, 0)
+    if periods is not None:
+        codes, result._labels = _period_codes(periods)
+        labels = (codes.ctypes.data, codes.size)
+    spans = (
+        whole("initial", initial or 0),
+        whole("window", window or 0),
+        whole("horizon", horizon),
+    )
+    inputs = (*sample(x, y, weights), *labels, *spans)
+    run(lib.moose_cv_new_forward, inputs, options, (result._out(),), Regression)
+    kind = "an expanding window" if window is None else f"a window of {window}"
+    result._title = f"Validation of {{folds}} periods, each {horizon} ahead of {kind}"
+    return result
+
+
+def _period_codes(periods: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
+    """As encode(), which would put "April" first and "10" before "9"."""
+    codes, labels = encode("periods", periods)
+    if labels is not None and labels.size and isinstance(labels[0], str | bytes):
+        raise TypeError("periods holds text, whose order in time is unknown; pass numbers or dates")
+    return codes, labels

@@ -289,8 +289,8 @@ moose_status moose_many_new(const moose_matrix *x, const moose_matrix *y,
     TRY(keep_settings(made, job.options));
     TRY(take_results(made));
     TRY(fit_together(moose__job_part(job, 0.1, 0.8), made, &data));
-    TRY(moose__visit_singles(moose__job_part(job, 0.8, 1), made, &data, made->alone, copy_single,
-                             made));
+    TRY(moose__visit_singles(moose__job_part(job, 0.8, 1), made, &data, made->alone, false,
+                             copy_single, made));
     *many = moose__release(scratch, made);
     return MOOSE_OK;
 }

@@ -118,9 +118,9 @@ moose_status moose__check_same_rss(const moose_many *many, size_t outcome, doubl
 typedef moose_status (*single_visitor)(struct job job, void *context, size_t outcome,
                                        const moose_fit *fit);
 
-/* Fits each marked outcome alone. */
+/* Fits each marked outcome alone, and learns the adaptive estimator if asked. */
 moose_status moose__visit_singles(struct job job, const moose_many *many,
-                                  const struct outcomes *data, const bool *marks,
+                                  const struct outcomes *data, const bool *marks, bool adaptive,
                                   single_visitor visit, void *context);
 
 /* Sets each outcome's sum of weighted errors under the shrunk estimator, or else marks it. */

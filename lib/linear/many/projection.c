@@ -190,7 +190,7 @@ static moose_status sum_errors(struct job job, struct projecting *p, struct aren
         }
         return MOOSE_OK;
     }
-    if (!rohlfs && p->estimator != MOOSE_ESTIMATOR_SHRUNK) {
+    if (p->estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
         memset(p->errors, 0, many->outcomes * sizeof(double));
         memset(p->alone, true, many->outcomes);
         return MOOSE_OK;
@@ -232,7 +232,7 @@ static moose_status project(struct job job, struct projecting *p, struct arena *
         p->alone[j] |= weight > 0 && !isfinite(p->errors[j] * weight) && !isnan(many->variance[j]);
     }
     return moose__visit_singles(moose__job_part(job, 0.8, 1), many, &p->data, p->alone,
-                                project_single, p);
+                                p->estimator == MOOSE_ESTIMATOR_ADAPTIVE, project_single, p);
 }
 
 moose_status moose_many_project(const moose_many *many, const moose_matrix *x,

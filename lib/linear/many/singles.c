@@ -54,6 +54,7 @@ static moose_status fit_alone(struct job job, const moose_many *many, const stru
                               size_t outcome, struct arena *owner, moose_fit **fit)
 {
     moose_options options = many->settings;
+    options.adaptive = job.options->adaptive;
     options.threads = job.options->threads;
     options.progress = job.options->progress;
     options.progress_context = job.options->progress_context;
@@ -91,7 +92,7 @@ static moose_status visit_quietly(void *context, const struct block *block)
 }
 
 moose_status moose__visit_singles(struct job job, const moose_many *many,
-                                  const struct outcomes *data, const bool *marks,
+                                  const struct outcomes *data, const bool *marks, bool adaptive,
                                   single_visitor visit, void *context)
 {
     SCRATCH(scratch);
@@ -102,13 +103,17 @@ moose_status moose__visit_singles(struct job job, const moose_many *many,
         listed[count] = outcome;
         count += marks[outcome];
     }
+    moose_options options = *job.options;
+    options.adaptive = adaptive;
+    job.options = &options;
     struct singles singles = {many, data, listed, visit, context};
     const size_t cols = probe_of(many)->basis.layout.cols;
     const double nanoseconds =
         (double)(many->rows + cols) * (double)cols * (1 + 0.05 * (double)cols);
-    const bool calls_lapack =
-        moose__is_wide(cols) || cols > many->rows || many->settings.penalty_matrix != NULL;
-    if (nanoseconds < BRIEF_NANOSECONDS && !calls_lapack) {
+    /* These may call LAPACK, or take far longer. */
+    const bool needs_caller = moose__is_wide(cols) || cols > many->rows ||
+                              many->settings.penalty_matrix != NULL || adaptive;
+    if (nanoseconds < BRIEF_NANOSECONDS && !needs_caller) {
         return moose__run(job, &(struct task){.count = count,
                                               .block_size = 1,
                                               .nanoseconds = nanoseconds,
