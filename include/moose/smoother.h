@@ -76,6 +76,7 @@ MOOSE_API moose_status moose_smoother_new_gls(const moose_matrix *x, const moose
 
 /** Fits generalised least squares for AR(1) errors: those of rows i and j have the correlation
  * `correlation`^|i - j|. A row of weight 0 is a gap in the series, and keeps its place in time.
+ * For the rows that follow, use moose_smoother_forecast(): predicting and projecting use x alone.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `correlation` is above -1 and below 1, or if the options hold
  * a ridge penalty; MOOSE_ERROR_VALUE if it is so near 1 or -1 that rounding hides a column.
@@ -84,6 +85,17 @@ MOOSE_API moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose
                                               const moose_vector *weights, double correlation,
                                               const moose_options *options,
                                               moose_smoother **smoother);
+
+/** As moose_smoother_new_ar1(), with the correlation that has the greatest restricted likelihood.
+ * It is at most 1 - 1/n in size, and is 0 if there is no noise or under two residual degrees of
+ * freedom. The coefficients' standard errors take it as known.
+ *
+ * Cost: one more pass, and O(k^2) more memory for each distinct length of gap. */
+MOOSE_API moose_status moose_smoother_new_ar1_estimated(const moose_matrix *x,
+                                                        const moose_vector *y,
+                                                        const moose_vector *weights,
+                                                        const moose_options *options,
+                                                        moose_smoother **smoother);
 
 /** Frees a smoother. NULL is fine. Cost: O(1). */
 MOOSE_API void moose_smoother_free(moose_smoother *smoother);
@@ -140,6 +152,10 @@ MOOSE_API double moose_smoother_cp(const moose_smoother *smoother, double varian
 
 /** Returns a spline's penalty, given or chosen, and NaN for other smoothers. */
 MOOSE_API double moose_smoother_penalty(const moose_smoother *smoother);
+
+/** Returns the correlation of successive AR(1) errors, given or estimated, and NaN for other
+ * smoothers. */
+MOOSE_API double moose_smoother_correlation(const moose_smoother *smoother);
 
 /** Returns the number of a spline's knots, and 0 for other smoothers. */
 MOOSE_API size_t moose_smoother_knots(const moose_smoother *smoother);
@@ -198,6 +214,24 @@ MOOSE_API moose_status moose_smoother_project(const moose_smoother *smoother, co
                                               moose_estimator estimator,
                                               const moose_options *options,
                                               moose_projection **projection);
+
+/** Forecasts the m rows that follow the training rows of a fit with AR(1) errors, in order. Each
+ * prediction carries on a share of the last known residual. Each projected error grows with the
+ * horizon, and counts the errors in the coefficients and in an estimated correlation. Its
+ * estimator is the classical one.
+ *
+ * `y` may be NULL. Otherwise it has these rows' outcomes, with NaN for those not known, and each
+ * row is forecast from the last known one before it: so a full `y` gives forecasts one step ahead.
+ * Nothing is refitted. A row of weight 0 is a gap. No input is kept; the caller frees
+ * `*projection`.
+ *
+ * Errors: MOOSE_ERROR_STATE for other smoothers; MOOSE_ERROR_RANGE if a row is too remote for a
+ * double. Cost: O(m k^2 + n log m). */
+MOOSE_API moose_status moose_smoother_forecast(const moose_smoother *smoother,
+                                               const moose_matrix *x, const moose_vector *y,
+                                               const moose_vector *weights,
+                                               const moose_options *options,
+                                               moose_projection **projection);
 
 /** As moose_model_save(), but the format holds the training rows: all of each one, or under
  * generalised least squares its y, weight and results. Cost: O(n p). */

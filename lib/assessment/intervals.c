@@ -94,6 +94,21 @@ static struct range log_interval(const moose_projection *projection, double z)
                           hypot(log1p(above), z * sqrt(level + drift + outcomes))};
 }
 
+/* Forecast errors move together, so their MSE is chi-squared on a few degrees of freedom. So is the
+ * training rows' evidence of how far they wander. */
+static struct range serial_log_interval(const moose_projection *projection, double z)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double inverse_df =
+        pow(fmin(1, totals->serial / (totals->noise + totals->estimation)), 2);
+    const double dispersion = fmax(NORMAL_DISPERSION, summary->dispersion);
+    const double level = z * sqrt(dispersion * inverse_df * totals->count / summary->residual_df);
+    const double chance = inverse_df * dispersion / NORMAL_DISPERSION;
+    return (struct range){-hypot(log(chi_squared_ratio(chance, -z)), level),
+                          hypot(log(fmax(1, chi_squared_ratio(fmin(chance, 1), z))), level)};
+}
+
 static struct range adaptive_log_interval(const moose_projection *projection, double z)
 {
     const struct summary *summary = &projection->summary;
@@ -126,11 +141,12 @@ moose_status moose_projection_mse_interval(const moose_projection *projection, d
     REQUIRE(upper);
     TRY(moose__check_level(level));
     const double mse = moose_projection_mse(projection);
-    const struct range logs = mse > 0
-                                  ? (projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE
-                                         ? adaptive_log_interval
-                                         : log_interval)(projection, moose__normal_quantile(level))
-                                  : (struct range){0, 0};
+    const struct range logs =
+        mse > 0 ? (projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE ? adaptive_log_interval
+                   : projection->totals->serial > 0
+                       ? serial_log_interval
+                       : log_interval)(projection, moose__normal_quantile(level))
+                : (struct range){0, 0};
     *lower = mse * exp(logs.least);
     *upper = mse * exp(logs.greatest);
     return MOOSE_OK;

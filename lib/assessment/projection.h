@@ -15,7 +15,8 @@ struct projection_totals {
     double squares; /* of w (noise + estimation), relative to TSS / n */
     double negative, inestimable, extrapolated, uncounted; /* numbers of rows */
     double gap;                                            /* the weighted sum behind the signal */
-    double padding[3];
+    double serial; /* for forecasts, the Frobenius norm of the weighted errors' covariance */
+    double padding[2];
     struct adaptive_totals adaptive;
 };
 

@@ -49,6 +49,11 @@ static void transfer_projection(struct archive *archive, moose_projection *proje
         TRANSFER(archive, &t->bias, &t->doubt, &t->absolute);
         moose__transfer_doubles(archive, t->means, MOST_PICKED + 1);
     }
+    if (archive->version > 1 &&
+        moose__optional_section(archive, "SERIAL", projection->totals->serial > 0)) {
+        TRANSFER(archive, &projection->totals->serial);
+        archive->invalid |= !(projection->totals->serial > 0);
+    }
 }
 
 static void transfer_shape(struct archive *archive, moose_projection *projection)

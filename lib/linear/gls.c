@@ -11,6 +11,7 @@
 #include "linalg/triangle.h"
 #include "linear/coefficients.h"
 #include "linear/fitter.h"
+#include "linear/likelihood.h"
 #include "linear/stretches.h"
 
 #include <string.h>
@@ -278,15 +279,22 @@ moose_status moose__fit_gls(struct job job, const struct sample *sample,
     TRY(moose__fitter_new(sample->x->cols, job.options, scratch, &fitter));
     TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_DONE));
     moose_model *model = &fitter->fit->model;
+    struct correlation known = *correlation;
+    const double estimated = isnan(known.step) ? 0.4 : 0.3;
+    if (isnan(known.step)) {
+        TRY(moose__estimate_step(moose__job_part(job, 0.3, estimated), model, sample, known.index,
+                                 &known.step, &gls->series.step_variance));
+    }
+    gls->series.step = known.step;
     struct work work = {
-        .stretching = moose__start_stretching(model, sample, correlation, scratch),
+        .stretching = moose__start_stretching(model, sample, &known, scratch),
         .ordinary = fitter->fit,
         .rows = rows,
         .gls = gls,
         .remote_v = take_panel(scratch, model->basis.layout.size, fitter->fit->remote.count)};
     struct totals *totals = TAKE(scratch, struct totals, 1);
     TRY(moose__arena_status(scratch));
-    TRY(find_triangle(&work, moose__job_part(job, 0.3, 0.7), scratch));
+    TRY(find_triangle(&work, moose__job_part(job, estimated, 0.7), scratch));
     TRY(moose__visit_stretches(moose__job_part(job, 0.7, 1), &work.stretching,
                                (struct stretch_visit){set_rows, &work, (double *)totals,
                                                       sizeof *totals / sizeof(double), true}));

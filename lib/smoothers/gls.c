@@ -5,7 +5,7 @@
 
 struct errors {
     const moose_matrix *covariance; /* NULL for a series */
-    double step;
+    double step;                    /* NaN to estimate it */
 };
 
 static moose_status divide_weights(moose_smoother *smoother, const moose_matrix *covariance,
@@ -17,6 +17,17 @@ static moose_status divide_weights(moose_smoother *smoother, const moose_matrix 
         if (!isnormal(smoother->weights[i])) {
             return FAIL_SCALE("a weight over its variance");
         }
+    }
+    return MOOSE_OK;
+}
+
+static moose_status keep_last_x(moose_smoother *smoother, const moose_matrix *x)
+{
+    double *last_x = smoother->gls.series.last_x = TAKE(&smoother->arena, double, x->cols);
+    TRY(moose__arena_status(&smoother->arena));
+    const size_t last = last_counted_row(smoother);
+    for (size_t j = 0; j < x->cols; j++) {
+        last_x[j] = matrix_at(x, last, j);
     }
     return MOOSE_OK;
 }
@@ -49,7 +60,7 @@ static moose_status fit_gls(moose_smoother *smoother, const struct sample *given
                        &(struct gls_rows){smoother->results, smoother->borrowed}, &smoother->arena,
                        &smoother->gls));
     smoother->gls.model->summary.flags |= count < smoother->rows ? MOOSE_FLAG_ZERO_WEIGHTS : 0U;
-    return MOOSE_OK;
+    return errors->covariance ? MOOSE_OK : keep_last_x(smoother, given->x);
 }
 
 static moose_status fourth_trace(const moose_smoother *smoother, struct job job, double *trace)
@@ -101,4 +112,20 @@ moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose_vector *y
                     correlation);
     }
     return new_gls(&sample, (struct errors){NULL, correlation}, options, smoother);
+}
+
+moose_status moose_smoother_new_ar1_estimated(const moose_matrix *x, const moose_vector *y,
+                                              const moose_vector *weights,
+                                              const moose_options *options,
+                                              moose_smoother **smoother)
+{
+    CLEAR_OUTPUT(smoother);
+    struct sample sample;
+    TRY(moose__training_sample(x, y, weights, &sample));
+    return new_gls(&sample, (struct errors){NULL, NAN}, options, smoother);
+}
+
+double moose_smoother_correlation(const moose_smoother *smoother)
+{
+    return smoother && smoother->gls.series.last_x ? smoother->gls.series.step : NAN;
 }

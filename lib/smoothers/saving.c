@@ -69,12 +69,24 @@ static moose_status transfer_choices(struct archive *archive, struct saved *save
     return moose__expect_words(archive, 0);
 }
 
-static void transfer_gls_rows(struct archive *archive, moose_smoother *smoother)
+static moose_status transfer_gls_rows(struct archive *archive, moose_smoother *smoother)
 {
     moose__section(archive, "GLS");
     TRANSFER(archive, &smoother->gls.rss, &smoother->gls.residual_df, &smoother->gls.fourth_trace);
     moose__transfer_results(archive, &smoother->results, smoother->rows);
     moose__transfer_doubles(archive, smoother->borrowed, smoother->rows);
+    struct series *series = &smoother->gls.series;
+    if (!moose__optional_section(archive, "SERIES", series->last_x != NULL)) {
+        return MOOSE_OK;
+    }
+    if (is_reading(archive)) {
+        series->last_x = TAKE(&smoother->arena, double, smoother->predictors);
+        TRY(moose__arena_status(&smoother->arena));
+    }
+    TRANSFER(archive, &series->step, &series->step_variance);
+    moose__transfer_doubles(archive, series->last_x, smoother->predictors);
+    archive->invalid |= !(fabs(series->step) < 1 && series->step_variance >= 0);
+    return MOOSE_OK;
 }
 
 static moose_status write_smoother(struct archive *archive, void *handle)
@@ -102,7 +114,7 @@ static moose_status write_smoother(struct archive *archive, void *handle)
     if (saved.id != SMOOTHER_GLS) {
         return transfer_choices(archive, &saved, unused);
     }
-    transfer_gls_rows(archive, smoother);
+    TRY(transfer_gls_rows(archive, smoother));
     return moose__model_format.write(archive, smoother->gls.model);
 }
 
@@ -111,7 +123,7 @@ static moose_status read_gls(struct archive *archive, moose_smoother *smoother)
     void *model = NULL;
     moose__take_row_arrays(&smoother->arena, smoother->rows, 1, (double **[]){&smoother->borrowed});
     TRY(moose__arena_status(&smoother->arena));
-    transfer_gls_rows(archive, smoother);
+    TRY(transfer_gls_rows(archive, smoother));
     TRY(moose__model_format.read(archive, &smoother->arena, &model));
     smoother->gls.model = model;
     archive->invalid |= moose_model_predictors(model) != smoother->predictors;

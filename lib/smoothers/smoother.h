@@ -91,6 +91,16 @@ moose_status moose__sweep_smoother(struct job job, const struct smoother_pass *p
 /* Sets the smoother's own summary, once its rows' results are known. */
 moose_status moose__finish_smoother(struct job job, moose_smoother *smoother);
 
+/* Or the first row, if none is. */
+static inline size_t last_counted_row(const moose_smoother *smoother)
+{
+    size_t last = smoother->rows - 1;
+    while (last > 0 && !(smoother->weights[last] > 0)) {
+        last--;
+    }
+    return last;
+}
+
 static inline bool has_spare_rows(double trace, double count)
 {
     return fabs(count - trace) > SMOOTHER_LEVERAGE_TOLERANCE * count;

@@ -15,7 +15,7 @@ from .projection import Projection
 from .regression import Fit, Jackknife, fit
 from .ridge import RidgePath, ridge_path
 from .selection import Candidates, candidates
-from .smoothing import Smoother, ar1, gls, matrix_smoother, neighbours, spline
+from .smoothing import Forecast, Smoother, ar1, gls, matrix_smoother, neighbours, spline
 from .stream import Stream
 from .validation import (
     CrossValidation,
@@ -33,6 +33,7 @@ __all__ = [
     "Error",
     "FileError",
     "Fit",
+    "Forecast",
     "InputError",
     "Jackknife",
     "Many",

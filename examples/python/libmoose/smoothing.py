@@ -9,17 +9,44 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, Times, column_names, fill, matrix, new_rows, sample, saved_names
+from ._arrays import (
+    Floats,
+    Names,
+    Times,
+    check_aligned,
+    column_names,
+    fill,
+    matrix,
+    new_rows,
+    optional_vector,
+    sample,
+    saved_names,
+)
 from ._handle import Handle, PartialGetter, Path, array, c_path, count, flags, number
 from ._native import SIZE_MAX, check, choice, lib, whole
 from ._options import Control, LearnedDesign, run
-from ._summary import summary, with_partial
+from ._summary import summary, table, with_partial
 from .model import Model
 from .projection import ESTIMATORS, Projection
 from .ridge import penalty_rule
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class Forecast(Projection):
+    """Made by Smoother.forecast()."""
+
+    def __repr__(self) -> str:
+        partial = self.partial
+        others = partial.observations if self.inestimable_rows else 0
+        rows = {"row": range(self.rows), "forecast": self.predictions, "squared error": self.errors}
+        values = {
+            **with_partial("MSE", self.mse, (partial.mse, others)),
+            "95% interval": "{:.6g} to {:.6g}".format(*partial.mse_interval()),
+        }
+        title = f"Forecast of the next {self.rows} rows, with the errors to expect"
+        return summary(title, values, self.flags, table(rows))
 
 
 class Smoother(Handle):
@@ -43,6 +70,7 @@ class Smoother(Handle):
     partial_loo_mse = PartialGetter("The leave-one-out MSE of the predictable rows, and how many.")
     gcv = number("Generalised cross-validation's error.")
     penalty = number("A spline's penalty, given or chosen.")
+    correlation = number("That of successive AR(1) errors, given or estimated; otherwise NaN.")
     knots = count("The number of a spline's knots.")
     size = count("The number of coefficients of generalised least squares.")
     coefficients = array("The coefficients of generalised least squares.", "size")
@@ -75,7 +103,7 @@ class Smoother(Handle):
         return variance.value
 
     def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
-        """The prediction for each row."""
+        """The prediction for each row, from its x alone. For what follows a series, forecast()."""
         view = matrix("x", x, self._names, self._times)
         predictions = np.empty(view.rows)
         run(lib.moose_smoother_predict, (self._pointer, view), options, fill(predictions))
@@ -89,7 +117,8 @@ class Smoother(Handle):
         estimator: str | None = None,
         **options: Unpack[Control],
     ) -> Projection:
-        """As Model.project()."""
+        """As Model.project(): the error of predict(), on rows whose errors are independent of the
+        training rows'."""
         rows = new_rows(x, weights, self._names, self._times)
         if estimator is None and (model := lib.moose_smoother_model(self._pointer)):
             estimator = ESTIMATORS[lib.moose_model_estimator(model)]
@@ -101,6 +130,22 @@ class Smoother(Handle):
         projection = Projection._new()
         run(lib.moose_smoother_project, inputs, options, (projection._out(),))
         return projection
+
+    def forecast(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        **options: Unpack[Control],
+    ) -> Forecast:
+        """The `predictions` and `errors` of the rows that follow an ar1() fit, in order. Given
+        their `y`, with NaN where unknown, each row is forecast from the last known one before it."""
+        check_aligned(x, y, weights)
+        view, precisions = new_rows(x, weights, self._names, self._times)
+        inputs = (self._pointer, view, optional_vector("y", y), precisions)
+        forecast = Forecast._new()
+        run(lib.moose_smoother_forecast, inputs, options, (forecast._out(),))
+        return forecast
 
     def to_bytes(self) -> bytes:
         """The C library's format, which holds the training rows."""
@@ -128,7 +173,26 @@ class Smoother(Handle):
         state = {"_kind": self._kind, "_names": self._names, "_times": self._times}
         return Smoother.from_bytes, (self.to_bytes(),), state
 
+    def _series_summary(self, model: Model) -> str:
+        fresh = model.variance * (1 - self.correlation**2) * self.observations / self.total_weight
+        gaps = "MSE in a gap, with both sides known"
+        values = {
+            "correlation": self.correlation,
+            "noise one step ahead, for forecast()": fresh,
+            "training MSE from x alone, as predict()": self.rss / self.total_weight,
+            "R2 from x alone": self.r2,
+            **with_partial(gaps, self.press / self.total_weight, self.partial_loo_mse),
+        }
+        uses = {
+            "forecast": "forecast() gives the rows that follow, and their errors",
+            "predict": "predict() and project() use x alone, for rows unrelated to these",
+        }
+        title = f"Regression with AR(1) errors on {self.observations} rows"
+        return summary(title, values, {**uses, **self.flags}, model._table())
+
     def __repr__(self) -> str:
+        if (model := self.model) and not np.isnan(self.correlation):
+            return self._series_summary(model)
         values = {
             "R2": self.r2,
             "df (trace)": self.df(),
@@ -139,7 +203,7 @@ class Smoother(Handle):
             "GCV": self.gcv,
             **({"penalty": self.penalty, "knots": self.knots} if self.knots else {}),
         }
-        lines = model._table() if (model := self.model) else []
+        lines = model._table() if model else []
         title = f"Smoother ({self._kind}) of {self.observations} rows"
         return summary(title, values, self.flags, lines)
 
@@ -215,8 +279,11 @@ def ar1(
     y: ArrayLike,
     weights: ArrayLike | None = None,
     *,
-    correlation: float,
+    correlation: float | None = None,
     **options: Unpack[LearnedDesign],
 ) -> Smoother:
-    """Generalised least squares, where successive rows' errors have this correlation."""
+    """Generalised least squares, where successive rows' errors have this correlation. By default
+    it is estimated, by restricted maximum likelihood. Smoother.forecast() gives what follows."""
+    if correlation is None:
+        return _smoother("ar1_estimated", (x, y, weights), (), options, LearnedDesign)
     return _smoother("ar1", (x, y, weights), (correlation,), options, LearnedDesign)
