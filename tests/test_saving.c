@@ -41,6 +41,9 @@ static const moose_options NAMED = {.intercept = true, .names = NAMES, .name_cou
 
 static const moose_options LEARNING = {.intercept = true, .adaptive = true};
 
+/* Marks the files whose contents test_forecast.c checks. */
+static const moose_options ELSEWHERE = {0};
+
 /* A stream was saved after the first half of the rows of the pass in its name. Where the options
  * are NAMED, the second row is remote. */
 static const struct saved_file {
@@ -77,6 +80,9 @@ static const struct saved_file {
     {"stream-2-pass8-adaptive", SAVED_STREAM, &LEARNING},
     {"projection-2-adaptive", SAVED_PROJECTION, &LEARNING},
     {"monitor-2-named", SAVED_MONITOR, &NAMED},
+    {"smoother-2-estimated", SAVED_SMOOTHER, &ELSEWHERE},
+    {"smoother-2-chosen", SAVED_SMOOTHER, &ELSEWHERE},
+    {"projection-2-forecast", SAVED_PROJECTION, &ELSEWHERE},
 };
 
 static struct problem problem_of(const struct saved_file *file)
@@ -301,6 +307,9 @@ static void check_projection_file(const struct saved_file *file)
 TEST(every_saved_file_opens_whole)
 {
     for (const struct saved_file *file = FILES; file < FILES + COUNT(FILES); file++) {
+        if (file->options == &ELSEWHERE) {
+            continue;
+        }
         struct problem p = problem_of(file);
         moose_fit *fit = fit_of(&p.x, &p.y, &p.weights, file->options);
         if (file->kind == SAVED_MODEL) {

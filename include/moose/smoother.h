@@ -13,6 +13,7 @@
 #define MOOSE_SMOOTHER_H
 
 #include <moose/df.h>
+#include <moose/fit.h>
 #include <moose/penalty.h>
 #include <moose/projection.h>
 
@@ -191,6 +192,35 @@ MOOSE_API moose_status moose_smoother_df(const moose_smoother *smoother, moose_d
  * degrees of freedom, or e' C^-1 e / (n - rank) for generalised least squares. Cost: O(n). */
 MOOSE_API moose_status moose_smoother_variance(const moose_smoother *smoother,
                                                const moose_options *options, double *variance);
+
+/** Tests whether `smoother` finds more than `simpler`, which was fitted to the same y and weights.
+ * NULL stands for the linear regression on the smoother's own x. Sets `*df` to the residual degrees
+ * of freedom that the smoother gives up, `*statistic` to the F ratio on those, and `*p_value` to
+ * the chance of a greater one under independent, normal noise if the simpler fit has no bias. That
+ * is exact up to 500 rows of positive weight, and from estimated traces beyond. The statistic and
+ * the p-value are NaN if either fit is perfect or has no residual degrees of freedom.
+ *
+ * A spline whose penalty GCV or PRESS chose would reject too often. Splines of fixed degrees of
+ * freedom, from smooth to rough, are tested in its place; the results are those of the most
+ * significant, with a p-value that allows for the choice.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT for generalised least squares, or unless `simpler` has more residual
+ * degrees of freedom; MOOSE_ERROR_MISMATCH if their rows differ. Cost: that of smoothing 2 n
+ * vectors up to 500 rows, and beyond that from 50 to a few hundred; O(n) memory, or O(n K) for K
+ * neighbours. */
+MOOSE_API moose_status moose_smoother_test(const moose_smoother *smoother,
+                                           const moose_smoother *simpler,
+                                           const moose_options *options, double *statistic,
+                                           double *df, double *p_value);
+
+/** As moose_smoother_test(), against a least-squares `fit`, whose predictors `x` are given again.
+ * The smoother is applied to the fit's residuals, so the fit may have predictors that it lacks.
+ *
+ * Errors: also MOOSE_ERROR_ARGUMENT for a penalised fit, and MOOSE_ERROR_STATE for a stream's.
+ * Cost: also that of smoothing k vectors, and O(n k) memory. */
+MOOSE_API moose_status moose_smoother_test_fit(const moose_smoother *smoother, const moose_fit *fit,
+                                               const moose_matrix *x, const moose_options *options,
+                                               double *statistic, double *df, double *p_value);
 
 /** Fills the caller's `predictions`, of `count` = m doubles, for the m rows of `x`. A row outside
  * the span of dependent columns is not estimable, and gets NaN.

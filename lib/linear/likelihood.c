@@ -201,7 +201,7 @@ moose_status moose__estimate_step(struct job job, const moose_model *ordinary,
     const struct summary *summary = &ordinary->summary;
     const struct layout *layout = &ordinary->basis.layout;
     *step = 0;
-    *variance = GREATEST_VARIANCE;
+    *variance = is_noiseless(summary) ? 0 : GREATEST_VARIANCE;
     if (is_noiseless(summary) || summary->residual_df < 2) { /* every step is as likely */
         return MOOSE_OK;
     }

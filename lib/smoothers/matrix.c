@@ -135,8 +135,50 @@ static moose_status answer(const moose_smoother *smoother, const struct query *q
     return moose__run(job, &task);
 }
 
-const struct smoother_kind moose__matrix_kind = {
-    .fit = fit_matrix, .fourth_trace = fourth_trace, .answer = answer, .id = SMOOTHER_MATRIX};
+static moose_status apply(const struct hat *hat, struct job job, bool transposed, const double *in,
+                          double *out)
+{
+    const size_t n = hat->smoother->rows;
+    const double *roots = hat->state;
+    double *scaled = (double *)hat->state + n;
+    for (size_t i = 0; i < n; i++) {
+        scaled[i] = transposed ? in[i] * roots[i] : roots[i] > 0 ? in[i] / roots[i] : 0;
+        out[i] = 0;
+    }
+    for (size_t i = 0; i < n; i++) {
+        const double *row = hat->smoother->x.data + (ptrdiff_t)i * hat->smoother->x.row_stride;
+        if (roots[i] > 0 && transposed) {
+            for (size_t j = 0; j < n; j++) {
+                out[j] += scaled[i] * row[j];
+            }
+        } else if (roots[i] > 0) {
+            out[i] = roots[i] * dot(row, scaled, n);
+        }
+        TRY(i % GRAM_ROWS == 0 ? moose__report(job, (double)i / (double)n) : MOOSE_OK);
+    }
+    for (size_t i = 0; transposed && i < n; i++) {
+        out[i] = roots[i] > 0 ? out[i] / roots[i] : 0;
+    }
+    return MOOSE_OK;
+}
+
+/* Its state is the roots of the weights, and then room for a vector. */
+static moose_status open_hat(struct hat *hat, struct job job, struct arena *arena)
+{
+    double *roots = hat->state = TAKE_UNSET(arena, double, 2 * hat->smoother->rows);
+    TRY(moose__arena_status(arena));
+    for (size_t i = 0; i < hat->smoother->rows; i++) {
+        roots[i] = sqrt(hat->smoother->weights[i]);
+    }
+    hat->apply = apply;
+    return moose__report(job, 1);
+}
+
+const struct smoother_kind moose__matrix_kind = {.open_hat = open_hat,
+                                                 .fit = fit_matrix,
+                                                 .fourth_trace = fourth_trace,
+                                                 .answer = answer,
+                                                 .id = SMOOTHER_MATRIX};
 
 moose_status moose_smoother_new_matrix(const moose_matrix *hat, const moose_vector *y,
                                        const moose_vector *weights, const moose_options *options,

@@ -65,6 +65,7 @@ static moose_status transfer_choices(struct archive *archive, struct saved *save
             TRY(moose__arena_status(scratch));
         }
         moose__transfer_doubles(archive, spline->knot_x, spline->knots);
+        spline->chosen = moose__optional_section(archive, "CHOSEN", spline->chosen);
     }
     return moose__expect_words(archive, 0);
 }
@@ -107,7 +108,8 @@ static moose_status write_smoother(struct archive *archive, void *handle)
         saved.spline = (struct spline_settings){.knots = spline->knots,
                                                 .value = smoother->penalty,
                                                 .knot_x = spline->knot_x,
-                                                .own_penalty = spline->penalty};
+                                                .own_penalty = spline->penalty,
+                                                .chosen = smoother->chosen};
     }
     SCRATCH(unused);
     TRY(transfer_data(archive, &saved, unused));

@@ -28,6 +28,15 @@ enum smoother_id {
     SMOOTHER_GLS = 4
 };
 
+/* H in coordinates scaled by the roots of the weights. */
+struct hat {
+    const moose_smoother *smoother;
+    void *state;
+    /* out = H in, or H' in. Both are indexed like the rows, and are 0 in those of weight 0. */
+    moose_status (*apply)(const struct hat *hat, struct job job, bool transposed, const double *in,
+                          double *out);
+};
+
 struct smoother_kind {
     enum smoother_id id;
     /* Sets the four per-row results of the rows of positive weight. */
@@ -39,6 +48,8 @@ struct smoother_kind {
                            struct job job);
     /* Fills what `borrowed` would hold. Only for a kind whose fit leaves that NULL. */
     moose_status (*borrowing)(const moose_smoother *smoother, struct job job, double *borrowed);
+    /* Fills the rest of a hat whose smoother is set. NULL unless the errors are independent. */
+    moose_status (*open_hat)(struct hat *hat, struct job job, struct arena *arena);
 };
 
 extern const struct smoother_kind moose__spline_kind, moose__neighbours_kind, moose__matrix_kind,
@@ -57,6 +68,7 @@ struct moose_smoother {
     struct summary summary;
     double rounding; /* of y, as in struct outcome */
     double penalty;
+    bool chosen; /* by a score of y, so that the fit is not linear in y */
     size_t knots;
     const char **names; /* of the predictors, or NULL */
     struct gls gls;     /* has no model for independent errors */

@@ -1,6 +1,7 @@
 #include "support/operations.h"
 
 #include "base/options.h"
+#include "base/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -479,6 +480,101 @@ static moose_status fit_series(struct trial *t)
     return use_smoother(t, status, smoother, &t->test->x, MOOSE_ESTIMATOR_CLASSICAL);
 }
 
+static moose_status forecast_series(struct trial *t)
+{
+    const moose_options options = unpenalised(t);
+    moose_status status = MOOSE_OK;
+    moose_smoother *smoother = NULL;
+    moose_projection *projection = NULL;
+    double ends[2] = {0};
+    MAKE(smoother, moose_smoother_new_ar1_estimated(TRAIN, &options, &smoother));
+    NOTE(1 + moose_smoother_correlation(smoother), PURE, 0);
+    MAKE(projection, moose_smoother_forecast(smoother, &t->test->x, &t->test->y, &t->test->weights,
+                                             &options, &projection));
+    note_projection(t, status, projection);
+    THEN(moose_projection_mse_interval(projection, 0.9, ends, ends + 1));
+    NOTE(ends[0], SQUARE, moose_projection_flags(projection));
+    moose_projection_free(projection);
+    moose_smoother_free(smoother);
+    return status;
+}
+
+static moose_status validate_forward(struct trial *t)
+{
+    const size_t n = t->train->x.rows;
+    moose_status status = MOOSE_OK;
+    for (size_t sliding = 0; sliding < 2; sliding++) {
+        size_t *labels = fold_labels(n, true);
+        moose_cv *cv = NULL;
+        MAKE(cv, moose_cv_new_forward(TRAIN, sliding ? labels : NULL, n, n - min_size(n, 6),
+                                      sliding * (n / 2), 1 + sliding, t->options, &cv));
+        NOTE(moose_cv_mse(cv), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_partial_mse(cv, NULL), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_standard_error(cv), SQUARE, moose_cv_flags(cv));
+        NOTE(moose_cv_r2(cv), PURE, moose_cv_flags(cv));
+        moose_cv_free(cv);
+        free(labels);
+    }
+    return status;
+}
+
+static moose_status fit_many(struct trial *t)
+{
+    const moose_matrix y = {t->train->ys, t->train->x.rows, 2, 1, 0};
+    const moose_matrix *x = &t->train->x;
+    const moose_vector *weights = &t->train->weights;
+    moose_status status = MOOSE_OK;
+    moose_many *many = NULL;
+    moose_fit *fit = NULL;
+    double *out = workspace(t);
+    uint32_t flags[2] = {0};
+    MAKE(many, moose_many_new(x, &y, weights, t->options, &many));
+    NOTE(moose_many_press(many)[1], SUM, moose_many_flags(many)[1]);
+    NOTE(moose_many_r2(many)[1], PURE, moose_many_flags(many)[1]);
+    THEN(moose_many_predict(many, &t->test->x, t->options, out, 2 * t->test->x.rows));
+    NOTE(out[1], OUTCOME, moose_many_flags(many)[1]);
+    for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_SHRUNK; e++) {
+        THEN(moose_many_project(many, x, &y, weights, TEST_ROWS, e, t->options, out, out + 2, flags,
+                                2, NULL));
+        NOTE(out[1], SQUARE, flags[1]);
+        NOTE(out[3], SQUARE, flags[1]);
+    }
+    MAKE(fit, moose_many_fit(many, 1, x, &y, weights, t->options, &fit));
+    moose_fit_free(fit);
+    moose_many_free(many);
+    free(out);
+    return status;
+}
+
+/* On a few rows, since each takes a product with both smoothers. */
+static moose_status test_smoothers(struct trial *t)
+{
+    const size_t n = min_size(t->train->x.rows, 9);
+    const moose_matrix x = {t->train->xs, n, 1, t->train->x.row_stride, 1};
+    const moose_vector y = {t->train->ys, n, 1};
+    const moose_vector weights = {t->train->ws, n, 1};
+    moose_status status = MOOSE_OK;
+    moose_smoother *spline = NULL;
+    moose_smoother *mean = NULL;
+    moose_fit *line = NULL;
+    double out[3] = {0};
+    MAKE(spline,
+         moose_smoother_new_spline(&x, &y, &weights, 0, MOOSE_PENALTY_GCV, 0, t->options, &spline));
+    MAKE(mean, moose_smoother_new_neighbours(&x, &y, &weights, moose_smoother_observations(spline),
+                                             t->options, &mean));
+    const moose_options options = unpenalised(t);
+    MAKE(line, moose_fit_new(&x, &y, &weights, &options, &line));
+    const uint32_t flags = moose_smoother_flags(spline) | moose_fit_flags(line);
+    THEN(moose_smoother_test(spline, mean, t->options, out, out + 1, out + 2));
+    NOTE(out[2], PURE, flags);
+    THEN(moose_smoother_test_fit(spline, line, &x, t->options, out, out + 1, out + 2));
+    NOTE(out[2], PURE, flags);
+    moose_fit_free(line);
+    moose_smoother_free(mean);
+    moose_smoother_free(spline);
+    return status;
+}
+
 /* One banded matrix serves as a covariance and as a smoother. */
 static moose_status use_matrices(struct trial *t)
 {
@@ -517,6 +613,10 @@ const struct operation OPERATIONS[] = {
     {"fit adaptively", fit_adaptively, false},
     {"stream adaptively", stream_adaptively, false},
     {"monitor", monitor, false},
+    {"forecast a series", forecast_series, false},
+    {"validate forward", validate_forward, false},
+    {"fit many", fit_many, false},
+    {"test smoothers", test_smoothers, true},
     {"use matrices", use_matrices, true},
 };
 const size_t OPERATION_COUNT = sizeof OPERATIONS / sizeof *OPERATIONS;

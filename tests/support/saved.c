@@ -90,6 +90,10 @@ static void use_smoother(const moose_smoother *smoother)
 {
     for (size_t cols = 1; smoother != NULL && cols <= 12; cols++) {
         const moose_matrix x = {NUMBERS, ROWS, cols, 1, 1};
+        moose_projection *forecast = NULL;
+        (void)moose_smoother_forecast(smoother, &x, NULL, NULL, NULL, &forecast);
+        use_projection(forecast);
+        moose_projection_free(forecast);
         for (moose_estimator e = MOOSE_ESTIMATOR_ROHLFS; e <= MOOSE_ESTIMATOR_ADAPTIVE; e++) {
             moose_projection *projection = NULL;
             (void)moose_smoother_project(smoother, &x, NULL, e, NULL, &projection);

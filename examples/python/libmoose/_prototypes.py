@@ -226,6 +226,8 @@ FUNCTIONS = {
     "moose_smoother_standard_errors": "pointer pointer",
     "moose_smoother_df": "status pointer enum pointer pointer",
     "moose_smoother_variance": "status pointer pointer pointer",
+    "moose_smoother_test": "status pointer pointer pointer pointer pointer pointer",
+    "moose_smoother_test_fit": "status pointer pointer matrix pointer pointer pointer pointer",
     "moose_smoother_predict": "status pointer matrix pointer pointer size",
     "moose_smoother_project": "status pointer matrix vector enum pointer pointer",
     "moose_smoother_forecast": "status pointer matrix vector vector pointer pointer",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from ctypes import byref, c_double
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,10 +28,19 @@ from ._options import Control, LearnedDesign, run
 from ._summary import summary, table, with_partial
 from .model import Model
 from .projection import ESTIMATORS, Projection
+from .regression import Fit
 from .ridge import penalty_rule
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class SmootherTest(NamedTuple):
+    """An F ratio, the residual degrees of freedom that the smoother gives up, and a p-value."""
+
+    statistic: float
+    df: float
+    p_value: float
 
 
 class Forecast(Projection):
@@ -101,6 +110,23 @@ class Smoother(Handle):
         variance = c_double()
         run(lib.moose_smoother_variance, (self._pointer,), options, (byref(variance),))
         return variance.value
+
+    def test(
+        self, simpler: Smoother | Fit | None = None, **options: Unpack[Control]
+    ) -> SmootherTest:
+        """Tests whether this finds more than a simpler fit to the same y and weights: by default,
+        the linear regression on its own x. The p-value allows for a penalty that y chose."""
+        values = c_double(), c_double(), c_double()
+        outputs = tuple(map(byref, values))
+        if isinstance(simpler, Fit):
+            inputs = (self._pointer, *simpler._training()[:2])
+            run(lib.moose_smoother_test_fit, inputs, options, outputs)
+        elif simpler is None or isinstance(simpler, Smoother):
+            inputs = (self._pointer, simpler and simpler._pointer)
+            run(lib.moose_smoother_test, inputs, options, outputs)
+        else:
+            raise TypeError(f"simpler is a {type(simpler).__name__}, not a Smoother or a Fit")
+        return SmootherTest(*(value.value for value in values))
 
     def predict(self, x: ArrayLike, **options: Unpack[Control]) -> Floats:
         """The prediction for each row, from its x alone. For what follows a series, forecast()."""

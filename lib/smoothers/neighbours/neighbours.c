@@ -134,6 +134,7 @@ static moose_status fit_neighbours(moose_smoother *smoother, const struct sample
 const struct smoother_kind moose__neighbours_kind = {.id = SMOOTHER_NEIGHBOURS,
                                                      .fit = fit_neighbours,
                                                      .fourth_trace = moose__neighbours_fourth_trace,
+                                                     .open_hat = moose__neighbours_open_hat,
                                                      .answer = moose__neighbours_answer};
 
 moose_status moose_smoother_new_neighbours(const moose_matrix *x, const moose_vector *y,

@@ -36,6 +36,7 @@ bool moose__load_site(void *context, size_t site, double *coordinates);
 
 moose_status moose__neighbours_answer(const moose_smoother *smoother, const struct query *query,
                                       struct job job);
+moose_status moose__neighbours_open_hat(struct hat *hat, struct job job, struct arena *arena);
 moose_status moose__neighbours_fourth_trace(const moose_smoother *smoother, struct job job,
                                             double *trace);
 

@@ -1,4 +1,4 @@
-/* Neighbours' predictions, and the trace that needs every neighbourhood at once. */
+/* Neighbours' predictions, and what needs every neighbourhood at once. */
 #include "smoothers/neighbours/neighbours.h"
 
 /* From 2^40 times the data's width, squared distances keep under four digits that tell the training
@@ -124,6 +124,16 @@ static void store_row(void *context, size_t own, const struct ranked *found, con
     }
 }
 
+static moose_status store_rows(struct sparse_hat *hat, struct job job, struct arena *arena)
+{
+    const struct neighbours *neighbours = hat->neighbours;
+    const size_t sites = neighbours->tree.count;
+    hat->by_row = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
+    TRY(moose__arena_status(arena));
+    const struct nearest nearest = {sites, neighbours->wanted, hat, moose__load_site, store_row};
+    return moose__find_nearest(&neighbours->tree, &nearest, job);
+}
+
 static void transpose(const struct sparse_hat *hat)
 {
     const size_t sites = hat->neighbours->tree.count;
@@ -178,12 +188,9 @@ static moose_status square_hat(struct sparse_hat *hat, struct job job)
     SCRATCH(arena);
     const struct neighbours *neighbours = hat->neighbours;
     const size_t sites = neighbours->tree.count;
-    hat->by_row = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
     hat->by_column = TAKE_UNSET(arena, struct entry, neighbours->reach[sites]);
     hat->column_start = TAKE(arena, size_t, sites + 1);
-    TRY(moose__arena_status(arena));
-    const struct nearest nearest = {sites, neighbours->wanted, hat, moose__load_site, store_row};
-    TRY(moose__find_nearest(&neighbours->tree, &nearest, moose__job_part(job, 0, 0.5)));
+    TRY(store_rows(hat, moose__job_part(job, 0, 0.5), arena));
     transpose(hat);
     const double typical = (double)neighbours->reach[sites] / (double)sites;
     const struct task task = {.count = sites,
@@ -203,5 +210,65 @@ moose_status moose__neighbours_fourth_trace(const moose_smoother *smoother, stru
     struct sparse_hat hat = {.neighbours = smoother->state};
     TRY(square_hat(&hat, job));
     *trace = hat.fourth_trace;
+    return MOOSE_OK;
+}
+
+struct applying {
+    struct sparse_hat sparse;
+    double *shares;   /* for each row, the root of its share of its site's weight */
+    double *in, *out; /* by site */
+};
+
+static moose_status apply(const struct hat *hat, struct job job, bool transposed, const double *in,
+                          double *out)
+{
+    const struct applying *a = hat->state;
+    const struct neighbours *neighbours = a->sparse.neighbours;
+    const size_t sites = neighbours->tree.count;
+    for (size_t s = 0; s < sites; s++) {
+        a->in[s] = a->out[s] = 0;
+    }
+    for (size_t i = 0; i < hat->smoother->rows; i++) {
+        if (a->shares[i] > 0) {
+            a->in[neighbours->site_of[i]] += a->shares[i] * in[i];
+        }
+    }
+    for (size_t s = 0; s < sites; s++) {
+        double sum = 0;
+        for (size_t e = neighbours->reach[s]; e < neighbours->reach[s + 1]; e++) {
+            const struct entry entry = a->sparse.by_row[e];
+            if (transposed) {
+                a->out[entry.site] += entry.value * a->in[s];
+            } else {
+                sum += entry.value * a->in[entry.site];
+            }
+        }
+        a->out[s] += sum;
+        TRY(s % SITES_PER_BLOCK == 0 ? moose__report(job, (double)s / (double)sites) : MOOSE_OK);
+    }
+    for (size_t i = 0; i < hat->smoother->rows; i++) {
+        out[i] = a->shares[i] > 0 ? a->shares[i] * a->out[neighbours->site_of[i]] : 0;
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose__neighbours_open_hat(struct hat *hat, struct job job, struct arena *arena)
+{
+    const moose_smoother *smoother = hat->smoother;
+    const struct neighbours *neighbours = smoother->state;
+    struct applying *a = hat->state = TAKE(arena, struct applying, 1);
+    TRY(moose__arena_status(arena));
+    *a = (struct applying){{.neighbours = neighbours},
+                           TAKE(arena, double, smoother->rows),
+                           TAKE_UNSET(arena, double, neighbours->tree.count),
+                           TAKE_UNSET(arena, double, neighbours->tree.count)};
+    TRY(store_rows(&a->sparse, job, arena));
+    for (size_t i = 0; i < smoother->rows; i++) {
+        if (smoother->weights[i] > 0) {
+            a->shares[i] = sqrt(smoother->weights[i] * neighbours->weight_scale /
+                                neighbours->sites[neighbours->site_of[i]].weight);
+        }
+    }
+    hat->apply = apply;
     return MOOSE_OK;
 }

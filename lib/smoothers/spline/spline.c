@@ -107,6 +107,7 @@ static moose_status fit_pieces(moose_smoother *smoother, struct spline_settings 
     struct spline *spline = smoother->state;
     const bool given = settings.rule == MOOSE_PENALTY_GIVEN;
     smoother->penalty = settings.value;
+    smoother->chosen = settings.chosen || is_scored(settings.rule);
     if (settings.knot_x != NULL) {
         smoother->knots = settings.knots;
         settings.value = settings.own_penalty;
@@ -186,7 +187,8 @@ const struct smoother_kind moose__spline_kind = {.id = SMOOTHER_SPLINE,
                                                  .fit = fit_spline,
                                                  .fourth_trace = moose__spline_fourth_trace,
                                                  .answer = moose__spline_answer,
-                                                 .borrowing = moose__spline_borrowing};
+                                                 .borrowing = moose__spline_borrowing,
+                                                 .open_hat = moose__spline_open_hat};
 
 moose_status moose_smoother_new_spline(const moose_matrix *x, const moose_vector *y,
                                        const moose_vector *weights, size_t knots,

@@ -48,6 +48,7 @@ struct spline_settings {
     /* A saved spline's knots, or NULL; and then its penalty in its own units. */
     double *knot_x;
     double own_penalty;
+    bool chosen; /* whether a score chose that */
 };
 
 /* Sorts and scales the smoother's rows. */
@@ -159,6 +160,7 @@ moose_status moose__spline_answer(const moose_smoother *smoother, const struct q
                                   struct job job);
 moose_status moose__spline_borrowing(const moose_smoother *smoother, struct job job,
                                      double *borrowed);
+moose_status moose__spline_open_hat(struct hat *hat, struct job job, struct arena *arena);
 moose_status moose__spline_fourth_trace(const moose_smoother *smoother, struct job job,
                                         double *trace);
 

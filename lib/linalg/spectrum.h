@@ -1,0 +1,24 @@
+/* The distribution of v'Bv for standard normal v, where B is symmetric and can only be applied. */
+#ifndef MOOSE_LINALG_SPECTRUM_H
+#define MOOSE_LINALG_SPECTRUM_H
+
+#include "base/job.h"
+
+struct quadratic_form {
+    size_t size;
+    double trace;
+    /* out = B in, for padded arrays. On the caller's thread. */
+    moose_status (*apply)(void *context, struct job job, const double *in, double *out);
+    void *context;
+};
+
+enum {
+    EXACT_FORM_SIZE = 500
+};
+
+/* P(v'Bv > 0). Up to the size `exact`, it is from every eigenvalue. Beyond, it is from the
+ * outermost, and from three traces of the rest. */
+moose_status moose__positive_chance(struct job job, const struct quadratic_form *form, size_t exact,
+                                    double *chance);
+
+#endif
