@@ -285,6 +285,19 @@ TEST(neither_the_line_nor_the_units_change_the_result)
     problem_free(&p);
 }
 
+TEST(three_rows_say_nothing_against_a_line)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct problem p = curve(seed, 3, 5);
+        moose_smoother *bent = NULL;
+        assert_ok(moose_smoother_new_spline(&p.x, &p.y, &p.weights, 0, MOOSE_PENALTY_DF, 2.5, NULL,
+                                            &bent));
+        assert_close(tested(bent, NULL).p_value, 1, 0);
+        moose_smoother_free(bent);
+        problem_free(&p);
+    }
+}
+
 TEST(fits_that_cannot_be_compared_are_refused)
 {
     struct problem p = curve(3, 30, 1);
@@ -332,6 +345,7 @@ int main(void)
         cmocka_unit_test(a_true_line_is_rejected_one_time_in_twenty),
         cmocka_unit_test(a_chosen_spline_finds_a_fast_wave_and_stays_chosen_when_saved),
         cmocka_unit_test(neither_the_line_nor_the_units_change_the_result),
+        cmocka_unit_test(three_rows_say_nothing_against_a_line),
         cmocka_unit_test(fits_that_cannot_be_compared_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,7 +104,7 @@ double moose__chi_squared_sum_tail(const double *values, const double *counts, s
     }
     struct sum sum = {values, counts, terms, greatest, NEGLIGIBLE * fmax(greatest, -least), 0};
     if (greatest <= sum.least || -least <= sum.least) {
-        return greatest > sum.least;
+        return -least <= sum.least;
     }
     sum.saddle = find_saddle(&sum);
     double height = -log(sum.saddle);

@@ -12,7 +12,7 @@ double moose__t_quantile(double level, double df);
 double moose__t_p_value(double statistic, double df);
 double moose__f_p_value(double statistic, double numerator_df, double denominator_df);
 
-/* P(sum values[i] X_i > 0), for independent chi-squared X_i on counts[i] degrees of freedom. */
+/* P(sum values[i] X_i >= 0), for independent chi-squared X_i on counts[i] degrees of freedom. */
 double moose__chi_squared_sum_tail(const double *values, const double *counts, size_t terms);
 
 #endif

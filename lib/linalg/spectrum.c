@@ -6,13 +6,14 @@
 #include "kernels/kernels.h"
 #include "kernels/lapack.h"
 #include "linalg/distributions.h"
-#include "linalg/tolerances.h"
 
+#include <math.h>
 #include <string.h>
 
 void dsterf_(const int *, double *, double *, int *);
 
 enum {
+    EXACT_SIZE = 500, /* which takes some tens of milliseconds */
     OUTERMOST = 16,
     LEAST_PROBES = 4,
     MOST_PROBES = 256
@@ -148,10 +149,10 @@ static moose_status match_the_rest(struct job job, struct lanczos *l, size_t kno
     return MOOSE_OK;
 }
 
-moose_status moose__positive_chance(struct job job, const struct quadratic_form *form, size_t exact,
+moose_status moose__positive_chance(struct job job, const struct quadratic_form *form,
                                     double *chance)
 {
-    const size_t known = form->size <= max_size(exact, OUTERMOST) ? form->size : OUTERMOST;
+    const size_t known = form->size <= EXACT_SIZE ? form->size : OUTERMOST;
     SCRATCH(scratch);
     struct lanczos l = {form,
                         take_panel(scratch, form->size, known + 1),
@@ -166,6 +167,9 @@ moose_status moose__positive_chance(struct job job, const struct quadratic_form 
     int info = 0;
     dsterf_(INT(known), l.values, l.couplings, &info); /* which leaves the last coupling alone */
     TRY(known < form->size ? match_the_rest(moose__job_part(job, split, 1), &l, known) : MOOSE_OK);
+    for (size_t j = 0; j < known + 2; j++) {
+        l.values[j] = fabs(l.values[j]) <= form->rounding ? 0 : l.values[j];
+    }
     *chance = moose__chi_squared_sum_tail(l.values, l.counts, known + 2);
     return info == 0 && !isnan(*chance)
                ? moose__report(job, 1)

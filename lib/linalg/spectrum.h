@@ -7,18 +7,15 @@
 struct quadratic_form {
     size_t size;
     double trace;
+    double rounding; /* smaller eigenvalues count as 0 */
     /* out = B in, for padded arrays. On the caller's thread. */
     moose_status (*apply)(void *context, struct job job, const double *in, double *out);
     void *context;
 };
 
-enum {
-    EXACT_FORM_SIZE = 500
-};
-
-/* P(v'Bv > 0). Up to the size `exact`, it is from every eigenvalue. Beyond, it is from the
- * outermost, and from three traces of the rest. */
-moose_status moose__positive_chance(struct job job, const struct quadratic_form *form, size_t exact,
+/* P(v'Bv >= 0). Up to 500 dimensions it is from every eigenvalue. Beyond, it is from the outermost,
+ * and from three traces of the rest. */
+moose_status moose__positive_chance(struct job job, const struct quadratic_form *form,
                                     double *chance);
 
 #endif

@@ -12,6 +12,8 @@
 
 /* Two fits whose residual degrees of freedom are closer than this are as simple as each other. */
 static const double LEAST_EXTRA_DF = 1e-3;
+/* Of A0 / r. With one residual degree of freedom, say, the form cancels and every y gives r. */
+static const double CANCELLED_FORM = 1e-10;
 
 /* The splines that stand in for one whose penalty y chose: this many degrees of freedom beyond the
  * simpler fit's, and then ever more. So far apart, their tests are nearly independent. */
@@ -223,10 +225,9 @@ moose_status moose__test_smoother(struct job job, const moose_smoother *smoother
     double chance = NAN;
     const struct quadratic_form form = {smoother->observations,
                                         simpler->summary.residual_df / c.ratio - c.residual_df,
-                                        apply_form, &c};
+                                        CANCELLED_FORM / c.ratio, apply_form, &c};
     job = moose__job_part(job, split, 1);
-    TRY(isnan(c.ratio) ? moose__report(job, 1)
-                       : moose__positive_chance(job, &form, EXACT_FORM_SIZE, &chance));
+    TRY(isnan(c.ratio) ? moose__report(job, 1) : moose__positive_chance(job, &form, &chance));
     *statistic = statistic_of(&c);
     *df = extra_df(&c);
     *p_value = at_most(multiplier * chance, 1);

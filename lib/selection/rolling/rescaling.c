@@ -34,6 +34,11 @@ void moose__rescale_by_row(const struct rescaling *rescaling, const struct fitte
         rescaling->sums[j] += basis->layout.intercept ? weight * value : 0;
         rescaling->squares[j] += weight * value * value;
         rescaling->added[j] += at_least(weight, 0) * value * value;
+        if (isinf(basis->rounding[j]) &&
+            fabs(raw - basis->frame.centre[j]) > ROUNDING * fabs(basis->frame.centre[j])) {
+            rescaling->added[j] =
+                NAN; /* a constant has begun to vary, perhaps too little to square */
+        }
     }
 }
 
@@ -48,8 +53,9 @@ static bool find_variances(const struct rescaling *rescaling, const struct basis
         const double variance = rescaling->squares[j] / weight - mean * mean;
         const double rounding = ROUNDING * basis->frame.centre[j] * basis->frame.scale[j];
         const bool ignored = isinf(basis->rounding[j]);
-        sound &= ignored == (variance <= rounding * rounding) &&
-                 (ignored || rescaling->added[j] <= MAX_GROWTH * weight * variance);
+        sound &= ignored ? !isnan(rescaling->added[j])
+                         : variance > rounding * rounding &&
+                               rescaling->added[j] <= MAX_GROWTH * weight * variance;
         rescaling->next[j] = ignored ? 0 : variance;
     }
     return sound;

@@ -152,6 +152,17 @@ static moose_status score_batch(struct scoring *s, moose_cv *cv, size_t first, s
     return MOOSE_OK;
 }
 
+/* The power of two that takes the largest to about 1. */
+static double residual_scale(const moose_cv *cv)
+{
+    double largest = DBL_MIN;
+#pragma omp simd reduction(max : largest)
+    for (size_t i = 0; i < cv->rows; i++) {
+        largest = at_least(largest, fabs(cv->by_row.residuals[i]));
+    }
+    return ldexp(1, -ilogb(largest));
+}
+
 /* Errors that are close in time are alike, so the standard error comes from runs of folds. */
 static moose_status score(struct job job, struct scoring s, moose_cv *cv)
 {
@@ -160,8 +171,7 @@ static moose_status score(struct job job, struct scoring s, moose_cv *cv)
     struct excerpt room;
     struct summary summary;
     TRY(moose__summarise_outcome(moose__excerpt(sample, predicted, &room), &summary, &(double){0}));
-    const double root = sqrt(mean_weight(&summary));
-    s.units = (struct units){root / summary.unit, 1 / root};
+    s.units = (struct units){residual_scale(cv), 1 / sqrt(mean_weight(&summary))};
     const uint64_t folds = cv->folds;
     const uint64_t batches =
         (uint64_t)fmin(fmax(sqrt((double)folds), LEAST_BATCHES), (double)folds);
