@@ -237,6 +237,20 @@ TEST(a_quiet_region_is_projected_as_by_a_single_fit)
     problem_free(&p);
 }
 
+/* Under ridge a constant column is kept, and both of the shrunk estimator's features cancel. */
+TEST(features_that_are_only_rounding_error_change_no_projection)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct problem p = problem_new(seed, 40, 1);
+        const moose_matrix constant = {VALUES(0.1), 40, 1, 0, 1};
+        const moose_matrix y = {p.ys, 40, 1, 1, 0};
+        const moose_options options = {.intercept = seed % 2, .ridge = 0.01};
+        assert_equals_single_fits(
+            (struct comparison){&constant, &y, &p.x, &p.weights, NULL, &options, 1e-9});
+        problem_free(&p);
+    }
+}
+
 TEST(the_adaptive_estimator_is_that_of_a_single_fit)
 {
     struct problem p = fan_problem(2, 200);
@@ -323,6 +337,7 @@ int main(void)
         cmocka_unit_test(any_shape_and_any_strides_equal_single_fits),
         cmocka_unit_test(the_reference_cases_equal_single_fits),
         cmocka_unit_test(a_quiet_region_is_projected_as_by_a_single_fit),
+        cmocka_unit_test(features_that_are_only_rounding_error_change_no_projection),
         cmocka_unit_test(the_adaptive_estimator_is_that_of_a_single_fit),
         cmocka_unit_test(one_outcomes_fit_has_the_penalty_and_the_names),
         cmocka_unit_test(bad_input_is_named_and_other_data_is_refused),

@@ -6,7 +6,8 @@ static const double THRESHOLD = 2;
 static const double PRIOR = 10;
 /* The slopes go on beyond the data once their squared t statistic exceeds this. */
 static const double ESTABLISHED = 4;
-/* A feature whose variance is below this share of its mean square is constant, to rounding. */
+/* A feature whose variance is below this share of its mean square, and of that of the terms that
+ * cancel in it, is constant to rounding. */
 static const double LEAST_VARIATION = 1e-12;
 
 enum {
@@ -145,13 +146,16 @@ static double linear(const struct spread_sums *sums, const double *a, enum sprea
 }
 
 /* Each feature, standardised, as a combination of f. One that is constant becomes 0. */
-static void standardise(const struct spread_sums *sums, double features[FEATURES][1 + FEATURES])
+static void standardise(const struct summary *summary, const struct spread_sums *sums,
+                        double features[FEATURES][1 + FEATURES])
 {
     const double count = sums->products[TERM_F][TERM_F];
+    const double sources[FEATURES] = {framed_square(summary, summary->rss) / summary->total_weight,
+                                      1};
     for (size_t c = 0; c < FEATURES; c++) {
         const double mean = sums->products[TERM_F + 1 + c][TERM_F] / count;
         const double square = sums->products[TERM_F + 1 + c][TERM_F + 1 + c] / count;
-        if (square - mean * mean > LEAST_VARIATION * square) {
+        if (square - mean * mean > LEAST_VARIATION * (square + sources[c])) {
             features[c][1 + c] = 1 / sqrt(square - mean * mean);
             features[c][0] = -mean * features[c][1 + c];
         }
@@ -204,7 +208,7 @@ void moose__finish_shrunk(const struct summary *summary, const struct spread_sum
     double features[FEATURES][1 + FEATURES] = {{0}};
     double b[FEATURES] = {0};
     if (sums != NULL && !is_noiseless(summary) && sums->products[TERM_F][TERM_F] > 0) {
-        standardise(sums, features);
+        standardise(summary, sums, features);
         regress(sums, features, b);
     }
     if (sums == NULL || (b[0] == 0 && b[1] == 0)) {
