@@ -201,7 +201,7 @@ class Smoother(Handle):
 
     def _series_summary(self, model: Model) -> str:
         fresh = model.variance * (1 - self.correlation**2) * self.observations / self.total_weight
-        gaps = "MSE in a gap, with both sides known"
+        gaps = "with both neighbours known, gap-filling MSE"
         values = {
             "correlation": self.correlation,
             "noise one step ahead, for forecast()": fresh,

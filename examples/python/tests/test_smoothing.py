@@ -48,3 +48,15 @@ def test_generalised_least_squares_matches_statsmodels(data, close):
     ):
         close([smoother.coefficients, smoother.standard_errors], [peer.params, peer.bse])
         assert "intercept" in repr(smoother)
+
+
+def test_a_smoother_is_tested_against_a_line_a_fit_or_a_smoother(data, close):
+    x = data.x[:, 0]
+    full = libmoose.matrix_smoother(libmoose.fit(data.x, data.y).model.hat(data.x, data.x), data.y)
+    peer = sm.OLS(data.y, data.design).fit()
+    f, p, df = peer.compare_f_test(sm.OLS(data.y, data.design[:, :2]).fit())
+    close(full.test(libmoose.fit(x, data.y)), (f, df, p))
+    spline = libmoose.spline(x, data.y, df=5)
+    close(spline.test(), spline.test(libmoose.spline(x, data.y, df=2)), rtol=1e-6)
+    with pytest.raises(TypeError, match="not a Smoother or a Fit"):
+        spline.test(x)
