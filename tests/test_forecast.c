@@ -47,7 +47,7 @@ static moose_projection *forecast(const moose_smoother *s, struct problem p, boo
 /* Minus twice the restricted log-likelihood: the pivots of [C, X, y]'s bordered matrix. */
 static double dense_deviance(const struct problem *p, double step)
 {
-    size_t index[256];
+    size_t index[256] = {0};
     size_t n = 0;
     for (size_t i = 0; i < p->x.rows; i++) {
         index[n] = i;
@@ -234,7 +234,7 @@ TEST(projected_errors_are_those_that_follow_and_the_interval_covers)
         assert_close(projected[0], actual[0], given ? 0.3 : 0.15);
         assert_close(projected[AHEAD - 1], actual[AHEAD - 1], given ? 0.3 : 0.15);
         assert_true(projected[AHEAD - 1] > 2 * projected[0]);
-        assert_true(covered > (given ? 0.8 : 0.93) * SAMPLES);
+        assert_true((double)covered > (given ? 0.8 : 0.93) * SAMPLES);
     }
 }
 

@@ -157,6 +157,23 @@ TEST(a_long_sliding_run_does_not_drift)
     }
 }
 
+/* Every period needs a fit, so the threads' runs stop early and are finished afterwards. */
+TEST(runs_that_need_many_fits_miss_no_period_on_any_threads)
+{
+    struct problem p = problem_new(1, 8300, 50);
+    for (size_t i = 0; i < p.x.rows; i++) {
+        p.ys[i] = i % 2 ? 1e12 : p.ys[i];
+    }
+    const struct plan plan = {1, 1, 1, 1, WITH(.threads = 2, .ridge = 1)};
+    moose_cv *cv = validated(&p, plan);
+    for (size_t i = 1; i < p.x.rows; i++) {
+        assert_true(fabs(moose_cv_predictions(cv)[i] - p.ys[i - 1]) <=
+                    1e-9 * (1 + fabs(p.ys[i - 1])));
+    }
+    moose_cv_free(cv);
+    problem_free(&p);
+}
+
 TEST(many_columns_and_more_than_the_window_has_rows)
 {
     struct problem p = problem_new(1, 160, 23);
@@ -256,6 +273,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_prediction_equals_a_refit_on_hard_data),
         cmocka_unit_test(a_long_sliding_run_does_not_drift),
+        cmocka_unit_test(runs_that_need_many_fits_miss_no_period_on_any_threads),
         cmocka_unit_test(many_columns_and_more_than_the_window_has_rows),
         cmocka_unit_test(the_figures_are_those_of_the_predicted_rows),
         cmocka_unit_test(periods_may_come_in_any_order),

@@ -92,7 +92,7 @@ static size_t assert_equals_single_fits(struct comparison c)
     size_t together = 0;
     FOR_EACH_ESTIMATOR
     {
-        double *out = mse + (estimator - 1) % 3 * 3 * q;
+        double *out = mse + (size_t)(estimator - 1) * 3 * q;
         assert_ok(moose_many_project(many, c.x, c.y, c.weights, c.test, c.test_weights, estimator,
                                      NULL, out, out + q, (uint32_t *)(out + 2 * q), q, &rows));
         for (size_t j = 0; j < q; j++) {

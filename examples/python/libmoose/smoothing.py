@@ -165,7 +165,7 @@ class Smoother(Handle):
         **options: Unpack[Control],
     ) -> Forecast:
         """The `predictions` and `errors` of the rows that follow an ar1() fit, in order. Given
-        their `y`, with NaN where unknown, each row is forecast from the last known one before it."""
+        their `y`, with NaN where unknown, each is forecast from the last known one before it."""
         check_aligned(x, y, weights)
         view, precisions = new_rows(x, weights, self._names, self._times)
         inputs = (self._pointer, view, optional_vector("y", y), precisions)

@@ -26,7 +26,7 @@ struct recursion {
 #define INLINED static inline __attribute__((always_inline))
 
 /* Columns are a few cache lines long, where a loop's set-up would cost more than its work. */
-typedef double line __attribute__((vector_size(ALIGNMENT), may_alias));
+typedef double cache_line __attribute__((vector_size(ALIGNMENT), may_alias));
 
 #define LINE_SUM(v)                                                                                \
     ((((v)[0] + (v)[1]) + ((v)[2] + (v)[3])) + (((v)[4] + (v)[5]) + ((v)[6] + (v)[7])))
@@ -50,20 +50,20 @@ INLINED void add_row(struct recursion *r, const double *z, double e, double weig
     const size_t stride = r->bordered.stride;
     double *matrix = r->bordered.data;
     double *image = r->image;
-    line quadratic = {0}, square = {0};
+    cache_line quadratic = {0}, square = {0};
     for (size_t i = 0; i <= size; i += ROW_GROUP) {
-        const line border = *(const line *)(r->border + i);
-        const line own = *(const line *)(z + i) * (1 - border);
-        line even = -e * border, odd = {0};
+        const cache_line border = *(const cache_line *)(r->border + i);
+        const cache_line own = *(const cache_line *)(z + i) * (1 - border);
+        cache_line even = -e * border, odd = {0};
         size_t l = 0;
         for (; l + 1 < size; l += 2) {
-            even += *(const line *)(matrix + l * stride + i) * z[l];
-            odd += *(const line *)(matrix + (l + 1) * stride + i) * z[l + 1];
+            even += *(const cache_line *)(matrix + l * stride + i) * z[l];
+            odd += *(const cache_line *)(matrix + (l + 1) * stride + i) * z[l + 1];
         }
         if (l < size) {
-            even += *(const line *)(matrix + l * stride + i) * z[l];
+            even += *(const cache_line *)(matrix + l * stride + i) * z[l];
         }
-        *(line *)(image + i) = even + odd;
+        *(cache_line *)(image + i) = even + odd;
         quadratic += (even + odd) * own;
         square += own * own;
     }
@@ -72,7 +72,8 @@ INLINED void add_row(struct recursion *r, const double *z, double e, double weig
     for (size_t l = 0; l <= size; l++) {
         const double factor = image[l];
         for (size_t i = 0; i <= size; i += ROW_GROUP) {
-            *(line *)(matrix + l * stride + i) -= *(const line *)(image + i) * factor * share;
+            *(cache_line *)(matrix + l * stride + i) -=
+                *(const cache_line *)(image + i) * factor * share;
         }
     }
     if (weight > 0) {

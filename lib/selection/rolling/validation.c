@@ -9,8 +9,9 @@ enum {
     RUNS_PER_WINDOW = 4
 };
 
-/* A longer run must report its own progress, and so stays on the caller's thread. */
-static const double LONGEST_RUN_NANOSECONDS = 1e8;
+/* Other threads cannot be cancelled. What a run leaves after this long, as when it needs many fits,
+ * is done on the caller's. */
+static const double QUIET_NANOSECONDS = 1.5e8;
 /* Fewer batches would leave the standard error too rough. */
 static const double LEAST_BATCHES = 10;
 
@@ -60,53 +61,66 @@ static moose_status lay_out(struct timeline *timeline, const size_t *periods, st
     return MOOSE_OK;
 }
 
-struct runs {
+struct sharing {
     const struct timeline *timeline;
     moose_options quiet;
-    moose_cv *cv;
-    size_t first;
+    struct held_out_rows rows;
+    struct run *runs;
 };
 
-static moose_status roll_run(void *context, const struct block *block)
+static moose_status start_run(void *context, const struct block *block)
 {
-    const struct runs *runs = context;
-    const size_t first = runs->first + block->first;
-    return moose__roll_window(moose__job(&runs->quiet), runs->timeline, first, first + block->count,
-                              runs->cv->by_row, block->sums);
+    const struct sharing *sharing = context;
+    return moose__roll_window(moose__job(&sharing->quiet), sharing->timeline, sharing->rows,
+                              QUIET_NANOSECONDS, &sharing->runs[block->first]);
 }
 
-static void merge_flags(void *context, const void *flags)
+/* How many runs the periods from `first` are shared in, and the cost of one. */
+static size_t count_runs(const moose_options *options, const struct timeline *timeline,
+                         size_t first, double *nanoseconds)
 {
-    ((struct runs *)context)->cv->flags |= *(const uint32_t *)flags;
+    const size_t periods = timeline->periods - first;
+    const size_t predictors = timeline->sample.x->cols;
+    const struct extent last = window_for(timeline, timeline->periods - 1);
+    const size_t rows = timeline->sample.count - period_start(timeline, first);
+    const size_t run_rows = max_size((last.end - last.first) / RUNS_PER_WINDOW, LEAST_RUN_ROWS);
+    const size_t count = max_size(min_size(rows / run_rows, periods), 1);
+    const double rescalings = options->standardise ? (double)periods * (double)predictors : 0;
+    *nanoseconds = (3 * (double)rows + rescalings) * update_nanoseconds(predictors) / (double)count;
+    /* Only the caller's thread may call LAPACK, as the root of a penalty matrix does. */
+    const bool needs_caller = moose__is_wide(predictors + 2) || options->penalty_matrix != NULL;
+    return needs_caller || *nanoseconds > QUIET_NANOSECONDS ? 1 : count;
 }
 
 static moose_status roll(struct job job, const struct timeline *timeline, size_t first,
                          moose_cv *cv)
 {
-    const size_t count = timeline->periods - first;
-    const size_t cols = timeline->sample.x->cols + 2;
-    const struct extent last = window_for(timeline, timeline->periods - 1);
-    const size_t rows = timeline->sample.count - period_start(timeline, first);
-    const size_t run_rows = max_size((last.end - last.first) / RUNS_PER_WINDOW, LEAST_RUN_ROWS);
-    const size_t run_count = min_size(rows / run_rows, count);
-    const bool standardised = job.options->standardise && job.options->ridge > 0;
-    const double updates = (double)rows + (standardised ? (double)(count * cols) : 0);
-    const double nanoseconds = updates * (50 + 0.2 * (double)(cols * cols));
-    /* Only the caller's thread may call LAPACK, as the root of a penalty matrix does. */
-    if (run_count < 2 || nanoseconds > LONGEST_RUN_NANOSECONDS * (double)run_count ||
-        moose__is_wide(cols) || job.options->penalty_matrix != NULL) {
-        return moose__roll_window(job, timeline, first, timeline->periods, cv->by_row, &cv->flags);
+    double nanoseconds = 0;
+    const size_t count = count_runs(job.options, timeline, first, &nanoseconds);
+    const size_t length = (timeline->periods - first + count - 1) / count;
+    SCRATCH(scratch);
+    struct sharing sharing = {timeline, *job.options, cv->by_row, TAKE(scratch, struct run, count)};
+    TRY(moose__arena_status(scratch));
+    sharing.quiet.threads = 1;
+    sharing.quiet.progress = NULL;
+    for (size_t r = 0; r < count; r++) {
+        sharing.runs[r] = (struct run){min_size(first + r * length, timeline->periods),
+                                       min_size(first + (r + 1) * length, timeline->periods), 0};
     }
-    struct runs runs = {timeline, *job.options, cv, first};
-    runs.quiet.threads = 1;
-    runs.quiet.progress = NULL;
-    return moose__run(job, &(struct task){.count = count,
-                                          .block_size = (count + run_count - 1) / run_count,
-                                          .nanoseconds = nanoseconds / (double)count,
-                                          .sums_bytes = sizeof(uint32_t),
-                                          .context = &runs,
-                                          .work = roll_run,
-                                          .merge = merge_flags});
+    const double split = count > 1 ? 0.9 : 0;
+    TRY(moose__run(moose__job_part(job, 0, split), &(struct task){.count = count > 1 ? count : 0,
+                                                                  .block_size = 1,
+                                                                  .nanoseconds = nanoseconds,
+                                                                  .context = &sharing,
+                                                                  .work = start_run}));
+    for (size_t r = 0; r < count; r++) {
+        const struct job part = job_share(moose__job_part(job, split, 1), r, r + 1, count);
+        if (sharing.runs[r].first < sharing.runs[r].end) {
+            TRY(moose__roll_window(part, timeline, cv->by_row, INFINITY, &sharing.runs[r]));
+        }
+        cv->flags |= sharing.runs[r].flags;
+    }
+    return MOOSE_OK;
 }
 
 struct scoring {

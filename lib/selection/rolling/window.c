@@ -8,8 +8,7 @@ enum {
     ROWS_PER_UPDATE = 8
 };
 
-/* Products of two elements between reports of progress: a few milliseconds. */
-static const double WORK_PER_REPORT = 1e7;
+static const double NANOSECONDS_PER_REPORT = 1e6;
 
 struct rolling {
     const struct timeline *timeline;
@@ -23,13 +22,18 @@ struct rolling {
     uint32_t flags;
     struct job job;
     size_t first, end, period;
-    double work; /* since the last report */
+    double update, spent, reported, budget; /* estimates, in nanoseconds */
     moose_status status;
 };
 
 static struct job present_job(const struct rolling *r)
 {
     return job_share(r->job, r->period - r->first, r->period - r->first, r->end - r->first);
+}
+
+static size_t updates_per_fit(struct extent window)
+{
+    return UPDATES_PER_FIT + (window.end - window.first) / ROWS_PER_UPDATE;
 }
 
 static moose_status restart(struct rolling *r, struct extent window)
@@ -55,6 +59,7 @@ static moose_status restart(struct rolling *r, struct extent window)
         moose__start_rescaling(&r->rescaling, r->anchor.fitter);
     }
     r->window = window;
+    r->spent += r->update * (double)(updates_per_fit(window) + recursion->size);
     r->centre = outcome_centre(model);
     r->unit = model->outcome.unit;
     r->flags |= model->summary.flags & MOOSE_FLAG_DEPENDENT_COLUMNS;
@@ -65,9 +70,9 @@ static moose_status restart(struct rolling *r, struct extent window)
 INLINED moose_status fetch_row(struct rolling *r, enum row_use use, size_t position,
                                const double **z)
 {
-    r->work += (double)(r->recursion.bordered.stride * r->recursion.bordered.stride);
-    if (r->work > WORK_PER_REPORT) {
-        r->work = 0;
+    r->spent += r->update;
+    if (r->spent > r->reported + NANOSECONDS_PER_REPORT) {
+        r->reported = r->spent;
         TRY(moose__report(present_job(r), 0));
     }
     if ((*z = find_row(&r->anchor, position)) == NULL) {
@@ -98,8 +103,7 @@ INLINED moose_status pass_row(struct rolling *r, enum row_use use, size_t positi
 INLINED moose_status move_window(struct rolling *r, struct extent to)
 {
     const size_t updates = to.end - r->window.end + to.first - r->window.first;
-    if (r->anchor.fitter == NULL ||
-        updates > UPDATES_PER_FIT + (to.end - to.first) / ROWS_PER_UPDATE) {
+    if (r->anchor.fitter == NULL || updates > updates_per_fit(to)) {
         return restart(r, to);
     }
     for (; r->window.end < to.end; r->window.end++) {
@@ -110,7 +114,7 @@ INLINED moose_status move_window(struct rolling *r, struct extent to)
     }
     bool sound = is_sound(&r->recursion);
     if (sound && r->standardised) {
-        r->work += pow((double)r->recursion.size, 3);
+        r->spent += r->update * (double)r->recursion.size;
         sound = moose__rescale_penalty(&r->rescaling, r->anchor.fitter, &r->recursion) &&
                 is_sound(&r->recursion);
     }
@@ -166,13 +170,14 @@ INLINED moose_status predict_period(struct rolling *r)
 
 VECTORISED(predict_periods, struct rolling *, r)
 {
-    for (r->period = r->first; r->period < r->end && r->status == MOOSE_OK; r->period++) {
+    for (r->period = r->first; r->period < r->end && r->spent < r->budget && r->status == MOOSE_OK;
+         r->period++) {
         r->status = predict_period(r);
     }
 }
 
-moose_status moose__roll_window(struct job job, const struct timeline *timeline, size_t first,
-                                size_t end, struct held_out_rows rows, uint32_t *flags)
+moose_status moose__roll_window(struct job job, const struct timeline *timeline,
+                                struct held_out_rows rows, double budget, struct run *run)
 {
     SCRATCH(scratch);
     const size_t predictors = timeline->sample.x->cols;
@@ -188,12 +193,15 @@ moose_status moose__roll_window(struct job job, const struct timeline *timeline,
                       TAKE(scratch, double, stride), TAKE(scratch, double, stride), .rank = 0},
         .rescaling = moose__take_rescaling(predictors, scratch),
         .job = job,
-        .first = first,
-        .end = end};
+        .update = update_nanoseconds(predictors),
+        .budget = budget,
+        .first = run->first,
+        .end = run->end};
     TRY(moose__arena_status(scratch));
     r.recursion.border[size] = 1;
     predict_periods(&r);
     TRY(r.status);
-    *flags |= r.flags;
+    run->first = r.period;
+    run->flags |= r.flags;
     return moose__report(job, 1);
 }

@@ -30,8 +30,20 @@ static inline struct extent window_for(const struct timeline *timeline, size_t t
                            period_start(timeline, end)};
 }
 
-/* Predicts the periods from `first` to `end`, and adds the fits' flags to `*flags`. */
-moose_status moose__roll_window(struct job job, const struct timeline *timeline, size_t first,
-                                size_t end, struct held_out_rows rows, uint32_t *flags);
+/* A rough cost of adding, removing or predicting a row. */
+static inline double update_nanoseconds(size_t predictors)
+{
+    return 15 + 0.07 * (double)(predictors + 2) * (double)(predictors + 2);
+}
+
+/* Periods that are yet to be predicted, and the flags of the fits so far. */
+struct run {
+    size_t first, end;
+    uint32_t flags;
+};
+
+/* Predicts them in turn, until the work has cost about so many nanoseconds. */
+moose_status moose__roll_window(struct job job, const struct timeline *timeline,
+                                struct held_out_rows rows, double budget, struct run *run);
 
 #endif
