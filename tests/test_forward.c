@@ -160,7 +160,7 @@ TEST(a_long_sliding_run_does_not_drift)
 /* Every period needs a fit, so the threads' runs stop early and are finished afterwards. */
 TEST(runs_that_need_many_fits_miss_no_period_on_any_threads)
 {
-    struct problem p = problem_new(1, 8300, 50);
+    struct problem p = problem_new(1, 8300, 44);
     for (size_t i = 0; i < p.x.rows; i++) {
         p.ys[i] = i % 2 ? 1e12 : p.ys[i];
     }

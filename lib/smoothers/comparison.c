@@ -19,6 +19,9 @@ static const double CANCELLED_FORM = 1e-10;
  * simpler fit's, and then ever more. So far apart, their tests are nearly independent. */
 static const double FIRST_RUNG = 2;
 static const double RUNG_RATIO = 6;
+enum {
+    MOST_RUNGS = 6 /* 15,000 degrees of freedom; the next would take longer than all of these */
+};
 
 struct comparison {
     const struct simpler *simpler;
@@ -155,7 +158,8 @@ static double statistic_of(const struct comparison *c)
 static size_t count_rungs(double base, double distinct)
 {
     size_t count = 1;
-    while (base + FIRST_RUNG * pow(RUNG_RATIO, (double)count) / 2 <= distinct / 2) {
+    while (count < MOST_RUNGS &&
+           base + FIRST_RUNG * pow(RUNG_RATIO, (double)count) / 2 <= distinct / 2) {
         count++;
     }
     return count;
