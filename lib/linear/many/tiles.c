@@ -40,7 +40,7 @@ static struct tile open_tile(const struct pass *pass, const struct span *block, 
         .first_outcome = span.first_outcome,
         .z = panel_of(z->data + span.first_row, span.rows, z->cols, z->stride),
         .sums = columns(&sums, span.first_outcome - block->first_outcome, span.outcomes)};
-    tile.design = columns(&tile.z, 0, moose_many_size(many));
+    tile.design = columns(&tile.z, 0, probe_of(many)->basis.layout.size);
     if (many->effects.data != NULL) {
         tile.effects = columns(&many->effects, span.first_outcome, span.outcomes);
     }
