@@ -10,10 +10,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
-# statsmodels has no type annotations.
-import statsmodels.api as sm  # type: ignore[import]
-from statsmodels.regression.rolling import RollingOLS  # type: ignore[import]
+import statsmodels.api as sm
+from statsmodels.regression.rolling import RollingOLS
 
 import libmoose
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Hashable
 from ctypes import byref, c_size_t
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -144,7 +144,7 @@ class Many(Handle):
     def _position(self, outcome: Hashable) -> int:
         if self.outcome_names is not None and outcome in self.outcome_names:
             return self.outcome_names.index(outcome)
-        if not hasattr(outcome, "__index__"):
+        if not isinstance(outcome, SupportsIndex):
             raise KeyError(f"no outcome is named {outcome!r}")
         if not -self.outcomes <= operator.index(outcome) < self.outcomes:
             raise IndexError(f"there is no outcome {outcome} among {self.outcomes}")

@@ -49,11 +49,13 @@ class Forecast(Projection):
     def __repr__(self) -> str:
         partial = self.partial
         others = partial.observations if self.inestimable_rows else 0
-        rows = {"row": range(self.rows), "forecast": self.predictions, "squared error": self.errors}
-        values = {
-            **with_partial("MSE", self.mse, (partial.mse, others)),
-            "95% interval": "{:.6g} to {:.6g}".format(*partial.mse_interval()),
+        rows: dict[str, Any] = {
+            "row": range(self.rows),
+            "forecast": self.predictions,
+            "squared error": self.errors,
         }
+        values: dict[str, Any] = with_partial("MSE", self.mse, (partial.mse, others))
+        values["95% interval"] = "{:.6g} to {:.6g}".format(*partial.mse_interval())
         title = f"Forecast of the next {self.rows} rows, with the errors to expect"
         return summary(title, values, self.flags, table(rows))
 
