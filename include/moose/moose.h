@@ -11,6 +11,7 @@
 #include <moose/inference.h>
 #include <moose/influence.h>
 #include <moose/jackknife.h>
+#include <moose/many.h>
 #include <moose/model.h>
 #include <moose/monitor.h>
 #include <moose/options.h>

@@ -13,6 +13,7 @@
 #define MOOSE_SMOOTHER_H
 
 #include <moose/df.h>
+#include <moose/fit.h>
 #include <moose/penalty.h>
 #include <moose/projection.h>
 
@@ -76,6 +77,7 @@ MOOSE_API moose_status moose_smoother_new_gls(const moose_matrix *x, const moose
 
 /** Fits generalised least squares for AR(1) errors: those of rows i and j have the correlation
  * `correlation`^|i - j|. A row of weight 0 is a gap in the series, and keeps its place in time.
+ * For the rows that follow, use moose_smoother_forecast(): predicting and projecting use x alone.
  *
  * Errors: MOOSE_ERROR_ARGUMENT unless `correlation` is above -1 and below 1, or if the options hold
  * a ridge penalty; MOOSE_ERROR_VALUE if it is so near 1 or -1 that rounding hides a column.
@@ -84,6 +86,17 @@ MOOSE_API moose_status moose_smoother_new_ar1(const moose_matrix *x, const moose
                                               const moose_vector *weights, double correlation,
                                               const moose_options *options,
                                               moose_smoother **smoother);
+
+/** As moose_smoother_new_ar1(), with the correlation that has the greatest restricted likelihood.
+ * It is at most 1 - 1/n in size, and is 0 if there is no noise or under two residual degrees of
+ * freedom. The coefficients' standard errors take it as known.
+ *
+ * Cost: one more pass, and O(k^2) more memory for each distinct length of gap. */
+MOOSE_API moose_status moose_smoother_new_ar1_estimated(const moose_matrix *x,
+                                                        const moose_vector *y,
+                                                        const moose_vector *weights,
+                                                        const moose_options *options,
+                                                        moose_smoother **smoother);
 
 /** Frees a smoother. NULL is fine. Cost: O(1). */
 MOOSE_API void moose_smoother_free(moose_smoother *smoother);
@@ -141,6 +154,10 @@ MOOSE_API double moose_smoother_cp(const moose_smoother *smoother, double varian
 /** Returns a spline's penalty, given or chosen, and NaN for other smoothers. */
 MOOSE_API double moose_smoother_penalty(const moose_smoother *smoother);
 
+/** Returns the correlation of successive AR(1) errors, given or estimated, and NaN for other
+ * smoothers. */
+MOOSE_API double moose_smoother_correlation(const moose_smoother *smoother);
+
 /** Returns the number of a spline's knots, and 0 for other smoothers. */
 MOOSE_API size_t moose_smoother_knots(const moose_smoother *smoother);
 
@@ -176,6 +193,35 @@ MOOSE_API moose_status moose_smoother_df(const moose_smoother *smoother, moose_d
 MOOSE_API moose_status moose_smoother_variance(const moose_smoother *smoother,
                                                const moose_options *options, double *variance);
 
+/** Tests whether `smoother` finds more than `simpler`, which was fitted to the same y and weights.
+ * NULL stands for the linear regression on the smoother's own x. Sets `*df` to the residual degrees
+ * of freedom that the smoother gives up, `*statistic` to the F ratio on those, and `*p_value` to
+ * the chance of a greater one under independent, normal noise if the simpler fit has no bias. That
+ * is exact up to 500 rows of positive weight, and from estimated traces beyond. The statistic and
+ * the p-value are NaN if either fit is perfect or has no residual degrees of freedom.
+ *
+ * A spline whose penalty GCV or PRESS chose would reject too often. Splines of fixed degrees of
+ * freedom, from smooth to rough, are tested in its place; the results are those of the most
+ * significant, with a p-value that allows for the choice.
+ *
+ * Errors: MOOSE_ERROR_ARGUMENT for generalised least squares, or unless `simpler` has more residual
+ * degrees of freedom; MOOSE_ERROR_MISMATCH if their rows differ. Cost: that of smoothing 2 n
+ * vectors up to 500 rows, and beyond that from 50 to a few hundred; O(n) memory, or O(n K) for K
+ * neighbours. */
+MOOSE_API moose_status moose_smoother_test(const moose_smoother *smoother,
+                                           const moose_smoother *simpler,
+                                           const moose_options *options, double *statistic,
+                                           double *df, double *p_value);
+
+/** As moose_smoother_test(), against a least-squares `fit`, whose predictors `x` are given again.
+ * The smoother is applied to the fit's residuals, so the fit may have predictors that it lacks.
+ *
+ * Errors: also MOOSE_ERROR_ARGUMENT for a penalised fit, and MOOSE_ERROR_STATE for a stream's.
+ * Cost: also that of smoothing k vectors, and O(n k) memory. */
+MOOSE_API moose_status moose_smoother_test_fit(const moose_smoother *smoother, const moose_fit *fit,
+                                               const moose_matrix *x, const moose_options *options,
+                                               double *statistic, double *df, double *p_value);
+
 /** Fills the caller's `predictions`, of `count` = m doubles, for the m rows of `x`. A row outside
  * the span of dependent columns is not estimable, and gets NaN.
  *
@@ -198,6 +244,24 @@ MOOSE_API moose_status moose_smoother_project(const moose_smoother *smoother, co
                                               moose_estimator estimator,
                                               const moose_options *options,
                                               moose_projection **projection);
+
+/** Forecasts the m rows that follow the training rows of a fit with AR(1) errors, in order. Each
+ * prediction carries on a share of the last known residual. Each projected error grows with the
+ * horizon, and counts the errors in the coefficients and in an estimated correlation. Its
+ * estimator is the classical one.
+ *
+ * `y` may be NULL. Otherwise it has these rows' outcomes, with NaN for those not known, and each
+ * row is forecast from the last known one before it: so a full `y` gives forecasts one step ahead.
+ * Nothing is refitted. A row of weight 0 is a gap. No input is kept; the caller frees
+ * `*projection`.
+ *
+ * Errors: MOOSE_ERROR_STATE for other smoothers; MOOSE_ERROR_RANGE if a row is too remote for a
+ * double. Cost: O(m k^2 + n log m). */
+MOOSE_API moose_status moose_smoother_forecast(const moose_smoother *smoother,
+                                               const moose_matrix *x, const moose_vector *y,
+                                               const moose_vector *weights,
+                                               const moose_options *options,
+                                               moose_projection **projection);
 
 /** As moose_model_save(), but the format holds the training rows: all of each one, or under
  * generalised least squares its y, weight and results. Cost: O(n p). */

@@ -95,6 +95,21 @@ static struct range log_interval(const moose_projection *projection, double z)
                           hypot(log1p(above), z * sqrt(level + drift + outcomes))};
 }
 
+/* Forecast errors move together, so their MSE is chi-squared on a few degrees of freedom. So is the
+ * training rows' evidence of how far they wander. */
+static struct range serial_log_interval(const moose_projection *projection, double z)
+{
+    const struct summary *summary = &projection->summary;
+    const struct projection_totals *totals = projection->totals;
+    const double inverse_df =
+        pow(fmin(1, totals->serial / (totals->noise + totals->estimation)), 2);
+    const double dispersion = fmax(NORMAL_DISPERSION, summary->dispersion);
+    const double level = z * sqrt(dispersion * inverse_df * totals->count / summary->residual_df);
+    const double chance = inverse_df * dispersion / NORMAL_DISPERSION;
+    return (struct range){-hypot(log(chi_squared_ratio(chance, -z)), level),
+                          hypot(log(fmax(1, chi_squared_ratio(fmin(chance, 1), z))), level)};
+}
+
 static struct range adaptive_log_interval(const moose_projection *projection, double z)
 {
     const struct summary *summary = &projection->summary;
@@ -127,8 +142,11 @@ static struct range any_log_interval(const moose_projection *projection, double 
         return moose__shared_interval(projection, level, dispersion, drift * drift);
     }
     const double z = moose__normal_quantile(level);
-    return projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE ? adaptive_log_interval(projection, z)
-                                                             : log_interval(projection, z);
+    if (projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE) {
+        return adaptive_log_interval(projection, z);
+    }
+    return projection->totals->serial > 0 ? serial_log_interval(projection, z)
+                                          : log_interval(projection, z);
 }
 
 moose_status moose_projection_mse_interval(const moose_projection *projection, double level,

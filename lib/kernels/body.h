@@ -4,6 +4,7 @@
 #include "kernels/loading.h"
 #include "kernels/products.h"
 #include "kernels/scattering.h"
+#include "kernels/strips.h"
 #include "kernels/vectors.h"
 
 const struct kernels KERNELS = {
@@ -12,6 +13,8 @@ const struct kernels KERNELS = {
     .scatter = scatter,
     .scale_rows = scale_rows,
     .add_products = add_products,
+    .add_source_products = add_source_products,
+    .add_residual_squares = add_residual_squares,
     .multiply = multiply,
     .apply_triangle = apply_triangle,
     .quadratic = quadratic,

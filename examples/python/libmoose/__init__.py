@@ -9,15 +9,24 @@
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
 from .inference import Jackknife
+from .many import Many, ManyProjection, fit_many
 from .model import Model, Scorer
 from .monitoring import Monitor, monitor
 from .projection import Projection
 from .regression import Fit, fit
 from .ridge import RidgePath, ridge_path
 from .selection import Candidates, candidates
-from .smoothing import Smoother, ar1, gls, matrix_smoother, neighbours, spline
+from .smoothing import Forecast, Smoother, ar1, gls, matrix_smoother, neighbours, spline
 from .stream import Stream
-from .validation import CrossValidation, Scores, cross_validate, scores, split_folds, split_parts
+from .validation import (
+    CrossValidation,
+    Scores,
+    cross_validate,
+    scores,
+    split_folds,
+    split_parts,
+    validate_forward,
+)
 
 __all__ = [
     "Candidates",
@@ -25,8 +34,11 @@ __all__ = [
     "Error",
     "FileError",
     "Fit",
+    "Forecast",
     "InputError",
     "Jackknife",
+    "Many",
+    "ManyProjection",
     "Model",
     "Monitor",
     "Polynomial",
@@ -41,6 +53,7 @@ __all__ = [
     "candidates",
     "cross_validate",
     "fit",
+    "fit_many",
     "gls",
     "matrix_smoother",
     "monitor",
@@ -51,5 +64,6 @@ __all__ = [
     "spline",
     "split_folds",
     "split_parts",
+    "validate_forward",
     "version",
 ]
