@@ -26,6 +26,7 @@
 #include <moose/splits.h>
 #include <moose/status.h>
 #include <moose/stream.h>
+#include <moose/table.h>
 #include <moose/views.h>
 
 #endif
