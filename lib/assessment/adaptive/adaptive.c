@@ -35,7 +35,7 @@ moose_status moose__transfer_adaptive(struct archive *archive, size_t predictors
     if (!moose__optional_section(archive, "ADAPTIVE", *adaptive != NULL)) {
         return MOOSE_OK;
     }
-    TRY(is_reading(archive) ? moose__adaptive_new(predictors, owner, adaptive) : MOOSE_OK);
+    TRY(*adaptive == NULL ? moose__adaptive_new(predictors, owner, adaptive) : MOOSE_OK);
     struct adaptive *a = *adaptive;
     const struct feature_layout *layout = &a->layout;
     for (size_t j = 0; j < layout->picked; j++) {

@@ -41,7 +41,7 @@ moose_status moose__transfer_learner(struct archive *archive, size_t predictors,
     if (!moose__optional_section(archive, "LEARNING", *learner != NULL)) {
         return MOOSE_OK;
     }
-    TRY(is_reading(archive) ? moose__learner_new(predictors, owner, learner) : MOOSE_OK);
+    TRY(*learner == NULL ? moose__learner_new(predictors, owner, learner) : MOOSE_OK);
     struct learner *own = *learner;
     TRANSFER_INTEGER(archive, own->step, STEP_LEVEL);
     TRANSFER(archive, &own->inflation);
