@@ -134,7 +134,7 @@ MOOSE_API moose_status moose_encoding_count(const moose_encoding *encoding,
                                             size_t *missing, size_t *unseen, size_t count);
 
 /** Makes a fit, a stream or a monitor keep and save a copy of `encoding`, and sets the names of the
- * predictors and of the pooled groups to its own. NULL removes it, and leaves those.
+ * predictors and of the pooled groups to its own. NULL removes all three.
  *
  * Errors: a fit refuses an x with another number of columns, and a pooled column unless it has
  * groups. Cost: O(p) and O(1) a level. */

@@ -9,13 +9,21 @@
 
 moose_status moose__check_estimator(moose_estimator estimator);
 
+/* For each of a table's rows, the squared error that a fit could not learn, in y's frame. */
+struct unknowns {
+    double *novel;        /* from new levels and the like, which many rows may share */
+    const double *filled; /* from values that are missing */
+    double typical;       /* for a row that is not estimable, unless it has some already */
+};
+
 /* A fit's constants for one estimator. */
 struct estimating {
     double rohlfs; /* 1 or 0; a double so that loops over it vectorise */
     struct shrunk shrunk;
     const struct adaptive *adaptive; /* only for that estimator; borrowed */
     double mean_weight;
-    double unit, error_unit; /* of y; the second is NaN if the noise is unknown */
+    double unit, error_unit;         /* of y; the second is NaN if the noise is unknown */
+    const struct unknowns *unknowns; /* borrowed; NULL but for a table */
 };
 
 static inline struct estimating estimating_for(const struct summary *summary,

@@ -49,10 +49,20 @@ static double chi_squared_ratio(double inverse_df, double z)
 /* Of the coefficients' real error, which is chi-squared. */
 static double estimation_inverse_df(const moose_projection *projection)
 {
+    const struct projection_totals *totals = projection->totals;
     const double shared = moose__shared_estimation(projection);
-    const double directions =
-        fmax(1, fmin(projection->summary.variance_df - 1, projection->totals->count));
-    return shared * shared + (1 - shared) * (1 - shared) / directions;
+    const double directions = fmax(1, fmin(projection->summary.variance_df - 1, totals->count));
+    const double inverse_df = shared * shared + (1 - shared) * (1 - shared) / directions;
+    if (!(totals->novel + totals->filled > 0)) {
+        return inverse_df;
+    }
+    /* One new level may be behind every novel row, whereas each gap is a draw of its own. */
+    const double unknown =
+        fmax(totals->estimation - totals->adaptive.bias, totals->novel + totals->filled);
+    const double novel = totals->novel / unknown;
+    const double filled = totals->filled / unknown;
+    const double rest = 1 - novel - filled;
+    return rest * rest * inverse_df + novel * novel + filled * filled / totals->count;
 }
 
 /* The inverse of the number of equally noisy rows that the test rows are worth. */

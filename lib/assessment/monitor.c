@@ -3,6 +3,7 @@
 #include "assessment/adaptive/learner.h"
 #include "assessment/projection.h"
 #include "assessment/saving.h"
+#include "assessment/table_rows.h"
 #include "base/files.h"
 #include "base/names.h"
 
@@ -132,6 +133,7 @@ moose_status moose_monitor_new(const moose_matrix *x, const moose_vector *y,
     moose_monitor *made = NULL;
     moose__take_row_arrays(scratch, x->rows, 2, (double **[]){&rows.predictions, &rows.residuals});
     TRY(start_monitor(x->cols, scratch, &made));
+    TRY(moose__take_encoding(job.options, x->cols, &made->arena, &made->encoding));
     TRY(moose__take_names(job.options, x->cols, &made->arena, &made->names));
     TRY(copy_predictions(&rows.sample, predictions, rows.predictions));
     TRY(summarise(moose__job_part(job, 0, 0.05), &rows, &made->summary));
@@ -158,6 +160,33 @@ const char *const *moose_monitor_names(const moose_monitor *monitor)
     return monitor ? monitor->names : NULL;
 }
 
+const moose_encoding *moose_monitor_encoding(const moose_monitor *monitor)
+{
+    return monitor ? monitor->encoding : NULL;
+}
+
+static moose_status project(struct job job, const moose_monitor *monitor, struct sample sample,
+                            const moose_vector *predictions, const struct unknowns *unknowns,
+                            moose_projection **projection)
+{
+    struct default_weights room;
+    weigh_by_default(&monitor->summary, &sample, &room);
+    SCRATCH(scratch);
+    moose_projection *made = NULL;
+    TRY(moose__projection_new(&monitor->summary, MOOSE_ESTIMATOR_ADAPTIVE, 0, sample.count, scratch,
+                              &made));
+    TRY(copy_predictions(&sample, predictions, made->arrays.predictions));
+    memset(made->arrays.leverage, 0, sample.count * sizeof(double));
+    memset(made->arrays.noise, 0, sample.count * sizeof(double));
+    memset(made->arrays.estimation, 0, sample.count * sizeof(double));
+    struct estimating estimating =
+        estimating_for(&monitor->summary, NULL, monitor->adaptive, MOOSE_ESTIMATOR_ADAPTIVE);
+    estimating.unknowns = unknowns;
+    TRY(moose__project_arrays(job, &sample, &estimating, monitor->bounds, made));
+    *projection = moose__release(scratch, made);
+    return MOOSE_OK;
+}
+
 moose_status moose_monitor_project(const moose_monitor *monitor, const moose_matrix *x,
                                    const moose_vector *predictions, const moose_vector *weights,
                                    const moose_options *options, moose_projection **projection)
@@ -165,22 +194,29 @@ moose_status moose_monitor_project(const moose_monitor *monitor, const moose_mat
     CLEAR_OUTPUT(projection);
     REQUIRE(monitor);
     struct sample sample;
-    struct default_weights room;
     TRY(moose__test_sample(x, weights, monitor->predictors, &sample));
-    weigh_by_default(&monitor->summary, &sample, &room);
-    SCRATCH(scratch);
-    moose_projection *made = NULL;
-    TRY(moose__projection_new(&monitor->summary, MOOSE_ESTIMATOR_ADAPTIVE, 0, x->rows, scratch,
-                              &made));
-    TRY(copy_predictions(&sample, predictions, made->arrays.predictions));
-    memset(made->arrays.leverage, 0, x->rows * sizeof(double));
-    memset(made->arrays.noise, 0, x->rows * sizeof(double));
-    memset(made->arrays.estimation, 0, x->rows * sizeof(double));
-    const struct estimating estimating =
-        estimating_for(&monitor->summary, NULL, monitor->adaptive, MOOSE_ESTIMATOR_ADAPTIVE);
-    TRY(moose__project_arrays(moose__job(options), &sample, &estimating, monitor->bounds, made));
-    *projection = moose__release(scratch, made);
-    return MOOSE_OK;
+    return project(moose__job(options), monitor, sample, predictions, NULL, projection);
+}
+
+moose_status moose_monitor_project_table(const moose_monitor *monitor, const moose_table *table,
+                                         const moose_options *options,
+                                         moose_projection **projection)
+{
+    CLEAR_OUTPUT(projection);
+    REQUIRE(monitor);
+    const struct job job = moose__job(options);
+    SMALL_SCRATCH(scratch);
+    struct table_rows rows;
+    TRY(moose__start_table_rows(job, monitor->encoding, table, &monitor->summary, scratch, &rows));
+    const moose_column *given = rows.matched.table.predictions;
+    if (given == NULL) {
+        return FAIL(MOOSE_ERROR_MISMATCH, "the table has no column of predictions");
+    }
+    TRY(moose__read_table_rows(moose__job_part(job, 0, 0.3), &monitor->summary, scratch, &rows));
+    const moose_vector predictions = {given->numbers + (ptrdiff_t)table->first * given->stride,
+                                      table->rows, given->stride};
+    return project(moose__job_part(job, 0.3, 1), monitor, rows.sample, &predictions, &rows.unknowns,
+                   projection);
 }
 
 static moose_status transfer_monitor(struct archive *archive, moose_monitor *monitor)
@@ -190,7 +226,9 @@ static moose_status transfer_monitor(struct archive *archive, moose_monitor *mon
     TRY(moose__transfer_adaptive(archive, monitor->predictors, &monitor->arena,
                                  &monitor->adaptive));
     archive->invalid |= monitor->adaptive == NULL;
-    return moose__transfer_names(archive, &monitor->names, monitor->predictors, &monitor->arena);
+    TRY(moose__transfer_names(archive, &monitor->names, monitor->predictors, &monitor->arena));
+    return moose__transfer_encoding(archive, monitor->predictors, &monitor->arena,
+                                    &monitor->encoding);
 }
 
 static moose_status write_monitor(struct archive *archive, void *monitor)

@@ -13,6 +13,7 @@ struct moose_monitor {
     struct range *bounds; /* of each predictor */
     struct adaptive *adaptive;
     const char **names;
+    struct moose_encoding *encoding; /* or NULL */
 };
 
 extern const struct format moose__monitor_format;

@@ -8,10 +8,18 @@
 /* A denominator of R2 below this share of the training noise is 0, to rounding. */
 static const double LEAST_TOTAL = 1e-10;
 
-/* The estimation error that is neither bias nor the doubt about it. */
-static double fitting_error(const struct projection_totals *totals)
+/* The squared error of what the model leaves out, whose sign is not known. */
+static double doubt(const moose_projection *projection)
 {
-    return totals->estimation - totals->adaptive.bias - totals->adaptive.doubt;
+    const struct projection_totals *totals = projection->totals;
+    return projection->estimator == MOOSE_ESTIMATOR_ADAPTIVE ? totals->adaptive.doubt
+                                                             : totals->novel + totals->filled;
+}
+
+/* The estimation error that is neither bias nor the doubt about it. */
+static double fitting_error(const moose_projection *projection)
+{
+    return projection->totals->estimation - projection->totals->adaptive.bias - doubt(projection);
 }
 
 static bool has_pooled_effects(const moose_projection *projection)
@@ -78,8 +86,8 @@ static double projected_total(const moose_projection *projection)
     const bool regressed = projection->estimator == MOOSE_ESTIMATOR_ROHLFS &&
                            projection->size > 0 && !has_pooled_effects(projection);
     const double effects = effects_error(projection, false);
-    const double modelled = totals->noise + totals->adaptive.doubt + effects +
-                            fmax(0, totals->signal - fitting_error(totals) + effects);
+    const double modelled = totals->noise + doubt(projection) + effects +
+                            fmax(0, totals->signal - fitting_error(projection) + effects);
     return mean_square(projection, regressed ? totals->total : modelled);
 }
 
@@ -89,9 +97,10 @@ static double centred_total(const moose_projection *projection)
     const struct projection_totals *totals = projection->totals;
     const double effects = effects_error(projection, true);
     const double varying = totals->signal - totals->gap / totals->total_weight * totals->gap -
-                           fitting_error(totals) * (1 - moose__shared_estimation(projection));
+                           fitting_error(projection) * (1 - moose__shared_estimation(projection));
     const double signal = totals->count > 1 ? effects + at_least(varying + effects, 0) : 0;
-    const double total = mean_square(projection, totals->noise * (1 - 1 / totals->count) + signal);
+    const double total = mean_square(
+        projection, (totals->noise + totals->filled) * (1 - 1 / totals->count) + signal);
     return at_most(total, projected_total(projection));
 }
 

@@ -17,7 +17,8 @@ struct projection_totals {
     double negative, inestimable, extrapolated, uncounted; /* numbers of rows */
     double gap;                                            /* the weighted sum behind the signal */
     double serial; /* for forecasts, the Frobenius norm of the weighted errors' covariance */
-    double padding[2];
+    double novel,
+        filled; /* the weighted sums of the unknowns, which are part of the estimation error */
     struct adaptive_totals adaptive;
 };
 
@@ -70,6 +71,11 @@ struct new_rows {
 /* Fills the rest of the projection's arrays for them, and adds them to `totals`. */
 void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
                          const struct new_rows *rows, struct projection_totals *totals);
+
+static inline double unknown_error(const struct unknowns *unknowns, size_t row)
+{
+    return unknowns->novel[row] + unknowns->filled[row];
+}
 
 /* The first half of that for the adaptive estimator, whose features are the reader's last spare
  * columns. */

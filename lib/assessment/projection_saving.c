@@ -54,6 +54,11 @@ static moose_status transfer_projection(struct archive *archive, moose_projectio
         TRANSFER(archive, &projection->totals->serial);
         archive->invalid |= !(projection->totals->serial > 0);
     }
+    struct projection_totals *totals = projection->totals;
+    if (moose__optional_section(archive, "UNKNOWN", totals->novel + totals->filled > 0)) {
+        TRANSFER(archive, &totals->novel, &totals->filled);
+        archive->invalid |= !(totals->novel + totals->filled > 0);
+    }
     return moose__transfer_shared_errors(archive, &projection->shared, &projection->arena);
 }
 

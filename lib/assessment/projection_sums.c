@@ -155,6 +155,25 @@ VECTORISED(add_rows, const struct summing *, summing)
     sums->gap += gaps;
 }
 
+/* The adaptive estimator has counted them in its doubt. */
+static void add_unknowns(const struct summing *summing)
+{
+    const struct estimating *e = summing->estimating;
+    const struct reader *reader = summing->rows->reader;
+    const struct projected_rows *arrays = &summing->projection->arrays;
+    for (size_t i = 0, row = reader->first; i < reader->values.rows; i++, row++) {
+        const double error = unknown_error(e->unknowns, row);
+        if (error > 0 && reader->weight[i] > 0 && isfinite(arrays->predictions[row])) {
+            summing->rows->marks[i] = 1;
+            arrays->estimation[row] += e->adaptive ? 0 : error * e->unit * e->unit;
+            summing->totals->novel +=
+                reader->weight[i] * (e->unknowns->novel[row] * e->unit * e->unit);
+            summing->totals->filled +=
+                reader->weight[i] * (e->unknowns->filled[row] * e->unit * e->unit);
+        }
+    }
+}
+
 void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
                          const struct new_rows *rows, struct projection_totals *totals)
 {
@@ -166,6 +185,9 @@ void moose__project_rows(const moose_projection *projection, const struct estima
         moose__adapt_rows(projection, estimating, rows, totals);
     } else {
         fill_rows(&summing);
+    }
+    if (estimating->unknowns != NULL) {
+        add_unknowns(&summing);
     }
     add_rows(&summing);
 }

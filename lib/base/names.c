@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+moose_status moose__copy_text(const char *text, struct arena *arena, const char **copy)
+{
+    const size_t bytes = strlen(text) + 1;
+    char *room = TAKE_UNSET(arena, char, bytes);
+    TRY(moose__arena_status(arena));
+    *copy = memcpy(room, text, bytes);
+    return MOOSE_OK;
+}
+
 moose_status moose__copy_names(const char *const *names, size_t count, struct arena *arena,
                                const char ***copy)
 {
@@ -10,10 +19,8 @@ moose_status moose__copy_names(const char *const *names, size_t count, struct ar
         if (names[j] == NULL) {
             return FAIL(MOOSE_ERROR_ARGUMENT, "names[%zu] is NULL", j);
         }
-        const size_t bytes = strlen(names[j]) + 1;
-        char *text = TAKE_UNSET(arena, char, bytes);
         TRY(moose__arena_status(arena));
-        (*copy)[j] = memcpy(text, names[j], bytes);
+        TRY(moose__copy_text(names[j], arena, &(*copy)[j]));
     }
     return moose__arena_status(arena);
 }

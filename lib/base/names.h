@@ -5,6 +5,8 @@
 #include "base/archive.h"
 #include "base/options.h"
 
+moose_status moose__copy_text(const char *text, struct arena *arena, const char **copy);
+
 /* Copies `count` names into an arena, and ends them with NULL. */
 moose_status moose__copy_names(const char *const *names, size_t count, struct arena *arena,
                                const char ***copy);

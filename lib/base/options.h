@@ -22,6 +22,8 @@ struct moose_options {
     struct arena *group_name_room;
     const char **group_names; /* or NULL */
     size_t group_name_count;
+    struct moose_encoding *encoding; /* or NULL */
+    bool grouped;                    /* whether the fit has groups; only the library sets it */
     const bool *omitted; /* marks the predictors that a fit leaves out; only the library sets it */
     moose_progress progress;
     void *progress_context;

@@ -5,6 +5,7 @@
 #include "linear/adapting.h"
 #include "linear/residual_pass.h"
 #include "linear/spread_pass.h"
+#include "tables/encoding.h"
 
 #include <string.h>
 
@@ -52,7 +53,9 @@ moose_status moose__fitter_new(size_t predictors, const moose_options *options, 
     made->moments = take_moments(&made->arena, &layout);
     made->pass = moose__take_pass_sums(made, &made->arena);
     TRY(moose__fit_new(&layout, options->ridge > 0, &made->arena, &made->fit));
-    return moose__take_names(options, predictors, &made->fit->model.arena, &made->fit->model.names);
+    moose_model *model = &made->fit->model;
+    TRY(moose__take_encoding(options, predictors, &model->arena, &model->encoding));
+    return moose__take_names(options, predictors, &model->arena, &model->names);
 }
 
 void moose__clear_pass_sums(const struct fitter *fitter, struct pass_sums *sums)

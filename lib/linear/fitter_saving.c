@@ -1,6 +1,5 @@
 /* The saved sections of a stream's fitter (docs/format.md). */
 #include "assessment/adaptive/learner.h"
-#include "base/names.h"
 #include "linear/format_1.h"
 #include "linear/residual_pass.h"
 #include "linear/saving.h"
@@ -148,8 +147,7 @@ static moose_status transfer_fitter(struct archive *archive, struct fitter *fitt
         TRY(moose__transfer_model(archive, model));
     }
     archive->invalid |= model->outcome.settled != (fitter->stage >= STAGE_RESIDUALS);
-    TRY(moose__transfer_names(archive, &model->names, model->basis.layout.predictors,
-                              &model->arena));
+    TRY(moose__transfer_naming(archive, model));
     TRY(moose__transfer_remote_rows(archive, fitter->fit));
     TRY(fitter->stage == STAGE_REMOTE ? transfer_held(archive, fitter) : MOOSE_OK);
     TRY(moose__expect_words(archive, 0));

@@ -31,8 +31,9 @@ struct moose_model {
     bool bounded;              /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
-    const char **names;        /* of the predictors, or NULL */
-    struct grouping *grouping; /* or NULL */
+    const char **names;              /* of the predictors, or NULL */
+    struct grouping *grouping;       /* or NULL */
+    struct moose_encoding *encoding; /* or NULL */
 };
 
 /* See remote_rows.h. */

@@ -52,6 +52,12 @@ static bool all_surely_estimable(const moose_model *model, const struct panel *z
 size_t moose__whiten_new_rows(const moose_model *model, const struct reader *reader,
                               double *squares)
 {
+    return moose__whiten_leniently(model, reader, NULL, squares);
+}
+
+size_t moose__whiten_leniently(const moose_model *model, const struct reader *reader,
+                               const struct unknowns *unknowns, double *squares)
+{
     const struct panel *z = &reader->values;
     const struct panel design = design_of(&model->basis, reader);
     moose__whiten(&model->basis, &model->outcome, reader);
@@ -66,8 +72,15 @@ size_t moose__whiten_new_rows(const moose_model *model, const struct reader *rea
     }
     size_t erased = 0;
     for (size_t i = 0; i < z->rows; i++) {
-        if ((has_unknown_effect(model, reader, i) && isfinite(squares[i])) ||
-            !moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
+        const bool stranger = has_unknown_effect(model, reader, i) && isfinite(squares[i]);
+        if (!stranger && moose__is_estimable(model, z->data + i, z->stride, squares[i])) {
+            continue;
+        }
+        if (unknowns != NULL && (!stranger || is_pooled(model->grouping))) {
+            const size_t row = reader->first + i;
+            const bool explained = !stranger && unknowns->novel[row] + unknowns->filled[row] > 0;
+            unknowns->novel[row] += explained ? 0 : unknowns->typical;
+        } else {
             for (size_t j = 0; j < z->cols; j++) {
                 column(z, j)[i] = NAN;
             }

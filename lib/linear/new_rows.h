@@ -27,6 +27,10 @@ bool moose__is_estimable(const moose_model *model, const double *z, size_t strid
  * not estimable becomes NaN throughout. Returns how many of those have a positive weight. */
 size_t moose__whiten_new_rows(const moose_model *model, const struct reader *reader,
                               double *squares);
+/* The same, but given `unknowns`, such a row stays and has their typical error. Only that of a new
+ * group under fixed effects does not. */
+size_t moose__whiten_leniently(const moose_model *model, const struct reader *reader,
+                               const struct unknowns *unknowns, double *squares);
 
 /* `z_y` is the whitened row's element for y. */
 static inline double row_prediction(double centre, double unit, double z_y)

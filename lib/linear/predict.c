@@ -13,6 +13,7 @@ enum {
 struct predicting {
     const moose_model *model;
     bool whiten;
+    const struct unknowns *unknowns;
     double *predictions;
 };
 
@@ -43,7 +44,8 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
         const double *z_y = reader->spare.data;
         size_t inestimable = 0;
         if (predicting->whiten) {
-            inestimable = moose__whiten_new_rows(model, reader, reader->spare.data);
+            inestimable =
+                moose__whiten_leniently(model, reader, predicting->unknowns, reader->spare.data);
             z_y = column(&reader->values, model->basis.layout.outcome);
         } else {
             moose__multiply(&reader->values, &direction, &reader->spare);
@@ -62,15 +64,18 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
     return MOOSE_OK;
 }
 
-static moose_status predict(struct job job, const moose_model *model, const struct sample *sample,
-                            const size_t *groups, double *predictions)
+moose_status moose__predict_rows(struct job job, const moose_model *model,
+                                 const struct sample *sample, const size_t *groups,
+                                 const struct unknowns *unknowns, double *predictions)
 {
     struct sweep sweep = model_sweep(model, sample);
-    const bool whiten = sweep.keep_raw || model->basis.rank < model->basis.layout.size;
+    const bool whiten =
+        sweep.keep_raw || model->basis.rank < model->basis.layout.size ||
+        (unknowns && is_pooled(model->grouping) && !predicts_new_groups(model->grouping));
     sweep.labels = groups;
     sweep.products = whiten;
     sweep.spare_columns = 1;
-    sweep.context = &(struct predicting){model, whiten, predictions};
+    sweep.context = &(struct predicting){model, whiten, unknowns, predictions};
     sweep.work = predict_block;
     return moose__sweep(job, &sweep);
 }
@@ -78,7 +83,7 @@ static moose_status predict(struct job job, const moose_model *model, const stru
 moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
                             double *predictions)
 {
-    return predict(job, model, sample, NULL, predictions);
+    return moose__predict_rows(job, model, sample, NULL, NULL, predictions);
 }
 
 moose_status moose_model_predict_grouped(const moose_model *model, const moose_matrix *x,
@@ -90,7 +95,7 @@ moose_status moose_model_predict_grouped(const moose_model *model, const moose_m
     TRY(moose__test_sample(x, NULL, model->basis.layout.predictors, &sample));
     TRY(moose__check_output(predictions, count, sample.count, "predictions"));
     TRY(moose__check_test_groups(model, groups != NULL));
-    return predict(moose__job(options), model, &sample, groups, predictions);
+    return moose__predict_rows(moose__job(options), model, &sample, groups, NULL, predictions);
 }
 
 moose_status moose_model_predict(const moose_model *model, const moose_matrix *x,

@@ -7,6 +7,10 @@
 /* The predictions are indexed like x. */
 moose_status moose__predict(struct job job, const moose_model *model, const struct sample *sample,
                             double *predictions);
+/* The same, with the rows' groups and unknowns, either of which may be NULL. */
+moose_status moose__predict_rows(struct job job, const moose_model *model,
+                                 const struct sample *sample, const size_t *groups,
+                                 const struct unknowns *unknowns, double *predictions);
 
 /* Fills `count` rows of `hat`, each as long as `train`, for the rows of x from `first`. Rows of x
  * that are not finite get NaN. */

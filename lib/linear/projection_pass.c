@@ -87,7 +87,8 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
                                   column(spare, SPARE_WORK),
                                   model->grouping ? groups_of(reader).between : NULL};
     moose__mark_outside(&x, bounds_of(model), rows.marks);
-    const size_t inestimable = moose__whiten_new_rows(model, reader, column(spare, SPARE_VARIANCE));
+    const size_t inestimable = moose__whiten_leniently(model, reader, pass->estimating.unknowns,
+                                                       column(spare, SPARE_VARIANCE));
     if (is_penalised(&model->basis)) {
         moose__whitened_variances(&model->basis, &design, reader->copy,
                                   column(spare, SPARE_VARIANCE));
@@ -155,13 +156,15 @@ static void set_z_image(const struct basis *basis, const moose_projection *proje
     memcpy(projection->z_image, projection->z_sum, projection->size * sizeof(double));
 }
 
-static moose_status project(struct job job, const moose_model *model, struct sample sample,
-                            const size_t *labels, moose_estimator estimator, struct arena *owner,
-                            moose_projection **projection)
+moose_status moose__project_rows_of(struct job job, const moose_model *model, struct sample sample,
+                                    const size_t *labels, const struct unknowns *unknowns,
+                                    moose_estimator estimator, struct arena *owner,
+                                    moose_projection **projection)
 {
     struct default_weights room;
     weigh_by_default(&model->summary, &sample, &room);
     struct pass pass = {model, NULL, model_estimating(model, estimator)};
+    pass.estimating.unknowns = unknowns;
     TRY(moose__projection_new(&model->summary, estimator, model->basis.layout.size, sample.count,
                               owner, &pass.projection));
     struct sweep sweep = model_sweep(model, &sample);
@@ -189,7 +192,7 @@ moose_status moose__project_model(struct job job, const moose_model *model, stru
                                   moose_estimator estimator, struct arena *owner,
                                   moose_projection **projection)
 {
-    return project(job, model, sample, NULL, estimator, owner, projection);
+    return moose__project_rows_of(job, model, sample, NULL, NULL, estimator, owner, projection);
 }
 
 moose_status moose_projection_new_grouped(const moose_model *model, const moose_matrix *x,
@@ -206,7 +209,8 @@ moose_status moose_projection_new_grouped(const moose_model *model, const moose_
     TRY(moose__check_test_groups(model, groups != NULL));
     TRY(groups ? moose__check_labels(groups, count, sample.count) : MOOSE_OK);
     SCRATCH(scratch);
-    TRY(project(moose__job(options), model, sample, groups, estimator, scratch, projection));
+    TRY(moose__project_rows_of(moose__job(options), model, sample, groups, NULL, estimator, scratch,
+                               projection));
     moose__release(scratch, *projection);
     return MOOSE_OK;
 }

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "linear/format_1.h"
 #include "linear/groups/storage.h"
+#include "tables/encoding.h"
 
 moose_status moose__transfer_shape(struct archive *archive, const struct basis *basis,
                                    struct shape *shape)
@@ -104,12 +105,19 @@ moose_status moose__transfer_model(struct archive *archive, moose_model *model)
     return MOOSE_OK;
 }
 
+moose_status moose__transfer_naming(struct archive *archive, moose_model *model)
+{
+    const size_t predictors = model->basis.layout.predictors;
+    TRY(moose__transfer_names(archive, &model->names, predictors, &model->arena));
+    return moose__transfer_encoding(archive, predictors, &model->arena, &model->encoding);
+}
+
 static moose_status write_model(struct archive *archive, void *handle)
 {
     moose_model *model = handle;
     TRY(moose__transfer_shape(archive, &model->basis, &(struct shape){0}));
     TRY(moose__transfer_model(archive, model));
-    TRY(moose__transfer_names(archive, &model->names, model->basis.layout.predictors, NULL));
+    TRY(moose__transfer_naming(archive, model));
     return moose__transfer_grouping(archive, model);
 }
 
@@ -123,7 +131,7 @@ static moose_status read_model(struct archive *archive, struct arena *owner, voi
     *handle = fit;
     TRY(moose__transfer_model(archive, &fit->model));
     archive->invalid |= !fit->model.outcome.settled;
-    TRY(moose__transfer_names(archive, &fit->model.names, shape.predictors, &fit->model.arena));
+    TRY(moose__transfer_naming(archive, &fit->model));
     return moose__transfer_grouping(archive, &fit->model);
 }
 

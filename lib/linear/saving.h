@@ -21,6 +21,9 @@ moose_status moose__transfer_shape(struct archive *archive, const struct basis *
 /* All of a model but its shape and names. */
 moose_status moose__transfer_model(struct archive *archive, moose_model *model);
 
+/* Its names and its encoding. */
+moose_status moose__transfer_naming(struct archive *archive, moose_model *model);
+
 /* A section. */
 moose_status moose__transfer_remote_rows(struct archive *archive, moose_fit *fit);
 

@@ -72,6 +72,7 @@ static moose_status project_columns(const moose_candidates *candidates,
     moose_options options = *job.options;
     options.intercept = candidates->fitter->moments.layout.intercept;
     options.names = NULL;
+    options.encoding = NULL;
     options.adaptive = request->estimator == MOOSE_ESTIMATOR_ADAPTIVE;
     job.options = &options;
     SCRATCH(scratch);

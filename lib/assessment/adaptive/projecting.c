@@ -86,6 +86,10 @@ void moose__adapt_rows(const moose_projection *projection, const struct estimati
     moose__load_features(&features, reader->sample.x, reader->first,
                          projection->arrays.predictions + reader->first, true);
     moose__evaluate_adaptive(&features);
+    for (size_t i = 0; estimating->unknowns != NULL && i < reader->values.rows; i++) {
+        adaptive_column(&features, ADAPTIVE_DOUBT)[i] +=
+            unknown_error(estimating->unknowns, reader->first + i);
+    }
     adapt_rows(&(struct adapting){&features, projection, estimating, rows, totals});
 
     const struct panel linear = columns(&features.work, 1, layout->picked + 1);

@@ -104,7 +104,9 @@ moose_status moose_fit_new_grouped(const moose_matrix *x, const moose_vector *y,
     }
     SCRATCH(scratch);
     struct fitter *fitter = NULL;
-    TRY(moose__fitter_new(x->cols, job.options, scratch, &fitter));
+    moose_options grouped = *job.options;
+    grouped.grouped = true;
+    TRY(moose__fitter_new(x->cols, &grouped, scratch, &fitter));
     TRY(group_rows(moose__job_part(job, 0, 0.1), &sample, groups, effects, fitter->fit));
     const double split = job.options->adaptive ? 0.5 : 1;
     TRY(fit_groups(moose__job_part(job, 0.1, split), fitter, &sample));
