@@ -11,6 +11,7 @@ TARGET = HERE / "libmoose" / "_prototypes.py"
 KINDS = {
     "const moose_matrix *": "matrix",
     "const moose_vector *": "vector",
+    "const moose_table *": "table",
     "const char *": "text",
     "moose_status": "status",
     "moose_progress": "progress",

@@ -141,18 +141,22 @@ MOOSE_API moose_status moose_encoding_count(const moose_encoding *encoding,
 MOOSE_API moose_status moose_options_set_encoding(moose_options *options,
                                                   const moose_encoding *encoding);
 
+/** Sets what becomes of the missing values of tables that an encoding is applied to. Default: what
+ * it was made with. Cost: O(1). */
+MOOSE_API moose_status moose_options_set_missing(moose_options *options, moose_missing missing);
+
 /** Returns the encoding, borrowed from the model, or NULL if it has none. */
 MOOSE_API const moose_encoding *moose_model_encoding(const moose_model *model);
 
 /** As moose_model_encoding(). */
 MOOSE_API const moose_encoding *moose_monitor_encoding(const moose_monitor *monitor);
 
-/** As moose_model_predict_grouped(), for a model with an encoding. A row that breaks a relation
+/** As moose_model_predict_grouped(), for the rows of a table. A row that breaks a relation
  * between dependent columns is predicted too, and one that is left out gets NaN. `groups` is NULL,
- * unless the model has groups that are no column of its table.
+ * unless the model has groups that are no column of its table. A model without an encoding takes
+ * numbers, by its names or else as `x0`, `x1` and so on.
  *
- * Errors: MOOSE_ERROR_STATE without an encoding, and those of moose_encoding_apply(). It takes
- * O(m p) memory, so pass a long table in runs. */
+ * Errors: those of moose_encoding_apply(). It takes O(m p) memory, so pass a long table in runs. */
 MOOSE_API moose_status moose_model_predict_table(const moose_model *model, const moose_table *table,
                                                  const size_t *groups, const moose_options *options,
                                                  double *predictions, size_t count);
@@ -165,7 +169,9 @@ MOOSE_API moose_status moose_model_project_table(const moose_model *model, const
                                                  const moose_options *options,
                                                  moose_projection **projection);
 
-/** As moose_monitor_project(), likewise. The table must have the predictions. */
+/** As moose_monitor_project(), likewise. The table must have the predictions.
+ *
+ * Errors: MOOSE_ERROR_STATE for a monitor without an encoding. */
 MOOSE_API moose_status moose_monitor_project_table(const moose_monitor *monitor,
                                                    const moose_table *table,
                                                    const moose_options *options,

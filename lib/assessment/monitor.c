@@ -204,6 +204,9 @@ moose_status moose_monitor_project_table(const moose_monitor *monitor, const moo
 {
     CLEAR_OUTPUT(projection);
     REQUIRE(monitor);
+    if (monitor->encoding == NULL) {
+        return FAIL(MOOSE_ERROR_STATE, "the monitor was given no encoding, so it takes no table");
+    }
     const struct job job = moose__job(options);
     SMALL_SCRATCH(scratch);
     struct table_rows rows;

@@ -15,9 +15,6 @@ moose_status moose__start_table_rows(struct job job, const moose_encoding *encod
                                      const moose_table *table, const struct summary *summary,
                                      struct arena *arena, struct table_rows *rows)
 {
-    if (encoding == NULL) {
-        return FAIL(MOOSE_ERROR_STATE, "the fit was given no encoding, so it takes no table");
-    }
     *rows = (struct table_rows){.penalties = TAKE(arena, struct penalties, encoding->count)};
     TRY(moose__match_table(job, encoding, table, arena, &rows->matched));
     rows->matched.table.outcome = NULL;

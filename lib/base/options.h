@@ -23,6 +23,7 @@ struct moose_options {
     const char **group_names; /* or NULL */
     size_t group_name_count;
     struct moose_encoding *encoding; /* or NULL */
+    int missing;                     /* a moose_missing, or 0 for the encoding's own */
     bool grouped;                    /* whether the fit has groups; only the library sets it */
     const bool *omitted; /* marks the predictors that a fit leaves out; only the library sets it */
     moose_progress progress;

@@ -19,6 +19,7 @@ static const double BLOCK_FLOPS = 1e7;
 
 struct imputing {
     const moose_model *model;
+    const moose_encoding *encoding;
     const size_t *groups;
     const struct table_rows *rows;
     size_t *inputs, count; /* those that have such gaps */
@@ -44,9 +45,9 @@ static struct factors factors_in(const struct imputing *imputing, double *scratc
     return (struct factors){scratch, rows, count, count + 1};
 }
 
-static size_t place_in_basis(const moose_model *model, size_t input)
+static size_t place_in_basis(const struct imputing *imputing, size_t input)
 {
-    return model->basis.layout.first + model->encoding->inputs[input].first;
+    return imputing->model->basis.layout.first + imputing->encoding->inputs[input].first;
 }
 
 static bool has_gap(const struct table_rows *rows, size_t input, size_t i)
@@ -58,7 +59,7 @@ static void add_factor(const struct imputing *imputing, const struct factors *fa
 {
     const struct basis *basis = &imputing->model->basis;
     const size_t size = basis->layout.size;
-    const size_t place = place_in_basis(imputing->model, factors->inputs[g]);
+    const size_t place = place_in_basis(imputing, factors->inputs[g]);
     const size_t length = size + g + 2;
     double *row = memset(factors->rows + g * imputing->stride, 0, imputing->stride * sizeof *row);
     for (size_t j = place; j < size; j++) {
@@ -126,8 +127,8 @@ static void impute_row(const struct imputing *imputing, const struct factors *fa
      */
     double forgone = 0;
     for (size_t g = 0; g < *factors->count; g++) {
-        const struct input *input = &model->encoding->inputs[factors->inputs[g]];
-        const size_t place = place_in_basis(model, factors->inputs[g]);
+        const struct input *input = &imputing->encoding->inputs[factors->inputs[g]];
+        const size_t place = place_in_basis(imputing, factors->inputs[g]);
         if (input->missing > 0) {
             forgone += steps[g] * model->outcome.direction[place];
         } else {
@@ -156,10 +157,10 @@ static size_t count_gaps(struct imputing *imputing, size_t i, bool *gapped)
 {
     const moose_model *model = imputing->model;
     size_t gaps = 0;
-    for (size_t c = 0; c < model->encoding->count; c++) {
-        const struct input *input = &model->encoding->inputs[c];
+    for (size_t c = 0; c < imputing->encoding->count; c++) {
+        const struct input *input = &imputing->encoding->inputs[c];
         if (input->varies && !input->has_indicator && has_gap(imputing->rows, c, i) &&
-            model->basis.role[place_in_basis(model, c)] != ROLE_OMITTED) {
+            model->basis.role[place_in_basis(imputing, c)] != ROLE_OMITTED) {
             gapped[c] = true;
             gaps++;
         }
@@ -171,9 +172,10 @@ moose_status moose__impute(struct job job, const moose_model *model, const size_
                            const struct table_rows *rows)
 {
     const struct basis *basis = &model->basis;
-    const size_t inputs = model->encoding->count;
+    const size_t inputs = rows->matched.encoding->count;
     SMALL_SCRATCH(scratch);
     struct imputing imputing = {.model = model,
+                                .encoding = rows->matched.encoding,
                                 .groups = groups,
                                 .rows = rows,
                                 .inputs = TAKE(scratch, size_t, inputs),

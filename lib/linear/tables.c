@@ -58,7 +58,12 @@ static moose_status read_rows(struct job job, const moose_model *model, const mo
                               bool weighted, const size_t **groups, struct arena *arena,
                               struct table_rows *rows)
 {
-    const moose_encoding *encoding = model->encoding;
+    moose_encoding *encoding = model->encoding;
+    if (encoding == NULL) {
+        const struct basis *basis = &model->basis;
+        TRY(moose__plain_encoding(model->names, basis->frame.centre + basis->layout.first,
+                                  basis->layout.predictors, arena, &encoding));
+    }
     TRY(moose__start_table_rows(job, encoding, table, &model->summary, arena, rows));
     if (encoding->pooled != NULL && *groups != NULL) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "the model takes its groups from column '%.100s'",

@@ -75,6 +75,22 @@ moose_status moose__open_table(const moose_table *given, struct arena *arena, st
     return MOOSE_OK;
 }
 
+moose_status moose__check_missing(moose_missing missing)
+{
+    if (missing < MOOSE_MISSING_ERROR || missing > MOOSE_MISSING_DROP) {
+        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a rule for missing values", (int)missing);
+    }
+    return MOOSE_OK;
+}
+
+moose_status moose_options_set_missing(moose_options *options, moose_missing missing)
+{
+    REQUIRE(options);
+    TRY(moose__check_missing(missing));
+    options->missing = (int)missing;
+    return MOOSE_OK;
+}
+
 moose_status moose__refuse_value(const moose_column *column, size_t row)
 {
     if (has_levels(column->kind) && column->codes[row] >= 0) {

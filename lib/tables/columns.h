@@ -50,6 +50,8 @@ static inline bool is_sound_code(const moose_column *column, int32_t code)
     return code < 0 || ((size_t)code < column->level_count && column->levels[code] != NULL);
 }
 
+moose_status moose__check_missing(moose_missing missing);
+
 /* Names what is wrong with a value that is missing, infinite, a negative weight or a bad code. */
 moose_status moose__refuse_value(const moose_column *column, size_t row);
 

@@ -60,6 +60,8 @@ moose_status moose__match_table(struct job job, const moose_encoding *encoding,
 {
     REQUIRE(encoding);
     matched->encoding = encoding;
+    matched->missing =
+        job.options->missing ? (moose_missing)job.options->missing : encoding->missing;
     matched->matches = TAKE(arena, struct match, encoding->count);
     TRY(moose__open_table(given, arena, &matched->table));
     for (size_t c = 0; c < encoding->count; c++) {
@@ -222,7 +224,7 @@ static moose_status encode_input(const struct designing *designing, const struct
                                 .first = matched->table.first + block->first,
                                 .count = block->count,
                                 .weights = rows->weights,
-                                .missing = matched->encoding->missing,
+                                .missing = matched->missing,
                                 .dropped = rows->dropped,
                                 .design = design,
                                 .stride = stride};
@@ -237,8 +239,8 @@ static moose_status encode_block(void *context, const struct block *block)
     const struct design *design = designing->design;
     struct block_rows *rows = block->scratch;
     memset(rows->dropped, 0, block->count);
-    TRY(moose__weigh_rows(table, encoding->missing, table->first + block->first, block->count,
-                          rows->weights));
+    TRY(moose__weigh_rows(table, designing->matched->missing, table->first + block->first,
+                          block->count, rows->weights));
     for (size_t c = 0; c < encoding->count; c++) {
         TRY(designing->matched->matches[c].column ? encode_input(designing, block, c) : MOOSE_OK);
     }

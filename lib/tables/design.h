@@ -13,6 +13,7 @@ struct match {
 
 struct matched_table {
     const moose_encoding *encoding;
+    moose_missing missing;
     struct table table;
     struct match *matches; /* for each input */
 };

@@ -1,6 +1,7 @@
 /* The layout and names of an encoding's design, and its getters. */
 #include "tables/encoding.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char MISSING_LEVEL[] = "(missing)";
@@ -72,6 +73,25 @@ moose_status moose__finish_encoding(moose_encoding *encoding)
         }
     }
     return moose__arena_status(&encoding->arena);
+}
+
+moose_status moose__plain_encoding(const char *const *names, const double *means, size_t count,
+                                   struct arena *owner, moose_encoding **encoding)
+{
+    TRY(moose__start_encoding(count, owner, encoding));
+    (*encoding)->missing = MOOSE_MISSING_ERROR;
+    for (size_t c = 0; c < count; c++) {
+        char number[24];
+        (void)snprintf(number, sizeof number, "%u", (unsigned)c);
+        const char *name = names ? names[c] : join("x", "", number, &(*encoding)->arena);
+        (*encoding)->inputs[c] =
+            (struct input){.column = {.name = name, .kind = MOOSE_KIND_NUMBERS},
+                           .role = MOOSE_ROLE_USED,
+                           .mean = means[c],
+                           .varies = true};
+    }
+    TRY(moose__arena_status(&(*encoding)->arena));
+    return moose__finish_encoding(*encoding);
 }
 
 void moose_encoding_free(moose_encoding *encoding)

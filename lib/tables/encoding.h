@@ -64,6 +64,10 @@ moose_status moose__start_encoding(size_t count, struct arena *owner, moose_enco
 /* Once every input is known, lays out and names the design. */
 moose_status moose__finish_encoding(moose_encoding *encoding);
 
+/* One that passes on `count` columns of numbers. It borrows `names`, which may be NULL. */
+moose_status moose__plain_encoding(const char *const *names, const double *means, size_t count,
+                                   struct arena *owner, moose_encoding **encoding);
+
 /* Copies that of the options, if any, into `owner`. */
 moose_status moose__take_encoding(const moose_options *options, size_t predictors,
                                   struct arena *owner, moose_encoding **encoding);

@@ -342,9 +342,7 @@ moose_status moose_encoding_new(const moose_table *table, moose_missing missing,
                                 const moose_options *options, moose_encoding **encoding)
 {
     CLEAR_OUTPUT(encoding);
-    if (missing < MOOSE_MISSING_ERROR || missing > MOOSE_MISSING_DROP) {
-        return FAIL(MOOSE_ERROR_ARGUMENT, "%d is not a rule for missing values", (int)missing);
-    }
+    TRY(moose__check_missing(missing));
     const struct job job = moose__job(options);
     SCRATCH(scratch);
     struct learning learning = {.given = table, .spanned = job.options->intercept};

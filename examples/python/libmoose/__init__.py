@@ -8,6 +8,7 @@
 
 from ._native import Error, FileError, InputError, StateError, version
 from .basis import Polynomial, polynomial
+from .encoding import Encoding
 from .inference import Jackknife
 from .many import Many, ManyProjection, fit_many
 from .model import Model, Scorer
@@ -31,6 +32,7 @@ from .validation import (
 __all__ = [
     "Candidates",
     "CrossValidation",
+    "Encoding",
     "Error",
     "FileError",
     "Fit",

@@ -22,6 +22,7 @@ _DOUBLE = np.dtype(np.float64)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)
 _PLAIN_NUMBERS = set(map(np.dtype, "?bhilqBHILQefd"))
 _POLARS_NUMBERS = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt32", "UInt8"}
+_TEXT_TYPES = {"str", "string", "large_string", "string_view"}
 # A duration in years or months has their mean Gregorian length.
 _SECONDS = {"Y": 31556952, "M": 2629746, "W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1}
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
@@ -31,6 +32,10 @@ _LEAST_STEPS = 1e6
 
 class Blurred(str):
     """A kind of dates, so close together that seconds since 1970 lose their differences."""
+
+
+class LabelsError(TypeError):
+    """Text or categories, where only numbers will do."""
 
 
 def _is(data: Any, module: str, *classes: str) -> bool:
@@ -57,7 +62,59 @@ def select(frame: Any, names: Iterable[Hashable]) -> Any:
 
 
 def _refuse(where: str, contents: Any) -> NoReturn:
-    raise TypeError(f"{where} holds {contents}, not numbers")
+    labels = isinstance(contents, str) and contents in ("text", "categories")
+    raise (LabelsError if labels else TypeError)(f"{where} holds {contents}, not numbers")
+
+
+def columns_of(frame: Any) -> dict[Hashable, Any]:
+    if hasattr(frame, "iloc"):
+        return dict(frame.items())
+    return {label: frame[label] for label in labels_of(frame)}
+
+
+def _unwrapped(column: Any) -> tuple[Any, Any]:
+    """A column and its type, which are Arrow's own if pandas only holds them."""
+    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
+        column = getattr(column, "array", column).__arrow_array__()
+    return column, column.dtype if hasattr(column, "dtype") else column.type
+
+
+def labels_in(column: Any) -> str | None:
+    """Whether a column holds "categories" or "text"; or None."""
+    column, dtype = _unwrapped(column)
+    if type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum", "DictionaryType"):
+        return "categories"
+    if not isinstance(dtype, np.dtype):
+        return "text" if str(dtype).lower() in _TEXT_TYPES else None
+    if dtype.kind == "O":
+        return "text" if any(isinstance(value, str | bytes) for value in column) else None
+    return "text" if dtype.kind in "UST" else None
+
+
+def factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
+    """Each row's place among some values, or -1 if it is missing."""
+    column, dtype = _unwrapped(column)
+    if hasattr(column, "cat") and hasattr(column, "iloc"):
+        return column.array.codes, list(column.array.categories)
+    if hasattr(column, "factorize"):
+        places, values = column.factorize()
+        return places, list(values)
+    if _is(column, "polars", "Series") and labels_in(column):
+        texts = column.cast(str)
+        values = texts.drop_nulls().unique()
+        places = texts.cast(sys.modules["polars"].Enum(values)).to_physical()
+        return places.cast(int).fill_null(-1).to_numpy(), values.to_list()
+    if _is(column, "pyarrow", "Array", "ChunkedArray") and str(dtype) != "null":
+        coded = column if hasattr(dtype, "index_type") else column.dictionary_encode()
+        coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+        return np.asarray(coded.indices.cast("int32").fill_null(-1)), coded.dictionary.to_pylist()
+    rows = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    found = {value: place for place, value in enumerate(dict.fromkeys(rows))}
+    return np.fromiter(map(found.__getitem__, rows), np.intp, len(rows)), list(found)
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
 def _seconds(where: str, times: NDArray[Any]) -> Floats:
@@ -109,17 +166,15 @@ def _from_objects(where: str, objects: NDArray[Any]) -> tuple[Floats, str]:
     return np.array([number for number, _ in cells], _DOUBLE), kinds[0]
 
 
-def _from_column(where: str, column: Any) -> tuple[NDArray[Any], str]:
+def from_column(where: str, column: Any) -> tuple[NDArray[Any], str]:
     """One column of any library as real numbers, and what it held."""
-    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
-        column = getattr(column, "array", column).__arrow_array__()
-    dtype = column.dtype if hasattr(column, "dtype") else column.type
+    column, dtype = _unwrapped(column)
     if type(dtype).__name__.endswith("Int128"):
         column = column.cast(float)  # NumPy has no such type, and Polars would panic
     zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
     # NumPy would be given the values of categories, and the codes of an Arrow extension.
-    if type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum", "DictionaryType"):
-        _refuse(where, "categories")
+    if labels := labels_in(column):
+        _refuse(where, labels)
     if hasattr(dtype, "storage_type"):
         _refuse(where, dtype)
     if hasattr(dtype, "na_value") and dtype.kind in NUMERIC_KINDS:
@@ -127,7 +182,7 @@ def _from_column(where: str, column: Any) -> tuple[NDArray[Any], str]:
     values = np.asarray(column, getattr(dtype, "base", None) if zone else None)
     kind = values.dtype.kind
     if values.ndim != 1 or kind not in NUMERIC_KINDS + "OMm":
-        _refuse(where, "text" if kind in "UST" else dtype)
+        _refuse(where, dtype)
     if kind in NUMERIC_KINDS:
         return values, NUMBERS
     if kind == "m":
@@ -147,16 +202,21 @@ def _from_column(where: str, column: Any) -> tuple[NDArray[Any], str]:
 def _from_columns(
     name: str, columns: Iterable[tuple[Hashable, Any]], shape: tuple[int, ...]
 ) -> tuple[Floats, Times]:
+    columns = list(columns)
+    # A table with categories is read another way, so nothing is converted until that is known.
+    for label, column in columns:
+        if labels := labels_in(column):
+            _refuse(f"{name}: column {label!r}", labels)
     array, times = np.empty(shape, order="F"), {}
     for j, (label, column) in enumerate(columns):
-        array[:, j], kind = _from_column(f"{name}: column {label!r}", column)
+        array[:, j], kind = from_column(f"{name}: column {label!r}", column)
         if kind != NUMBERS:
             times[j] = kind
     return array, times
 
 
 def _from_series(name: str, series: Any) -> tuple[NDArray[Any], Times]:
-    values, kind = _from_column(f"{name}: column {getattr(series, 'name', None) or 0!r}", series)
+    values, kind = from_column(f"{name}: column {getattr(series, 'name', None) or 0!r}", series)
     return values, {} if kind == NUMBERS else {0: kind}
 
 

@@ -33,13 +33,13 @@ class _Fraction(str):
     """The text of a number that is not whole."""
 
 
-def _plain(label: Any) -> int | str:
+def plain_label(label: Any) -> int | str:
     if isinstance(label, str):
         return name_text(label).decode()
     if isinstance(label, bytes):
-        return _plain(label.decode(errors="backslashreplace"))
+        return plain_label(label.decode(errors="backslashreplace"))
     if isinstance(label, dt.datetime) and label.utcoffset() is not None:
-        return f"{_plain(label.astimezone(dt.timezone.utc).replace(tzinfo=None))}Z"
+        return f"{plain_label(label.astimezone(dt.timezone.utc).replace(tzinfo=None))}Z"
     if isinstance(label, dt.date | np.datetime64):
         time = label.to_datetime64() if hasattr(label, "to_datetime64") else np.datetime64(label)
         return str(np.datetime_as_string(time, unit="auto"))
@@ -98,7 +98,7 @@ def _checked(name: str, labels: Any, rows: int) -> tuple[NDArray[Any], list[int 
     places, distinct = _factorised(name, labels)
     if len(places) != rows:
         raise ValueError(f"{name} has {len(places)} labels for {rows} rows")
-    return places, None if distinct is None else [_plain(label) for label in distinct]
+    return places, None if distinct is None else [plain_label(label) for label in distinct]
 
 
 def training_labels(name: str, labels: ArrayLike, rows: int) -> Labels:

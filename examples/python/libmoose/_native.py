@@ -50,11 +50,39 @@ class Vector(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t), ("stride", ctypes.c_ssize_t))
 
 
+class Column(ctypes.Structure):
+    """A moose_column. `kept` keeps its elements alive."""
+
+    kept: Any
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("kind", ctypes.c_int),
+        ("numbers", ctypes.c_void_p),
+        ("stride", ctypes.c_ssize_t),
+        ("codes", ctypes.c_void_p),
+        ("levels", ctypes.POINTER(ctypes.c_char_p)),
+        ("level_count", ctypes.c_size_t),
+    )
+
+
+class Table(ctypes.Structure):
+    """A moose_table. `kept` keeps its columns alive."""
+
+    kept: list[Column]
+    _fields_ = (
+        ("columns", ctypes.POINTER(Column)),
+        ("cols", ctypes.c_size_t),
+        ("first", ctypes.c_size_t),
+        ("rows", ctypes.c_size_t),
+    )
+
+
 ProgressCallback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.py_object, ctypes.c_double)
 
 _TYPES: dict[str, Any] = {
     "matrix": ctypes.POINTER(Matrix),
     "vector": ctypes.POINTER(Vector),
+    "table": ctypes.POINTER(Table),
     "pointer": ctypes.c_void_p,
     "text": ctypes.c_char_p,
     "progress": ProgressCallback,

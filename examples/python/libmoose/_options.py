@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from numpy.typing import ArrayLike
 
 from ._arrays import Names, matrix, name_text
-from ._native import ProgressCallback, check, lib, whole
+from ._native import ProgressCallback, check, choice, lib, whole
 
 Progress = Callable[[float], object]
 
@@ -19,6 +19,12 @@ class Control(TypedDict, total=False):
 
     threads: int
     progress: Progress | None
+
+
+class Reading(Control, total=False):
+    """`missing` is "error", "fill" or "drop"; by default it is as in training."""
+
+    missing: str
 
 
 class Design(Control, total=False):
@@ -55,6 +61,7 @@ _SETTERS: dict[str, Callable[[Any], Any]] = {
     "adaptive": lambda adaptive: adaptive is None or bool(adaptive),
     "penalty_matrix": lambda data: None if data is None else matrix("penalty_matrix", data),
     "ridge": float,
+    "missing": lambda rule: choice("missing", rule),
 }
 
 # Python raises KeyboardInterrupt on entering a function, before any `try`, and ctypes would

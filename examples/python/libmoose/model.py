@@ -24,10 +24,12 @@ from ._arrays import (
 )
 from ._groups import Labels, Levels, new_label, new_labels
 from ._handle import Getter, Handle, Path, array, c_path, count, flags, marks, number
-from ._native import check, choice, lib
-from ._options import Control, is_brief, run
+from ._native import InputError, Matrix, Table, Vector, check, choice, lib
+from ._options import Control, Reading, is_brief, run
 from ._prototypes import ENUMS
 from ._summary import summary, table, terms
+from ._tables import advised, numbers_table, reading
+from .encoding import Encoding
 from .projection import ESTIMATORS, Projection
 
 if TYPE_CHECKING:
@@ -101,12 +103,52 @@ class Scorer(Handle):
         return f"Scorer with the {self._estimator} estimator"
 
 
+def score_table(function: Any, *inputs: Any) -> RowValues:
+    """From the projection that function(*inputs) makes of a table of one row."""
+    projection = Projection._new()
+    try:
+        with reading():
+            check(function(*inputs, None, projection._out()))
+    except InputError as error:
+        if error.status != "shape":
+            raise
+        # The row was dropped, which leaves none.
+        return RowValues(np.nan, np.nan, np.nan, np.nan, np.nan, False, np.nan)
+    noise, estimation = projection.noise.item(), projection.estimation.item()
+    return RowValues(
+        projection.predictions.item(),
+        noise + estimation,
+        noise,
+        estimation,
+        projection.leverage.item(),
+        projection.extrapolated.item(),
+        projection.bias.item() if projection.estimator == "adaptive" else 0.0,
+    )
+
+
+class _TableScorer(Scorer):
+    """For a model with an encoding, whose rows are tables of one row."""
+
+    _model: Model
+    _encoding: Encoding
+
+    def score(self, row: Any, weight: float | None = None, *, group: Hashable = None) -> RowScore:
+        return RowScore(*self.values(row, weight, group=group)[:2])
+
+    def values(self, row: Any, weight: float | None = None, *, group: Hashable = None) -> RowValues:
+        model = self._model
+        label = None if group is None else byref(c_size_t(new_label(group, self._levels)))
+        pointer, code = model._with(self._estimator, {})
+        rows = self._encoding._row(row, weights=weight)
+        return score_table(lib.moose_model_project_table, pointer, rows, label, code)
+
+
 class Model(Handle):
     """Made by Fit.model or Model.load(): all that deployment needs. It pickles."""
 
     _prefix = "moose_model_"
     names: Names = None
-    """The training data frame's columns, by which later data frames are matched."""
+    """The predictors' names. Without an `encoding`, later data frames are matched by these."""
     _times: Times = None
     _source: Fit | None = None
     """A fit that has yet to learn the adaptive estimator."""
@@ -136,6 +178,11 @@ class Model(Handle):
         names = saved_names(lib.moose_model_group_names(self._pointer))
         return self._codes() if names is None else np.array(names, object)
 
+    @property
+    def encoding(self) -> Encoding | None:
+        """How the model reads tables, if it was fitted to more than plain numbers."""
+        return Encoding._of(lib.moose_model_encoding(self._pointer), self)
+
     def covariance(self) -> Floats:
         """The classical covariance of the coefficients."""
         return self._covariance(self.size)
@@ -153,10 +200,20 @@ class Model(Handle):
         return bounds
 
     def predict(
-        self, x: ArrayLike, *, groups: ArrayLike | None = None, **options: Unpack[Control]
+        self, x: ArrayLike, *, groups: ArrayLike | None = None, **options: Unpack[Reading]
     ) -> Floats:
         """The prediction for each row, or NaN if it is not estimable. Without `groups`, a pooled
         model takes each row to be of a new group."""
+        if (options or self.names is not None) and (rows := self._table_of(x, None, options)):
+            predictions = np.empty(rows.rows)
+            labels = None if groups is None else self._labels(groups, rows.rows, x)
+            given = (self._pointer, rows, labels and labels.address)
+            brief = is_brief(rows.rows, self.predictors)
+            with reading():
+                run(
+                    lib.moose_model_predict_table, given, options, fill(predictions), Reading, brief
+                )
+            return predictions
         view = matrix("x", x, self.names, self._times)
         predictions = np.empty(view.rows)
         brief = is_brief(view.rows, view.cols)
@@ -165,7 +222,10 @@ class Model(Handle):
         if groups is not None:
             labels = self._labels(groups, view.rows, x)
             function, inputs = lib.moose_model_predict_grouped, [*inputs, labels.address]
-        run(function, tuple(inputs), options, fill(predictions), brief=brief)
+        try:
+            run(function, tuple(inputs), options, fill(predictions), brief=brief)
+        except InputError as error:
+            raise advised(error) from None
         return predictions
 
     def project(
@@ -175,10 +235,27 @@ class Model(Handle):
         *,
         groups: ArrayLike | None = None,
         estimator: str | None = None,
-        **options: Unpack[Control],
+        **options: Unpack[Reading],
     ) -> Projection:
         """The error to expect on these rows, by "adaptive", "shrunk", "rohlfs" or "classical".
         The default is the first of these that the model has. `groups` are as for predict()."""
+        if (options or self.names is not None) and (rows := self._table_of(x, weights, options)):
+            control: Any = {name: value for name, value in options.items() if name != "missing"}
+            pointer, code = self._with(estimator, control)
+            projection = Projection._new()
+            labels = None if groups is None else self._labels(groups, rows.rows, x, weights)
+            inputs = [pointer, rows, labels and labels.address, code]
+            brief = is_brief(rows.rows, 4 * self.predictors)
+            with reading():
+                run(
+                    lib.moose_model_project_table,
+                    tuple(inputs),
+                    options,
+                    (projection._out(),),
+                    Reading,
+                    brief,
+                )
+            return projection
         view, precisions = new_rows(x, weights, self.names, self._times)
         pointer, code = self._with(estimator, options)
         function, inputs = lib.moose_projection_new, [pointer, view, precisions]
@@ -190,13 +267,19 @@ class Model(Handle):
             )
         projection = Projection._new()
         brief = is_brief(view.rows, view.cols * (4 if code == _ADAPTIVE else 1))
-        run(function, (*inputs, code), options, (projection._out(),), brief=brief)
+        try:
+            run(function, (*inputs, code), options, (projection._out(),), brief=brief)
+        except InputError as error:
+            raise advised(error) from None
         return projection
 
     def scorer(self, estimator: str | None = None) -> Scorer:
         """The model, arranged to score one row at a time."""
-        scorer = Scorer._new()
         pointer, code = self._with(estimator, {})
+        scorer = Scorer._new()
+        if (encoding := self.encoding) is not None:
+            scorer = _TableScorer._new()
+            scorer._model, scorer._encoding = self, encoding
         check(lib.moose_scorer_new(pointer, code, scorer._out()))
         scorer._names, scorer._times, scorer._estimator = self.names, self._times, ESTIMATORS[code]
         scorer._levels = self._levels()
@@ -210,8 +293,8 @@ class Model(Handle):
         **options: Unpack[Control],
     ) -> Floats:
         """Element (j, i) is the weight of row i of `train` in the prediction for row j of `x`."""
-        view = matrix("x", x, self.names, self._times)
-        rows, precisions = new_rows(train, train_weights, self.names, self._times)
+        view, _ = self._design(x, None)
+        rows, precisions = self._design(train, train_weights)
         hat = np.empty((view.rows, rows.rows))
         run(lib.moose_model_hat, (self._pointer, view, rows, precisions), options, fill(hat))
         return hat
@@ -243,6 +326,21 @@ class Model(Handle):
             names, model.predictors, lib.moose_model_names(model._pointer)
         )
         return model
+
+    def _table_of(self, x: ArrayLike, weights: ArrayLike | None, options: Reading) -> Table | None:
+        """None if the rows can be read as plain numbers."""
+        if (encoding := self.encoding) is not None:
+            return encoding._table(x, weights=weights)
+        if "missing" not in options:
+            return None
+        saved = saved_names(lib.moose_model_names(self._pointer))
+        view, precisions = new_rows(x, weights, self.names, self._times)
+        return numbers_table(view.array, terms(saved, self.predictors, False), precisions)
+
+    def _design(self, x: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector | None]:
+        if (encoding := self.encoding) is None:
+            return new_rows(x, weights, self.names, self._times)
+        return encoding._rows(x, weights)
 
     def _codes(self) -> NDArray[np.uint64]:
         address = lib.moose_model_group_labels(self._pointer)
@@ -291,7 +389,7 @@ class Model(Handle):
                 "t": tests.statistics,
                 "p": tests.p_values,
             }
-        )
+        ) + (encoding._notes() if (encoding := self.encoding) else [])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(), self.names), {"_times": self._times}

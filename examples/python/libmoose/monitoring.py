@@ -12,17 +12,17 @@ from ._arrays import (
     Names,
     Times,
     check_aligned,
-    column_names,
     new_rows,
     one_row,
-    sample,
     saved_names,
     vector,
 )
 from ._handle import Handle, Path, c_path
-from ._native import Vector, check, lib
-from ._options import Control, is_brief, run
-from .model import RowScore, RowValues, Scorer
+from ._native import InputError, Vector, check, lib
+from ._options import Control, Reading, is_brief, run
+from ._tables import advised, reading
+from .encoding import Encoding, training
+from .model import RowScore, RowValues, Scorer, score_table
 from .projection import Projection
 
 if TYPE_CHECKING:
@@ -48,32 +48,71 @@ class MonitorScorer:
         return self._scorer.values(self._joined(row, prediction), weight)
 
 
+class _TableScorer(MonitorScorer):
+    """For a monitor with an encoding, whose rows are tables of one row."""
+
+    def __init__(self, monitor: Monitor, encoding: Encoding) -> None:
+        self._monitor, self._encoding = monitor, encoding
+
+    def score(self, row: Any, prediction: float, weight: float | None = None) -> RowScore:
+        return RowScore(*self.values(row, prediction, weight)[:2])
+
+    def values(self, row: Any, prediction: float, weight: float | None = None) -> RowValues:
+        rows = self._encoding._row(row, predictions=prediction, weights=weight)
+        return score_table(lib.moose_monitor_project_table, self._monitor, rows)
+
+
 class Monitor(Handle):
     """Made by monitor(). It holds no rows, and pickles."""
 
     _prefix = "moose_monitor_"
     names: tuple[Hashable, ...] | None = None
-    """The reference data frame's columns, by which later data frames are matched."""
+    """As Model.names."""
     _times: Times = None
+
+    @property
+    def encoding(self) -> Encoding | None:
+        """As Model.encoding."""
+        return Encoding._of(lib.moose_monitor_encoding(self._pointer), self)
 
     def project(
         self,
         x: ArrayLike,
         predictions: ArrayLike,
         weights: ArrayLike | None = None,
-        **options: Unpack[Control],
+        **options: Unpack[Reading],
     ) -> Projection:
         """The error to expect of the model's predictions for these rows."""
         check_aligned(x, predictions, weights)
+        projection = Projection._new()
+        if self.names is not None and (encoding := self.encoding) is not None:
+            rows = encoding._table(x, predictions=predictions, weights=weights)
+            with reading():
+                run(
+                    lib.moose_monitor_project_table,
+                    (self, rows),
+                    options,
+                    (projection._out(),),
+                    Reading,
+                )
+            return projection
+        if options.pop("missing", "error") != "error":
+            raise TypeError(
+                "this monitor knows nothing of missing values; give missing= to monitor()"
+            )
         view, precisions = new_rows(x, weights, self.names, self._times)
         inputs = (self._pointer, view, vector("predictions", predictions), precisions)
-        projection = Projection._new()
         brief = is_brief(view.rows, 4 * view.cols)
-        run(lib.moose_monitor_project, inputs, options, (projection._out(),), brief=brief)
+        try:
+            run(lib.moose_monitor_project, inputs, options, (projection._out(),), brief=brief)
+        except InputError as error:
+            raise advised(error) from None
         return projection
 
     def scorer(self) -> MonitorScorer:
         """The monitor, arranged to score one row at a time."""
+        if (encoding := self.encoding) is not None:
+            return _TableScorer(self, encoding)
         scorer = Scorer._new()
         check(lib.moose_monitor_scorer(self._pointer, scorer._out()))
         scorer._names, scorer._times, scorer._estimator = None, None, "adaptive"
@@ -113,13 +152,22 @@ def monitor(
     y: ArrayLike,
     predictions: ArrayLike,
     weights: ArrayLike | None = None,
+    *,
+    missing: str = "error",
     **options: Unpack[Control],
 ) -> Monitor:
-    """Learns how a model's error varies, from reference rows that it was not fitted to."""
+    """Learns how a model's error varies, from reference rows that it was not fitted to.
+    Tables and `missing` are as for fit(), but no category is pooled."""
     check_aligned(x, y, predictions, weights)
-    view, outcomes, precisions = sample(x, y, weights)
+    (view, outcomes, precisions), names, encoding, _ = training(
+        x, y, weights, missing, options, predictions=predictions
+    )
     result = Monitor._new()
-    result.names, result._times = column_names(x), view.times
+    result.names, result._times = names, view.times
     inputs = (view, outcomes, vector("predictions", predictions), precisions)
-    run(lib.moose_monitor_new, inputs, options, (result._out(),), names=result.names)
+    function = encoding._kept_by(lib.moose_monitor_new) if encoding else lib.moose_monitor_new
+    try:
+        run(function, inputs, options, (result._out(),), names=names)
+    except InputError as error:
+        raise advised(error) from None
     return result

@@ -16,19 +16,19 @@ from ._arrays import (
     Names,
     Times,
     check_aligned,
-    column_names,
     fill,
     matrix,
     new_rows,
     optional_vector,
-    sample,
     vector,
 )
 from ._groups import Labels, training_labels
 from ._handle import Handle, PartialGetter, array, count, flags, number
-from ._native import Matrix, StateError, Vector, check, choice, lib, whole
-from ._options import Control, LearnedRegression, Learning, is_brief, run
+from ._native import InputError, Matrix, StateError, Vector, check, choice, lib, whole
+from ._options import Control, LearnedRegression, Learning, Reading, is_brief, run
 from ._summary import summary, with_partial
+from ._tables import advised
+from .encoding import training
 from .inference import Jackknife, Tests, tests_of
 from .model import Model
 from .projection import Projection
@@ -104,7 +104,7 @@ class Fit(Handle):
         return self.model.standard_errors
 
     def predict(
-        self, x: ArrayLike, *, groups: ArrayLike | None = None, **options: Unpack[Control]
+        self, x: ArrayLike, *, groups: ArrayLike | None = None, **options: Unpack[Reading]
     ) -> Floats:
         """As Model.predict()."""
         return self.model.predict(x, groups=groups, **options)
@@ -116,7 +116,7 @@ class Fit(Handle):
         *,
         groups: ArrayLike | None = None,
         estimator: str | None = None,
-        **options: Unpack[Control],
+        **options: Unpack[Reading],
     ) -> Projection:
         """As Model.project()."""
         return self.model.project(x, weights, groups=groups, estimator=estimator, **options)
@@ -203,7 +203,7 @@ class Fit(Handle):
         **options: Unpack[Control],
     ) -> Interval:
         """A jackknife+ prediction interval for each row of `x`."""
-        view, precisions = new_rows(x, weights, self._names, self._times)
+        view, precisions = self.model._design(x, weights)
         bounds = Interval(*np.empty((2, view.rows)))
         inputs = (*self._training(), view, precisions, level)
         run(lib.moose_fit_jackknife_plus, inputs, options, fill(*bounds))
@@ -346,23 +346,33 @@ def fit(
     *,
     groups: ArrayLike | None = None,
     effects: str | None = None,
+    missing: str = "error",
     **options: Unpack[LearnedRegression],
 ) -> Fit:
     """Regresses y on the columns of x and, by default, an intercept. Weights are precisions.
 
     `groups` has a label of any kind for each row, and gives each group an effect of its own:
-    "pooled", which is the default and can predict new groups, or "fixed"."""
-    data = sample(x, y, weights)
+    "pooled", which is the default and can predict new groups, or "fixed". It may also name a
+    column of x. A data frame may hold categories, text and dates; `missing` is "error", "fill" or
+    "drop". See Model.encoding."""
+    if effects is not None and groups is None:
+        raise TypeError("effects needs groups")
+    pooled = groups if isinstance(groups, str) else groups is None and not options.get("ridge")
+    data, names, encoding, labels = training(x, y, weights, missing, options, pooled)
     function = lib.moose_fit_new
-    if groups is not None:
+    if groups is not None and labels is None:
         check_aligned(x, y, weights, groups)
         labels = training_labels("groups", groups, data[0].rows)
+    if labels is not None:
         if data[0].rows <= _MOST_COPIED:
             labels = labels._replace(codes=labels.codes.copy())
         function = _with_groups(labels, choice("effects", "pooled" if effects is None else effects))
         options.setdefault("intercept", True)  # so that there are options to hold the names
-    elif effects is not None:
-        raise TypeError("effects needs groups")
-    result = Fit._made(function, (), data, column_names(x), options, LearnedRegression)
+    if encoding is not None:
+        function = encoding._kept_by(function)
+    try:
+        result = Fit._made(function, (), data, names, options, LearnedRegression)
+    except InputError as error:
+        raise advised(error) from None
     result._index = check_aligned(x, y, weights)
     return result

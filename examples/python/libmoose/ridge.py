@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from ._arrays import Floats, Names, column_names, optional_vector, sample
+from ._arrays import Floats, Names, optional_vector
 from ._handle import Handle, array, count, flags
-from ._native import Matrix, Vector, check, choice, lib
+from ._native import InputError, Matrix, Vector, check, choice, lib
 from ._options import Learning, PenaltyShape, run
 from ._summary import summary, table
+from ._tables import advised
+from .encoding import Encoding, training
 from .regression import Fit
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ class RidgePath(Handle):
     _prefix = "moose_ridge_path_"
     _data: tuple[Matrix, Vector, Vector | None]
     _names: Names
+    encoding: Encoding | None
+    """As Model.encoding."""
 
     size = count("The number of coefficients at each penalty.")
     count = count("The number of penalties.")
@@ -72,7 +76,9 @@ class RidgePath(Handle):
         chosen = c_double()
         rule = penalty_rule(penalty, df, "press")
         check(lib.moose_ridge_path_choose(self._pointer, *rule, byref(chosen)))
-        return Fit._made(lib.moose_ridge_path_fit, (self, chosen), self._data, self._names, options)
+        function = lib.moose_ridge_path_fit
+        function = self.encoding._kept_by(function) if self.encoding else function
+        return Fit._made(function, (self, chosen), self._data, self._names, options)
 
     def __repr__(self) -> str:
         columns = {"penalty": self.penalties, "df": self.df(), "PRESS": self.press, "GCV": self.gcv}
@@ -88,11 +94,16 @@ def ridge_path(
     weights: ArrayLike | None = None,
     *,
     penalties: ArrayLike | None = None,
+    missing: str = "error",
     **options: Unpack[PenaltyShape],
 ) -> RidgePath:
-    """Fits at each of `penalties`: by default 100, from almost no shrinkage to almost complete."""
+    """Fits at each of `penalties`: by default 100, from almost no shrinkage to almost complete.
+    Tables and `missing` are as for fit(), but no category is pooled."""
     result = RidgePath._new()
-    result._data, result._names = sample(x, y, weights), column_names(x)
+    result._data, result._names, result.encoding, _ = training(x, y, weights, missing, options)
     inputs = (*result._data, optional_vector("penalties", penalties))
-    run(lib.moose_ridge_path_new, inputs, options, (result._out(),), PenaltyShape)
+    try:
+        run(lib.moose_ridge_path_new, inputs, options, (result._out(),), PenaltyShape)
+    except InputError as error:
+        raise advised(error) from None
     return result

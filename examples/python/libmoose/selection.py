@@ -14,18 +14,17 @@ from ._arrays import (
     Floats,
     Names,
     check_aligned,
-    column_names,
     encode,
     fill,
-    further_sample,
     new_rows,
-    sample,
     vector,
 )
 from ._handle import Handle, count, number
-from ._native import Matrix, Vector, check, choice, explain, lib, whole
+from ._native import InputError, Matrix, Vector, check, choice, explain, lib, whole
 from ._options import Control, Design, Learning, run
 from ._summary import summary, table
+from ._tables import advised
+from .encoding import Encoding, training
 from .regression import Fit
 from .stream import TrainingRows
 from .validation import fold_codes
@@ -55,6 +54,8 @@ class Candidates(Handle):
     _data: tuple[Matrix, Vector, Vector | None]
     _intercept: bool
     _index: Any
+    encoding: Encoding | None
+    """As Model.encoding. Its `names` are those of the coefficients."""
 
     count = count("The number of candidates.")
     variance = number("The noise variance that Cp uses.")
@@ -66,6 +67,9 @@ class Candidates(Handle):
         """One candidate's columns: names for a data frame, and otherwise positions."""
         size = self._of_one("size", index)
         positions = self._borrow(self._of_one("columns", index), size, dtype=np.uintp).tolist()
+        if self.encoding is not None:
+            sources = self.encoding.sources
+            return list(dict.fromkeys(sources[j] for j in positions))
         return [self._names[j] if self._names else j for j in positions]
 
     def rank(self, index: int) -> int:
@@ -85,7 +89,9 @@ class Candidates(Handle):
     def fit(self, index: int, **options: Unpack[Learning]) -> Fit:
         """One candidate's whole fit, which takes rows with all the columns."""
         before = (self, self._position(index))
-        return Fit._made(lib.moose_candidates_fit, before, self._data, self._names, options)
+        function = lib.moose_candidates_fit
+        function = self.encoding._kept_by(function) if self.encoding else function
+        return Fit._made(function, before, self._data, self._names, options)
 
     def values(self, criterion: str) -> Floats:
         """Each candidate's "rss", "r2", "adjusted_r2", "cp", "cp_mean_error",
@@ -117,7 +123,8 @@ class Candidates(Handle):
     ) -> Errors:
         """Each candidate's MSE on a validation set."""
         errors = Errors(*np.empty((2, self.count)))
-        inputs = (self._pointer, *further_sample(x, y, weights, self._names, self._data[0].times))
+        view, precisions = self._rows(x, weights, y)
+        inputs = (self._pointer, view, vector("y", y), precisions)
         run(lib.moose_candidates_validate, inputs, options, fill(*errors))
         return errors
 
@@ -132,7 +139,7 @@ class Candidates(Handle):
         """Each candidate's projected MSE on the rows of `x`, with the bias from what it omits.
         Rohlfs's estimator leaves that out."""
         test = (
-            *new_rows(x, weights, self._names, self._data[0].times),
+            *self._rows(x, weights),
             choice("estimator", estimator),
         )
         mse = np.empty(self.count)
@@ -155,7 +162,7 @@ class Candidates(Handle):
         if x is not None:
             if folds is not None:
                 raise TypeError("folds are of the training rows, so give them without x")
-            view, precisions = new_rows(x, weights, self._names, self._data[0].times)
+            view, precisions = self._rows(x, weights)
             data = (view, None, precisions)
         elif weights is not None:
             raise TypeError("weights are those of x, which is not given")
@@ -184,7 +191,7 @@ class Candidates(Handle):
         **options: Unpack[Control],
     ) -> ProjectedRows:
         """Arrays with a row for each candidate and a column for each row of `x`."""
-        view, precisions = new_rows(x, weights, self._names, self._data[0].times)
+        view, precisions = self._rows(x, weights)
         rows = ProjectedRows(*np.empty((3, self.count, view.rows)))
         inputs = (self._pointer, *self._data, view, precisions, choice("estimator", estimator))
         run(lib.moose_candidates_test_rows, inputs, options, fill(*rows))
@@ -206,6 +213,17 @@ class Candidates(Handle):
         inputs = (self._pointer, values.ctypes.data, address, values.size)
         check(lib.moose_candidates_select(*inputs, byref(index)))
         return index.value
+
+    def _rows(
+        self, x: ArrayLike, weights: ArrayLike | None, y: ArrayLike | None = None
+    ) -> tuple[Matrix, Vector | None]:
+        check_aligned(x, y, weights)
+        if self.encoding is None:
+            return new_rows(x, weights, self._names, self._data[0].times)
+        view, precisions = self.encoding._rows(x, weights, y)
+        if weights is None and precisions is not None and (trained := self._data[2]) is not None:
+            precisions.array *= trained.array[trained.array > 0].mean()
+        return view, precisions
 
     def _position(self, index: int) -> int:
         if not -self.count <= index < self.count:
@@ -230,16 +248,22 @@ class _Search(Handle):
     def set(self, function: str, *arguments: Any) -> None:
         check(self._function(function)(self._pointer, *arguments))
 
-    def set_columns(self, function: str, columns: Iterable[Hashable], names: Names) -> None:
+    def set_columns(self, function: str, columns: Iterable[Hashable], found: Candidates) -> None:
         if isinstance(columns, str):
             columns = [columns]
-        positions = [_position(column, names) for column in columns]
+        if found.encoding is None:
+            positions = [_position(column, found._names) for column in columns]
+        else:
+            positions = [j for column in columns for j in found.encoding._positions(column)]
         self.set(function, (c_size_t * len(positions))(*positions), len(positions))
 
-    def set_blocks(self, labels: ArrayLike, columns: int) -> None:
-        codes, _ = encode("blocks", labels)
+    def set_blocks(self, labels: ArrayLike | None, found: Candidates) -> None:
+        encoding = found.encoding
+        columns = found._data[0].cols if encoding is None else len(encoding.columns)
+        codes, _ = encode("blocks", np.arange(columns) if labels is None else labels)
         if codes.size != columns:
             raise ValueError(f"blocks has {codes.size} labels for {columns} columns")
+        codes = codes if encoding is None else codes[encoding._blocks()]
         self.set("set_blocks", codes.ctypes.data, codes.size)
 
 
@@ -263,15 +287,17 @@ def candidates(
     max_size: int | None = None,
     variance: float | None = None,
     limit: int | None = None,
+    missing: str = "error",
     **options: Unpack[Design],
 ) -> Candidates:
     """Finds and fits candidates by "best_subsets", "nested", "forward" or "backward", or takes a
     list of lists of columns. "best_model" finds the one that is best by `criterion`: "bic" (the
     default), "aic" or "cp". `blocks` has a label for each column, and those with equal labels are
-    in a candidate together or not at all. `limit` is the most blocks that an exact search takes."""
+    in a candidate together or not at all. `limit` is the most blocks that an exact search takes.
+
+    Tables and `missing` are as for fit(), but no category is pooled. A category is one block."""
     result = Candidates._new()
-    result._names = names = column_names(x)
-    result._data = sample(x, y, weights)
+    result._data, result._names, result.encoding, _ = training(x, y, weights, missing, options)
     result._index = check_aligned(x, y, weights)
     result._intercept = bool(options.get("intercept", True))
 
@@ -280,12 +306,12 @@ def candidates(
     check(lib.moose_search_new(code, search._out()))
     if not isinstance(strategy, str):
         for columns in strategy:
-            search.set_columns("add_candidate", columns, names)
-    search.set_columns("set_forced", forced, names)
+            search.set_columns("add_candidate", columns, result)
+    search.set_columns("set_forced", forced, result)
     if criterion is not None:
         search.set("set_criterion", choice("criterion", criterion))
-    if blocks is not None:
-        search.set_blocks(blocks, result._data[0].cols)
+    if blocks is not None or result.encoding is not None:
+        search.set_blocks(blocks, result)
     if max_size is not None:
         search.set("set_max_size", whole("max_size", max_size))
     if variance is not None:
@@ -294,5 +320,8 @@ def candidates(
         search.set("set_limit", whole("limit", limit))
 
     inputs = (*result._data, search._pointer)
-    run(lib.moose_candidates_new, inputs, options, (result._out(),), Design)
+    try:
+        run(lib.moose_candidates_new, inputs, options, (result._out(),), Design)
+    except InputError as error:
+        raise advised(error) from None
     return result

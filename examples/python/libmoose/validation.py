@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Indices, check_aligned, encode, optional_vector, sample, vector
 from ._handle import Getter, Handle, PartialGetter, array, count, flags, number
-from ._native import check, choice, lib, whole
+from ._native import InputError, check, choice, lib, whole
 from ._options import Control, Regression, run
 from ._prototypes import ENUMS
 from ._summary import summary, with_partial
+from ._tables import advised
+from .encoding import training
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -143,15 +145,20 @@ def cross_validate(
     weights: ArrayLike | None = None,
     *,
     folds: ArrayLike = 10,
+    missing: str = "error",
     **options: Unpack[Regression],
 ) -> CrossValidation:
-    """Predicts each fold from the others. `folds` is their number, or a label for each row."""
+    """Predicts each fold from the others. `folds` is their number, or a label for each row.
+    Tables and `missing` are as for fit(), but no category is pooled."""
     check_aligned(x, y, weights, folds)
-    data = sample(x, y, weights)
+    data = training(x, y, weights, missing, options)[0]
     result = CrossValidation._new()
     codes, result._labels = fold_codes(folds, data[0].rows)
     inputs = (*data, codes.ctypes.data, codes.size)
-    run(lib.moose_cv_new, inputs, options, (result._out(),), Regression)
+    try:
+        run(lib.moose_cv_new, inputs, options, (result._out(),), Regression)
+    except InputError as error:
+        raise advised(error) from None
     return result
 
 
