@@ -328,28 +328,6 @@ static struct grouped saved_rows(void)
     return g;
 }
 
-static size_t read_saved(const char *name, enum saved_kind kind, uint8_t bytes[CAPACITY])
-{
-    char path[1024];
-    (void)snprintf(path, sizeof path, TEST_DATA "/saved/%s", name);
-    FILE *file = fopen(path, "rb");
-    assert_non_null(file);
-    const size_t size = fread(bytes, 1, CAPACITY, file);
-    (void)fclose(file);
-
-    /* Any field may be nonsense under a valid checksum. */
-    const uint64_t words[] = {0, 2, 19999, UINT64_MAX, UINT64_C(0x7FF) << 52};
-    uint8_t changed[CAPACITY];
-    assert_ok(load_and_use(kind, bytes, size));
-    for (size_t change = 3 * COUNT(words); change < (size / 8 - 1) * COUNT(words); change++) {
-        put_word(memcpy(changed, bytes, size), change / COUNT(words), words[change % COUNT(words)]);
-        reseal(changed, size);
-        const moose_status status = load_and_use(kind, changed, size);
-        assert_true(status == MOOSE_OK || status == MOOSE_ERROR_FORMAT);
-    }
-    return size;
-}
-
 static void assert_same_projections(const moose_model *a, const moose_model *b,
                                     const struct grouped *g, double tolerance)
 {
@@ -383,7 +361,8 @@ TEST(saved_models_fits_and_projections_open_whole)
     assert_same_projections(model, moose_fit_model(pooled), &g, 0);
     moose_model_free(model);
 
-    assert_ok(moose_model_load(bytes, read_saved("model-2-pooled", SAVED_MODEL, bytes), &model));
+    assert_ok(moose_model_load(bytes, read_saved("model-2-pooled", SAVED_MODEL, bytes, CAPACITY),
+                               &model));
     assert_same_projections(model, moose_fit_model(pooled), &g, 1e-8);
     assert_string_equal(moose_model_group_names(model)[1], "Brühl");
     assert_null(moose_model_group_names(model)[4]);
@@ -391,7 +370,7 @@ TEST(saved_models_fits_and_projections_open_whole)
 
     moose_fit *fit = NULL;
     double covariances[2][9];
-    assert_ok(moose_fit_load(bytes, read_saved("fit-2-fixed", SAVED_FIT, bytes), &fit));
+    assert_ok(moose_fit_load(bytes, read_saved("fit-2-fixed", SAVED_FIT, bytes, CAPACITY), &fit));
     assert_same_projections(moose_fit_model(fit), moose_fit_model(fixed), &g, 1e-9);
     for (size_t i = 0; i < 2; i++) {
         assert_ok(moose_fit_robust_covariance(i ? fixed : fit, &g.p.x, &g.p.weights,
@@ -404,7 +383,7 @@ TEST(saved_models_fits_and_projections_open_whole)
     g.labels[1] = 9;
     pair[1] = project(moose_fit_model(pooled), &g, 0, TEST_ROWS, MOOSE_ESTIMATOR_CLASSICAL);
     assert_ok(moose_projection_load(
-        bytes, read_saved("projection-2-pooled", SAVED_PROJECTION, bytes), &pair[0]));
+        bytes, read_saved("projection-2-pooled", SAVED_PROJECTION, bytes, CAPACITY), &pair[0]));
     assert_same_figures(pair[0], pair[1], 1e-8);
     moose_projection_free(pair[0]);
     moose_projection_free(pair[1]);

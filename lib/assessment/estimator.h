@@ -7,6 +7,8 @@
 
 #include <moose/projection.h>
 
+#include <float.h>
+
 moose_status moose__check_estimator(moose_estimator estimator);
 
 /* For each of a table's rows, the squared error that a fit could not learn, in y's frame. */
@@ -15,6 +17,19 @@ struct unknowns {
     const double *filled; /* from values that are missing */
     double typical;       /* for a row that is not estimable, unless it has some already */
 };
+
+/* Any unknown is at least this, so that it marks its row even if it costs nothing. */
+static const double ONLY_MARKED = DBL_MIN;
+
+static inline bool has_unknowns(const struct unknowns *unknowns, size_t row)
+{
+    return unknowns->novel[row] + unknowns->filled[row] > 0;
+}
+
+static inline double without_marks(double error)
+{
+    return error > MAX_COLUMNS * 2 * ONLY_MARKED ? error : 0;
+}
 
 /* A fit's constants for one estimator. */
 struct estimating {

@@ -72,11 +72,6 @@ struct new_rows {
 void moose__project_rows(const moose_projection *projection, const struct estimating *estimating,
                          const struct new_rows *rows, struct projection_totals *totals);
 
-static inline double unknown_error(const struct unknowns *unknowns, size_t row)
-{
-    return unknowns->novel[row] + unknowns->filled[row];
-}
-
 /* The first half of that for the adaptive estimator, whose features are the reader's last spare
  * columns. */
 void moose__adapt_rows(const moose_projection *projection, const struct estimating *estimating,

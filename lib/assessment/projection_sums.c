@@ -162,14 +162,14 @@ static void add_unknowns(const struct summing *summing)
     const struct reader *reader = summing->rows->reader;
     const struct projected_rows *arrays = &summing->projection->arrays;
     for (size_t i = 0, row = reader->first; i < reader->values.rows; i++, row++) {
-        const double error = unknown_error(e->unknowns, row);
-        if (error > 0 && reader->weight[i] > 0 && isfinite(arrays->predictions[row])) {
+        const double weight = reader->weight[i];
+        if (has_unknowns(e->unknowns, row) && weight > 0 && isfinite(arrays->predictions[row])) {
+            const double novel = without_marks(e->unknowns->novel[row]) * e->unit * e->unit;
+            const double filled = without_marks(e->unknowns->filled[row]) * e->unit * e->unit;
             summing->rows->marks[i] = 1;
-            arrays->estimation[row] += e->adaptive ? 0 : error * e->unit * e->unit;
-            summing->totals->novel +=
-                reader->weight[i] * (e->unknowns->novel[row] * e->unit * e->unit);
-            summing->totals->filled +=
-                reader->weight[i] * (e->unknowns->filled[row] * e->unit * e->unit);
+            arrays->estimation[row] += e->adaptive ? 0 : novel + filled;
+            summing->totals->novel += weight * novel;
+            summing->totals->filled += weight * filled;
         }
     }
 }

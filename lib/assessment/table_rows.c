@@ -8,7 +8,7 @@ static double typical_effect(const moose_encoding *encoding, const struct summar
     for (size_t c = 0; c < encoding->count; c++) {
         shares += encoding->inputs[c].width > 0 || encoding->inputs[c].role == MOOSE_ROLE_POOLED;
     }
-    return fmax(framed_square(summary, summary->tss) / summary->total_weight / shares, DBL_MIN);
+    return fmax(framed_square(summary, summary->tss) / summary->total_weight / shares, ONLY_MARKED);
 }
 
 moose_status moose__start_table_rows(struct job job, const moose_encoding *encoding,
@@ -22,7 +22,7 @@ moose_status moose__start_table_rows(struct job job, const moose_encoding *encod
     for (size_t c = 0; c < encoding->count; c++) {
         const struct input *input = &encoding->inputs[c];
         rows->penalties[c] =
-            (struct penalties){0, has_rare_class(input) ? DBL_MIN : typical, typical};
+            (struct penalties){0, has_rare_class(input) ? ONLY_MARKED : typical, typical};
     }
     return table->rows > 0 ? MOOSE_OK : FAIL(MOOSE_ERROR_SHAPE, "the table has no rows");
 }

@@ -78,7 +78,7 @@ size_t moose__whiten_leniently(const moose_model *model, const struct reader *re
         }
         if (unknowns != NULL && (!stranger || is_pooled(model->grouping))) {
             const size_t row = reader->first + i;
-            const bool explained = !stranger && unknowns->novel[row] + unknowns->filled[row] > 0;
+            const bool explained = !stranger && has_unknowns(unknowns, row);
             unknowns->novel[row] += explained ? 0 : unknowns->typical;
         } else {
             for (size_t j = 0; j < z->cols; j++) {

@@ -36,7 +36,7 @@ static struct penalties category_penalties(const moose_model *model, const struc
                                            double typical)
 {
     double mean = 0;
-    double variance = DBL_MIN;
+    double variance = ONLY_MARKED;
     for (size_t c = 0; c < input->classes; c++) {
         mean += input->shares[c] * class_effect(model, input, c);
     }
@@ -45,12 +45,12 @@ static struct penalties category_penalties(const moose_model *model, const struc
         variance += input->shares[c] * gap * gap;
     }
     if (input->common < 2) {
-        typical = DBL_MIN + typical * (1 - input->rare_share);
+        typical = ONLY_MARKED + typical * (1 - input->rare_share);
         return (struct penalties){typical, typical, variance};
     }
     const double rare = class_effect(model, input, input->rare_class);
-    return (struct penalties){DBL_MIN + new_level_error(model, input, rare),
-                              DBL_MIN + new_level_error(model, input, mean), variance};
+    return (struct penalties){ONLY_MARKED + new_level_error(model, input, rare),
+                              ONLY_MARKED + new_level_error(model, input, mean), variance};
 }
 
 /* Sets `*groups` to the labels of the pooled column, if there is one. */
@@ -77,7 +77,7 @@ static moose_status read_rows(struct job job, const moose_model *model, const mo
         if (input->class_of != NULL) {
             rows->penalties[c] = category_penalties(model, input, rows->unknowns.typical);
         } else {
-            rows->penalties[c].gap = DBL_MIN; /* it marks the row for imputing */
+            rows->penalties[c].gap = ONLY_MARKED; /* it marks the row for imputing */
         }
     }
     TRY(moose__read_table_rows(moose__job_part(job, 0, 0.7), &model->summary, arena, rows));

@@ -1,7 +1,9 @@
 #include "support/saved.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "support/check.h"
+#include "support/draws.h"
+
+#include <stdio.h>
 
 enum {
     ROWS = 3,
@@ -45,6 +47,30 @@ static void use_projection(const moose_projection *projection)
     moose_projection_free(merged);
 }
 
+/* The model or the monitor is NULL. Each column has a gap, and each category a new level. */
+static void use_encoding(const moose_model *model, const moose_monitor *monitor)
+{
+    static const double numbers[ROWS] = {1, NAN, 3};
+    static const int32_t codes[ROWS] = {0, 1, -1};
+    static const char *const levels[] = {"a", "new"};
+    const moose_encoding *encoding =
+        model ? moose_model_encoding(model) : moose_monitor_encoding(monitor);
+    moose_column columns[MOST_COLUMNS];
+    moose_table table = {columns, 0, 0, ROWS};
+    for (; table.cols < moose_encoding_columns(encoding) && table.cols < MOST_COLUMNS;
+         table.cols++) {
+        const moose_column *known = moose_encoding_column(encoding, table.cols);
+        columns[table.cols] =
+            (moose_column){known->name, known->kind, numbers, 1, codes, levels, 2};
+    }
+    moose_projection *projection = NULL;
+    (void)(model ? moose_model_project_table(model, &table, NULL, MOOSE_ESTIMATOR_SHRUNK, NULL,
+                                             &projection)
+                 : moose_monitor_project_table(monitor, &table, NULL, &projection));
+    use_projection(projection);
+    moose_projection_free(projection);
+}
+
 /* Any status will do, since the numbers may be nonsense; the sanitizers are the judge. */
 static void use_model(const moose_model *model)
 {
@@ -55,6 +81,7 @@ static void use_model(const moose_model *model)
     if (out == NULL) {
         return;
     }
+    use_encoding(model, NULL);
     (void)moose_model_observations(model);
     (void)moose_model_covariance(model, out, k * k);
     (void)moose_model_t_tests(model, out, out + k, k);
@@ -113,6 +140,7 @@ static void use_smoother(const moose_smoother *smoother)
 
 static void use_monitor(const moose_monitor *monitor)
 {
+    use_encoding(NULL, monitor);
     for (size_t cols = 0; monitor != NULL && cols <= 12; cols++) {
         moose_projection *projection = NULL;
         moose_scorer *scorer = NULL;
@@ -220,4 +248,27 @@ moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t siz
     use_projection(loaded.projection);
     unload(&loaded);
     return MOOSE_OK;
+}
+
+size_t read_saved(const char *name, enum saved_kind kind, uint8_t *bytes, size_t capacity)
+{
+    char path[1024];
+    (void)snprintf(path, sizeof path, TEST_DATA "/saved/%s", name);
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    const size_t size = fread(bytes, 1, capacity, file);
+    (void)fclose(file);
+
+    /* Any field may be nonsense under a valid checksum. */
+    const uint64_t words[] = {0, 2, 19999, UINT64_MAX, UINT64_C(0x7FF) << 52};
+    uint8_t *changed = (uint8_t *)doubles(capacity / 8);
+    assert_ok(load_and_use(kind, bytes, size));
+    for (size_t change = 3 * COUNT(words); change < (size / 8 - 1) * COUNT(words); change++) {
+        put_word(memcpy(changed, bytes, size), change / COUNT(words), words[change % COUNT(words)]);
+        reseal(changed, size);
+        const moose_status status = load_and_use(kind, changed, size);
+        assert_true(status == MOOSE_OK || status == MOOSE_ERROR_FORMAT);
+    }
+    free(changed);
+    return size;
 }

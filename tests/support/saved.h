@@ -19,6 +19,10 @@ enum saved_kind {
  * again. */
 moose_status load_and_use(enum saved_kind kind, const uint8_t *bytes, size_t size);
 
+/* Reads a file of tests/data/saved, after trying load_and_use() on damaged copies. Returns its
+ * size. */
+size_t read_saved(const char *name, enum saved_kind kind, uint8_t *bytes, size_t capacity);
+
 void put_word(uint8_t *bytes, size_t index, uint64_t word);
 
 /* Makes the length and the checksum right for whatever the bytes now hold. Needs 32 or more. */

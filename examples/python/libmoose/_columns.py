@@ -229,13 +229,16 @@ def from_array(name: str, array: NDArray[Any]) -> tuple[NDArray[Any], Times]:
     return _from_columns(name, enumerate(array.T), array.shape)
 
 
+def as_objects(rows: Any, dimensions: int) -> NDArray[Any]:
+    # To find one type for all, NumPy turns integers into durations, and nanoseconds into integers.
+    return np.array([list(row) for row in rows] if dimensions == 2 else rows, object)
+
+
 def from_sequence(name: str, rows: Any) -> tuple[NDArray[Any], Times]:
     array = np.asarray(rows)
     if array.dtype.kind not in "OMm":
         return array, {}
-    # To find one type for all, NumPy turns integers into durations, and nanoseconds into integers.
-    cells = [list(row) for row in rows] if array.ndim == 2 else rows
-    return from_array(name, np.array(cells, object))
+    return from_array(name, as_objects(rows, array.ndim))
 
 
 def from_container(name: str, data: Any) -> tuple[NDArray[Any], Times]:

@@ -112,7 +112,8 @@ def columns_of(x: Any) -> tuple[list[Any], tuple[Hashable, ...] | None, int]:
         x = matrix("x", x).array
     if isinstance(x, list | tuple):
         numbers = np.asarray(x)
-        x = numbers if numbers.dtype.kind in _columns.NUMERIC_KINDS else np.array(x, object)
+        plain = numbers.dtype.kind in _columns.NUMERIC_KINDS
+        x = numbers if plain else _columns.as_objects(x, numbers.ndim)
     elif not hasattr(x, "dtype") and not hasattr(x, "type"):
         x = np.asarray(x)
     dimensions = getattr(x, "ndim", 1)

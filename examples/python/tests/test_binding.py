@@ -84,7 +84,7 @@ def test_data_frames_are_matched_by_name(data, close):
         ([1, 2, 3], [1, 2], {}, libmoose.InputError, "y has 2 rows"),
         ([1, 2], [[1, 2], [3, 4]], {}, ValueError, "must be one column"),
         ([1j, 2], [1, 2], {}, TypeError, "not real numbers"),
-        (pd.DataFrame({"town": ["a", "b"]}), [1, 2], {}, TypeError, "column 'town'"),
+        (pd.Series(["a", "b"], name="town"), [1, 2], {}, TypeError, "column 'town'"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [1], {}, ValueError, "named 'a'"),
         (pd.Series([1, 2]), pd.Series([1, 2], [1, 0]), {}, ValueError, "indexes differ"),
         ([1, 2], [1, 2], {"threads": -1}, ValueError, "threads must be from 0"),

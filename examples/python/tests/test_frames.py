@@ -73,8 +73,9 @@ def test_columns_give_the_numbers_of_pandas_by_name(kind, convert, close):
 def test_a_null_is_a_missing_value(kind, convert):
     column = READABLE[kind].astype("boolean") if kind == "booleans" else READABLE[kind]
     frame = convert(pd.DataFrame({"z": Z, "x": column.mask(column.index == 3)}))
-    with pytest.raises(libmoose.InputError, match=r"x\[3\]\[1\] is NaN"):
+    with pytest.raises(libmoose.InputError, match=r"x\[3\]\[1\] is NaN|row 3 of column 'x'"):
         libmoose.fit(frame, Y)
+    assert libmoose.fit(frame, Y, missing="drop").model.observations == 4
 
 
 @pytest.mark.parametrize("kind", REFUSED)
@@ -82,9 +83,36 @@ def test_what_pandas_refuses_gets_the_same_error(kind, convert):
     frame = pd.DataFrame({"z": Z, "town": REFUSED[kind]})
     for x in (frame, convert(frame)):
         with pytest.raises(TypeError, match=f"^x: column 'town' holds {kind}, not numbers$"):
-            libmoose.fit(x, Y)
+            libmoose.fit_many(x, Y)
         with pytest.raises(TypeError, match=f"holds {kind}, not numbers"):
             libmoose.fit(Z, x["town"])
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_categories_and_text_give_the_design_of_pandas(dtype, convert, close):
+    towns = pd.Series(["Ürdingen", None, "b", "Ürdingen", "", "b", None, ""], dtype=dtype)
+    frame, y = pd.DataFrame({"town": towns, "z": [*Z, 3, 1, 2]}), [*Y, 7, 1, 2]
+    expected = libmoose.fit(frame, y, missing="fill")
+    fit = libmoose.fit(convert(frame), y, missing="fill")
+    assert fit.model.names == ("town=b", "town=Ürdingen", "town (missing)", "z")
+    close(fit.coefficients, expected.coefficients)
+    for rows in (slice(None), slice(1, 2), slice(2, 5)):
+        close(expected.predict(convert(frame[rows])), expected.fitted[rows])
+
+
+def test_other_kinds_of_category_match_by_their_text(close):
+    fit = libmoose.fit(pl.DataFrame({"x": pl.Series(list("12121"), dtype=pl.Enum(list("321")))}), Y)
+    close(fit.coefficients, [7 / 3, 5 / 3])
+    first, second = (pa.array(texts).dictionary_encode() for texts in (["2"], ["1"]))
+    for x in (
+        pl.DataFrame({"x": [2, 1]}),
+        pa.table({"x": [2.0, 1.0]}),
+        pa.table({"x": pa.array(["2", "1"], pa.large_string())}),
+        pa.table({"x": pa.chunked_array([first, second])}),
+    ):
+        close(fit.predict(x), [4, 7 / 3])
+    for x in (pl.DataFrame({"x": [None]}), pa.table({"x": [None]})):
+        close(fit.predict(x, missing="fill"), [3.0])
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
@@ -108,7 +136,6 @@ def test_the_widest_integers_are_numbers(close):
 @pytest.mark.filterwarnings("ignore:Determining the column names")
 def test_other_types_are_refused():
     for x, message in [
-        (pl.DataFrame({"x": pl.Series(list("12121"), dtype=pl.Enum(["1", "2"]))}), "categories"),
         (pl.DataFrame({"x": [{"a": 1, "b": 2}] * 5}), "column 'x' holds"),
         (pl.DataFrame({"x": Z}).lazy(), r"x.collect\(\)"),
         (pa.table({"x": [[1.0]] * 5}), "column 'x' holds"),

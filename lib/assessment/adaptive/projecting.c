@@ -88,7 +88,8 @@ void moose__adapt_rows(const moose_projection *projection, const struct estimati
     moose__evaluate_adaptive(&features);
     for (size_t i = 0; estimating->unknowns != NULL && i < reader->values.rows; i++) {
         adaptive_column(&features, ADAPTIVE_DOUBT)[i] +=
-            unknown_error(estimating->unknowns, reader->first + i);
+            without_marks(estimating->unknowns->novel[reader->first + i] +
+                          estimating->unknowns->filled[reader->first + i]);
     }
     adapt_rows(&(struct adapting){&features, projection, estimating, rows, totals});
 
