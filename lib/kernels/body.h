@@ -10,6 +10,7 @@
 const struct kernels KERNELS = {
     .isa = KERNELS_ISA,
     .load = load,
+    .add_source_combination = add_source_combination,
     .scatter = scatter,
     .scale_rows = scale_rows,
     .add_products = add_products,

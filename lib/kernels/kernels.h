@@ -71,6 +71,9 @@ struct kernels {
     enum instruction_set isa;
     /* Fills out's rows, and zeroes their padding. */
     void (*load)(const struct source *source, const struct panel *out);
+    /* Adds the rows times the coefficients to out's one column, without keeping them. */
+    void (*add_source_combination)(const struct source *source, const double *coefficients,
+                                   const struct panel *out);
     /* Adds each row to the table's, in order. Given shares, it replaces each by its difference
      * from the table's, and adds that share of the difference, so as to keep running means. */
     void (*scatter)(const struct panel *a, const struct scatter *to);

@@ -23,6 +23,14 @@ typedef uint64_t lane_bits __attribute__((vector_size(LANES * 8)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (lane_bits){__VA_ARGS__})
 #endif
 
+#if LANES == 8
+#define LANE_NUMBERS ((lanes){0, 1, 2, 3, 4, 5, 6, 7})
+#elif LANES == 4
+#define LANE_NUMBERS ((lanes){0, 1, 2, 3})
+#else
+#define LANE_NUMBERS ((lanes){0, 1})
+#endif
+
 INLINE lanes *lanes_at(const double *aligned)
 {
     return (lanes *)aligned;

@@ -62,6 +62,7 @@ void moose__look_ahead(struct lookahead *ahead, const struct sample *sample, siz
 {
     size_t runs = is_one_run(sample) ? 1 : is_by_columns(sample) ? sample->x->cols : rows;
     runs = sample->x->cols > 0 ? runs : 0;
-    *ahead = (struct lookahead){sample, first, rows, .runs = rows > 0 ? runs + 2 : 0};
+    *ahead = (struct lookahead){sample, first, rows, .runs = rows > 0 ? runs + 2 : 0,
+                                .scattered = !is_one_run(sample) && !is_by_columns(sample)};
     moose__next_run(ahead);
 }

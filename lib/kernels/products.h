@@ -11,11 +11,12 @@
  * a up to `diagonal` + c. */
 INLINE void product_tile(size_t width, size_t diagonal, const double *a, size_t a_stride,
                          const double *b, size_t b_stride, size_t rows, double *out,
-                         size_t out_stride)
+                         size_t out_stride, struct fetch fetch)
 {
     lanes sums[PRODUCT_COLUMNS][TILE_COLUMNS] = {{{0}}};
     for (size_t i = 0; i < rows; i += LANES) {
         lanes left[TILE_COLUMNS];
+        fetch_turn(&fetch);
         UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
             left[r] = *lanes_at(a + r * a_stride + i);
         }
@@ -39,20 +40,19 @@ INLINE void product_columns(size_t width, const struct panel *a, size_t first, s
                             const struct panel *b, size_t j, bool upper, const struct panel *out)
 {
     const size_t rows = padded(a->rows);
-    const size_t lines = rows / LANES * TILE_COLUMNS * width / PRODUCTS_PER_LINE;
     const size_t diagonal = upper ? j / TILE_COLUMNS * TILE_COLUMNS : SIZE_MAX;
     for (size_t i = first; i < last && i <= diagonal; i += TILE_COLUMNS) {
         double *tile = column(out, j) + i;
-        fetch_lines(a->ahead, lines);
+        const struct fetch fetch = take_lines(a->ahead, rows / LANES, FETCHED_BYTES);
         if (i < diagonal) {
             product_tile(width, TILE_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
-                         rows, tile, out->stride);
+                         rows, tile, out->stride, fetch);
         } else if (j == diagonal) {
             product_tile(width, 0, column(a, i), a->stride, column(b, j), b->stride, rows, tile,
-                         out->stride);
+                         out->stride, fetch);
         } else {
             product_tile(width, PRODUCT_COLUMNS, column(a, i), a->stride, column(b, j), b->stride,
-                         rows, tile, out->stride);
+                         rows, tile, out->stride, fetch);
         }
     }
 }
@@ -87,10 +87,11 @@ INLINE void multiply_tile(size_t width, size_t height, const struct multiplicati
     const size_t depth = m->triangle ? j + width - bordered : m->a.cols;
     const double *right = column(&m->b, j);
     const double *last = bordered ? m->border : right + (width - 1) * m->b.stride;
-    fetch_lines(m->a.ahead, depth * TILE_COLUMNS * height / PRODUCTS_PER_LINE);
+    struct fetch fetch = take_lines(m->a.ahead, depth, FETCHED_BYTES);
     lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
     for (size_t l = 0; l < depth; l++) {
         const lanes *left = lanes_at(column(&m->a, l) + i);
+        fetch_turn(&fetch);
         UNROLLED (size_t c = 0; c < width; c++) {
             const lanes factor = broadcast(c + 1 < width ? right[c * m->b.stride + l] : last[l]);
             UNROLLED (size_t v = 0; v < height; v++) {

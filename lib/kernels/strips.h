@@ -97,11 +97,9 @@ INLINE struct panel load_strip(struct strips *s, double *room)
     return strip;
 }
 
-/* A prefetch may name any address, so those are reckoned as integers. */
 INLINE void fetch_line(const struct strips *s, size_t line)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    __builtin_prefetch((const void *)((uintptr_t)s->fetching + s->offsets[line]), 0, 2);
+    fetch_address((uintptr_t)s->fetching + s->offsets[line]);
 }
 
 INLINE void fetch_until(struct strips *s, size_t end)
@@ -134,7 +132,8 @@ static void add_source_products(const struct panel *a, const struct source *sour
                 fetch_until(&s, s.line + lines);
                 FOR_WIDTH(min_size(b.cols - j, PRODUCT_COLUMNS), product_tile, TILE_COLUMNS,
                           column(a, i) + s.at.row, a->stride, column(&b, j), b.stride,
-                          padded(b.rows), column(out, s.at.col + j) + i, out->stride);
+                          padded(b.rows), column(out, s.at.col + j) + i, out->stride,
+                          take_lines(NULL, 0, 0));
             }
         }
         if (i < a->cols) { /* a lone last column would waste most of a tile */

@@ -14,8 +14,8 @@ enum {
     TILE_ROWS = TILE_VECTORS * LANES,
     /* Doubles of a wide panel that are reused while they are in the second-level cache. */
     CACHED_CHUNK = 1 << 15,
-    /* Memory delivers a cache line in the time of about this many vector multiplications. */
-    PRODUCTS_PER_LINE = 10
+    /* What memory delivers in one turn of a tile's loop. */
+    FETCHED_BYTES = LANES == 8 ? 64 : 32
 };
 
 /* Calls a tile with its width, from 1 to 4, as a constant. */

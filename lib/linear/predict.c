@@ -36,7 +36,6 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
     (void)sums;
     const struct predicting *predicting = context;
     const moose_model *model = predicting->model;
-    const struct panel direction = panel_of(model->outcome.direction, reader->values.cols, 1, 0);
     const double centre = outcome_centre(model);
     const double unit = model->outcome.unit;
     while (moose__read(reader, &model->outcome.frame)) {
@@ -46,7 +45,8 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
             inestimable = moose__whiten_new_rows(model, reader, reader->spare.data);
             z_y = column(&reader->values, model->basis.layout.outcome);
         } else {
-            moose__multiply(&reader->values, &direction, &reader->spare);
+            moose__combine(reader, &model->outcome.frame, model->outcome.direction,
+                           reader->spare.data);
             inestimable = model->grouping ? add_effects(model, reader, reader->spare.data) : 0;
         }
         size_t unusable = 0;
@@ -69,6 +69,7 @@ static moose_status predict(struct job job, const moose_model *model, const stru
     const bool whiten = sweep.keep_raw || model->basis.rank < model->basis.layout.size;
     sweep.labels = groups;
     sweep.products = whiten;
+    sweep.only_combines = !whiten;
     sweep.spare_columns = 1;
     sweep.context = &(struct predicting){model, whiten, predictions};
     sweep.work = predict_block;

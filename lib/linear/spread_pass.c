@@ -66,7 +66,11 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     const struct panel z = columns(&reader->values, 0, model->basis.layout.width);
     const struct panel forms = columns(spare, SPARE_TREND, pass->forms.cols);
     const struct panel terms = columns(spare, SPARE_TERMS, TERM_COLUMNS);
-    moose__multiply(&z, &pass->forms, &forms);
+    if (reader->sweep->only_combines) {
+        moose__combine(reader, &model->outcome.frame, pass->forms.data, forms.data);
+    } else {
+        moose__multiply(&z, &pass->forms, &forms);
+    }
     if (model->grouping != NULL && pass->whitening) {
         moose__add_group_form(model, reader, FORM_TREND, forms.data);
     }
@@ -141,6 +145,8 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
     struct sweep sweep = pass.whitening
                              ? model_sweep(&fit->model, sample)
                              : (struct sweep){.sample = sample, .layout = &basis->layout};
+    sweep.only_combines =
+        !whitening && !fit->model.bounded && pass.forms.cols == 1 && !gathered->fingerprint;
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.sums_bytes = spread_doubles(&basis->layout) * sizeof(double);
     sweep.context = (void *)&pass;

@@ -13,6 +13,7 @@ enum {
     NARROW_PANEL_ROWS = 128,
     WIDE_PANEL_ROWS = 2048,
     CACHED_DOUBLES = 1 << 15, /* a sample this small is not worth fetching ahead */
+    LEAD_DOUBLES = 1 << 12,   /* a narrow panel is done before memory can answer for the next */
     LEAST_BLOCK_PANELS = 4,
     MOST_BLOCK_PANELS = 128,
     BLOCKS_TO_SHARE = 12 /* enough for a few threads to finish together */
@@ -141,12 +142,18 @@ moose_status moose__gather_sweep(struct job job, struct sweep *sweep, struct gat
     return MOOSE_OK;
 }
 
+/* For a matrix whose first column is column j of the layout. */
+static struct source source_of(const struct reader *reader, moose_matrix matrix,
+                               const struct frame *frame, size_t j)
+{
+    return (struct source){matrix, reader->sample.index, reader->first,
+                           frame ? frame->centre + j : NULL, frame ? frame->scale + j : NULL};
+}
+
 static void load(const struct reader *reader, moose_matrix matrix, const struct frame *frame,
                  size_t j, const struct panel *to)
 {
-    const struct source source = {matrix, reader->sample.index, reader->first,
-                                  frame ? frame->centre + j : NULL,
-                                  frame ? frame->scale + j : NULL};
+    const struct source source = source_of(reader, matrix, frame, j);
     const struct panel part = columns(to, j, matrix.cols);
     moose__kernels()->load(&source, &part);
 }
@@ -204,7 +211,9 @@ static void read_values(const struct reader *reader, const struct frame *frame,
                         const struct panel *to)
 {
     const struct layout *layout = reader->sweep->layout;
-    load(reader, *reader->sample.x, frame, layout->first, to);
+    if (!reader->sweep->only_combines) {
+        load(reader, *reader->sample.x, frame, layout->first, to);
+    }
     if (reader->sample.y != NULL) {
         load(reader, as_column(reader->sample.y), frame, layout->outcome, to);
     } else {
@@ -224,6 +233,18 @@ static void read_through_raw(struct reader *reader, const struct frame *frame)
     if (reader->sample.y == NULL) {
         fill(&(struct filling){column(&reader->values, layout->outcome), 0, raw->rows});
     }
+}
+
+/* A pass with little arithmetic leaves lines unfetched, which come faster in a burst than on
+ * demand. */
+static void look_ahead(struct reader *reader)
+{
+    const size_t lead = LEAD_DOUBLES / (reader->height * reader->values.cols) * reader->height;
+    const size_t first = min_size(reader->next + lead, reader->end);
+    fetch_lines(&reader->ahead, SIZE_MAX);
+    moose__look_ahead(&reader->ahead, &reader->sample, first,
+                      min_size(reader->height, reader->end - first));
+    reader->values.ahead = reader->spare.ahead = &reader->ahead;
 }
 
 bool moose__read(struct reader *reader, const struct frame *frame)
@@ -247,12 +268,27 @@ bool moose__read(struct reader *reader, const struct frame *frame)
     } else {
         read_values(reader, frame, &reader->values);
     }
-    if (reader->sample.count * reader->values.cols > CACHED_DOUBLES) {
-        moose__look_ahead(&reader->ahead, &reader->sample, reader->next,
-                          min_size(reader->height, reader->end - reader->next));
-        reader->values.ahead = reader->spare.ahead = &reader->ahead;
+    if (reader->sample.count * reader->values.cols > CACHED_DOUBLES && !reader->values.on_blas) {
+        look_ahead(reader);
     }
     return !reader->bad_weight;
+}
+
+/* The terms are added in the order of the layout, as by a product with the panel. */
+void moose__combine(const struct reader *reader, const struct frame *frame,
+                    const double *coefficients, double *out)
+{
+    const struct layout *layout = reader->sweep->layout;
+    const struct kernels *kernels = moose__kernels();
+    const size_t rows = reader->values.rows;
+    const struct source x = source_of(reader, *reader->sample.x, frame, layout->first);
+    const double constant = frame->scale[layout->constant] * coefficients[layout->constant];
+    fill(&(struct filling){out, layout->intercept ? constant : 0, rows});
+    kernels->add_source_combination(&x, coefficients + layout->first, PANEL(out, rows, 1, 0));
+    if (!layout->intercept) {
+        const struct panel ones = columns(&reader->values, layout->constant, 1);
+        kernels->add_combination(&ones, coefficients + layout->constant, out);
+    }
 }
 
 void moose__rewind(struct reader *reader)

@@ -52,6 +52,7 @@ struct sweep {
     const struct sample *sample;
     const struct layout *layout;
     bool keep_raw, fingerprint, quadratic;
+    bool only_combines; /* the predictors are left out of the values, for moose__combine */
     size_t spare_columns, group_columns;
     const size_t *labels; /* of the rows' groups, or NULL */
     double products;      /* the work on a row, in products of a row with a triangle; may be 0 */
@@ -80,6 +81,10 @@ moose_status moose__gather_sweep(struct job job, struct sweep *sweep, struct gat
 /* Reads the next panel, or returns false at the end of the block or on a bad weight, which the pass
  * then reports. A NULL frame leaves the values as they are. */
 bool moose__read(struct reader *reader, const struct frame *frame);
+
+/* out = the panel's design and constant, times the coefficients. */
+void moose__combine(const struct reader *reader, const struct frame *frame,
+                    const double *coefficients, double *out);
 
 /* Goes back to the start of the block. */
 void moose__rewind(struct reader *reader);
