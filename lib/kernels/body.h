@@ -9,6 +9,7 @@
 
 const struct kernels KERNELS = {
     .isa = KERNELS_ISA,
+    .strip_rows = TILE_ROWS % ROW_GROUP == 0 ? TILE_ROWS : 2 * TILE_ROWS,
     .load = load,
     .add_source_combination = add_source_combination,
     .scatter = scatter,

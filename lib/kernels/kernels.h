@@ -69,6 +69,7 @@ enum residual_sum {
 
 struct kernels {
     enum instruction_set isa;
+    size_t strip_rows; /* the fewest that make whole tiles and need no padding */
     /* Fills out's rows, and zeroes their padding. */
     void (*load)(const struct source *source, const struct panel *out);
     /* Adds the rows times the coefficients to out's one column, without keeping them. */

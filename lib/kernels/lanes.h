@@ -55,6 +55,15 @@ INLINE lanes load_first(const double *values, size_t count)
 #endif
 }
 
+/* GCC would load a value again for each use, and loads are scarcer than registers. */
+INLINE lanes in_register(lanes value)
+{
+#if LANES > 2
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 INLINE lanes broadcast(double value)
 {
     return value - (lanes){0};

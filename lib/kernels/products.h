@@ -18,12 +18,13 @@ INLINE void product_tile(size_t width, size_t diagonal, const double *a, size_t 
         lanes left[TILE_COLUMNS];
         fetch_turn(&fetch);
         UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
-            left[r] = *lanes_at(a + r * a_stride + i);
+            left[r] = in_register(*lanes_at(a + r * a_stride + i));
         }
         UNROLLED (size_t c = 0; c < PRODUCT_COLUMNS; c++) {
+            const lanes right = c < width ? in_register(*lanes_at(b + c * b_stride + i)) : left[0];
             UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
                 if (c < width && r <= diagonal + c) {
-                    sums[c][r] = multiply_add(left[r], *lanes_at(b + c * b_stride + i), sums[c][r]);
+                    sums[c][r] = multiply_add(left[r], right, sums[c][r]);
                 }
             }
         }
@@ -90,7 +91,10 @@ INLINE void multiply_tile(size_t width, size_t height, const struct multiplicati
     struct fetch fetch = take_lines(m->a.ahead, depth, FETCHED_BYTES);
     lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
     for (size_t l = 0; l < depth; l++) {
-        const lanes *left = lanes_at(column(&m->a, l) + i);
+        lanes left[TILE_VECTORS];
+        UNROLLED (size_t v = 0; v < height; v++) {
+            left[v] = in_register(lanes_at(column(&m->a, l) + i)[v]);
+        }
         fetch_turn(&fetch);
         UNROLLED (size_t c = 0; c < width; c++) {
             const lanes factor = broadcast(c + 1 < width ? right[c * m->b.stride + l] : last[l]);

@@ -4,16 +4,24 @@
 
 #include "kernels/tiles.h"
 
+INLINE void scale_tile(size_t height, const struct panel *a, const double *factors, size_t i)
+{
+    lanes factor[TILE_VECTORS];
+    UNROLLED (size_t v = 0; v < height; v++) {
+        factor[v] = lanes_at(factors + i)[v];
+    }
+    for (size_t j = 0; j < a->cols; j++) {
+        UNROLLED (size_t v = 0; v < height; v++) {
+            lanes *values = lanes_at(column(a, j) + i) + v;
+            *values = (lanes)((lane_bits)(factor[v] != 0) & (lane_bits)(*values * factor[v]));
+        }
+    }
+}
+
 static void scale_rows(const struct panel *given, const double *factors)
 {
     const struct panel a = *given;
-    for (size_t j = 0; j < a.cols; j++) {
-        for (size_t i = 0; i < padded(a.rows); i += LANES) {
-            const lanes factor = *lanes_at(factors + i);
-            lanes *values = lanes_at(column(&a, j) + i);
-            *values = choose((lane_bits)(factor != 0), *values * factor, (lanes){0});
-        }
-    }
+    FOR_ROW_TILES(a.rows, i, scale_tile, &a, factors, i);
 }
 
 INLINE void row_product_tile(size_t height, const struct panel *a, const struct panel *b,
@@ -93,11 +101,27 @@ struct twofold_combination {
     double *out, *out_low;
 };
 
-/* Dot2 of Ogita, Rump and Oishi (2005). */
+/* The sums start from an offset so far above every term that what each step adds is an exact
+ * difference, and its rounding error is one fused operation. That is as accurate as Dot2 of Ogita,
+ * Rump and Oishi (2005) to three bits in 106, for half the additions. */
 INLINE void twofold_tile(size_t height, const struct twofold_combination *c, size_t i)
 {
-    lanes sums[TILE_VECTORS] = {{0}};
+    lanes offsets[TILE_VECTORS] = {{0}};
+    for (size_t j = 0; j < c->a.cols; j++) {
+        if (c->coefficients[j] == 0) {
+            continue;
+        }
+        const lanes factor = broadcast(4 * fabs(c->coefficients[j]));
+        UNROLLED (size_t v = 0; v < height; v++) {
+            const lanes value = lanes_at(column(&c->a, j) + i)[v];
+            offsets[v] = multiply_add((lanes)((lane_bits)value & INT64_MAX), factor, offsets[v]);
+        }
+    }
+    lanes sums[TILE_VECTORS];
     lanes errors[TILE_VECTORS] = {{0}};
+    UNROLLED (size_t v = 0; v < height; v++) {
+        sums[v] = offsets[v];
+    }
     for (size_t j = 0; j < c->a.cols; j++) {
         if (c->coefficients[j] == 0) {
             continue;
@@ -105,19 +129,19 @@ INLINE void twofold_tile(size_t height, const struct twofold_combination *c, siz
         const lanes factor = broadcast(c->coefficients[j]);
         const lanes factor_low = broadcast(c->coefficients_low ? c->coefficients_low[j] : 0);
         UNROLLED (size_t v = 0; v < height; v++) {
-            const lanes value = lanes_at(column(&c->a, j) + i)[v];
-            const lanes product = value * factor;
-            lanes small = multiply_add(value, factor_low, fused(value, factor, -product));
+            const lanes value = in_register(lanes_at(column(&c->a, j) + i)[v]);
+            const lanes sum = multiply_add(value, factor, sums[v]);
+            lanes small = multiply_add(value, factor_low, fused(value, factor, sums[v] - sum));
             if (c->a_low.data != NULL) {
                 small = multiply_add(lanes_at(column(&c->a_low, j) + i)[v], factor, small);
             }
-            sums[v] = add_exactly(sums[v], product, &small);
+            sums[v] = sum;
             errors[v] += small;
         }
     }
     UNROLLED (size_t v = 0; v < height; v++) {
         lanes low = {0};
-        lanes_at(c->out + i)[v] = add_exactly(sums[v], errors[v], &low);
+        lanes_at(c->out + i)[v] = add_exactly(sums[v] - offsets[v], errors[v], &low);
         if (c->out_low != NULL) {
             lanes_at(c->out_low + i)[v] = low;
         }

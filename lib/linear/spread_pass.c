@@ -15,6 +15,7 @@ struct pass {
     const moose_fit *fit;
     bool whitening;
     struct panel forms; /* on z if whitening, otherwise on the framed rows */
+    double *trend_low;  /* what the trend on the framed rows needs to be twofold; or NULL */
     void *sums;
     const double *offsets; /* of each group's trend from that on the framed rows; or NULL */
 };
@@ -68,6 +69,9 @@ static void add_panel(const struct pass *pass, const struct reader *reader,
     const struct panel terms = columns(spare, SPARE_TERMS, TERM_COLUMNS);
     if (reader->sweep->only_combines) {
         moose__combine(reader, &model->outcome.frame, pass->forms.data, forms.data);
+    } else if (pass->trend_low != NULL) {
+        moose__combine_exactly(reader, &model->outcome.frame, pass->forms.data, pass->trend_low,
+                               forms.data);
     } else {
         moose__multiply(&z, &pass->forms, &forms);
     }
@@ -119,6 +123,9 @@ static void set_forms(const struct pass *pass)
     const double *trend = column(&pass->fit->model.forms, FORM_TREND);
     if (pass->whitening) {
         moose__add_array(trend, padded(basis->layout.width), column(&pass->forms, 0));
+    } else if (pass->trend_low != NULL) {
+        moose__kernels()->combine_twofold(&basis->map, &basis->map_low, trend, NULL,
+                                          column(&pass->forms, 0), pass->trend_low);
     } else {
         moose__kernels()->add_combination(&basis->map, trend, column(&pass->forms, 0));
     }
@@ -134,19 +141,24 @@ moose_status moose__add_spread_rows(struct job job, const moose_fit *fit,
     const struct basis *basis = &fit->model.basis;
     SMALL_SCRATCH(scratch);
     const bool grouped = fit->model.grouping != NULL;
-    const bool whitening = fit->rows == 0 || is_penalised(basis) || basis->any_twofold ||
-                           fit->remote.count > 0 || (grouped && has_extra_constant(basis));
+    const bool whitening = fit->rows == 0 || is_penalised(basis) || fit->remote.count > 0 ||
+                           grouped + basis->any_twofold + has_extra_constant(basis) > 1;
+    const bool twofold = basis->any_twofold && !whitening;
     const struct pass pass = {
-        fit, whitening, take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)),
+        fit,
+        whitening,
+        take_panel(scratch, basis->layout.width, 1 + has_extra_constant(basis)),
+        twofold ? TAKE(scratch, double, padded(basis->layout.width)) : NULL,
         gathered->sums,
         grouped && !whitening ? moose__take_trend_offsets(&fit->model, scratch) : NULL};
     TRY(moose__arena_status(scratch));
     set_forms(&pass);
-    struct sweep sweep = pass.whitening
-                             ? model_sweep(&fit->model, sample)
-                             : (struct sweep){.sample = sample, .layout = &basis->layout};
-    sweep.only_combines =
-        !whitening && !fit->model.bounded && pass.forms.cols == 1 && !gathered->fingerprint;
+    struct sweep sweep =
+        pass.whitening
+            ? model_sweep(&fit->model, sample)
+            : (struct sweep){.sample = sample, .layout = &basis->layout, .keep_raw = twofold};
+    sweep.only_combines = !whitening && !twofold && !fit->model.bounded && pass.forms.cols == 1 &&
+                          !gathered->fingerprint;
     sweep.spare_columns = SPARE_COLUMNS;
     sweep.sums_bytes = spread_doubles(&basis->layout) * sizeof(double);
     sweep.context = (void *)&pass;

@@ -22,29 +22,47 @@ VECTORISED(keep_rounding, const struct centring *, centring)
     }
 }
 
+static void keep_roundings(const struct frame *frame, size_t cols, const struct reader *reader)
+{
+    for (size_t j = 0; j < cols; j++) {
+        const bool absent = j == reader->sweep->layout->outcome && reader->sample.y == NULL;
+        keep_rounding(&(struct centring){column(&reader->raw, j), absent ? 0 : frame->centre[j],
+                                         frame->scale[j], reader->raw.rows});
+    }
+}
+
+void moose__combine_exactly(const struct reader *reader, const struct frame *frame,
+                            const double *high, const double *low, double *out)
+{
+    const struct panel terms = columns(&reader->values, 0, reader->sweep->layout->width);
+    keep_roundings(frame, terms.cols, reader);
+    moose__kernels()->combine_twofold(&terms, &reader->raw, high, low, out, NULL);
+}
+
 /* Leaves each twofold column of z in the same column of the raw panel. Going from right to left,
- * no column is overwritten while it is still needed. */
+ * no column is overwritten while it is still needed. A strip stays in the first-level cache. */
 static void whiten_twofold(const struct basis *basis, const struct outcome *outcome,
                            const struct reader *reader)
 {
     const struct layout *layout = &basis->layout;
-    const struct frame *frame = outcome ? &outcome->frame : &basis->frame;
-    const struct panel *low = &reader->raw;
-    for (size_t j = 0; j < (outcome ? layout->cols : layout->width); j++) {
-        const bool absent = j == layout->outcome && reader->sample.y == NULL;
-        keep_rounding(&(struct centring){column(low, j), absent ? 0 : frame->centre[j],
-                                         frame->scale[j], low->rows});
-    }
+    const struct kernels *kernels = moose__kernels();
+    const struct panel *values = &reader->values;
+    const struct panel *raw = &reader->raw;
+    keep_roundings(outcome ? &outcome->frame : &basis->frame,
+                   outcome ? layout->cols : layout->width, reader);
     if (outcome != NULL && outcome->twofold) {
-        moose__kernels()->combine_twofold(&reader->values, low, outcome->direction,
-                                          outcome->direction_low, column(low, layout->outcome),
-                                          NULL);
+        kernels->combine_twofold(values, raw, outcome->direction, outcome->direction_low,
+                                 column(raw, layout->outcome), NULL);
     }
-    for (size_t j = layout->width; j-- > 0;) {
-        if (basis->twofold[j]) {
-            const struct panel terms = columns(&reader->values, 0, j + 1);
-            moose__kernels()->combine_twofold(&terms, low, column(&basis->map, j),
-                                              column(&basis->map_low, j), column(low, j), NULL);
+    for (size_t i = 0; basis->any_twofold && i < raw->rows; i += kernels->strip_rows) {
+        const size_t rows = min_size(kernels->strip_rows, raw->rows - i);
+        const struct panel low = panel_of(raw->data + i, rows, raw->cols, raw->stride);
+        for (size_t j = layout->width; j-- > 0;) {
+            if (basis->twofold[j]) {
+                kernels->combine_twofold(PANEL(values->data + i, rows, j + 1, values->stride), &low,
+                                         column(&basis->map, j), column(&basis->map_low, j),
+                                         column(&low, j), NULL);
+            }
         }
     }
 }

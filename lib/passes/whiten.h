@@ -60,4 +60,8 @@ moose_status moose__add_whitened_gram(struct job job, const struct basis *basis,
                                       const struct outcome *outcome, const struct sample *sample,
                                       struct gathered *gathered);
 
+/* As moose__combine, in twofold arithmetic, for a sweep that keeps the raw values. */
+void moose__combine_exactly(const struct reader *reader, const struct frame *frame,
+                            const double *high, const double *low, double *out);
+
 #endif
