@@ -9,7 +9,9 @@
 
 const struct kernels KERNELS = {
     .isa = KERNELS_ISA,
+    .strip_rows = TILE_ROWS % ROW_GROUP == 0 ? TILE_ROWS : 2 * TILE_ROWS,
     .load = load,
+    .add_source_combination = add_source_combination,
     .scatter = scatter,
     .scale_rows = scale_rows,
     .add_products = add_products,

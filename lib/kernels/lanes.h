@@ -23,6 +23,14 @@ typedef uint64_t lane_bits __attribute__((vector_size(LANES * 8)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (lane_bits){__VA_ARGS__})
 #endif
 
+#if LANES == 8
+#define LANE_NUMBERS ((lanes){0, 1, 2, 3, 4, 5, 6, 7})
+#elif LANES == 4
+#define LANE_NUMBERS ((lanes){0, 1, 2, 3})
+#else
+#define LANE_NUMBERS ((lanes){0, 1})
+#endif
+
 INLINE lanes *lanes_at(const double *aligned)
 {
     return (lanes *)aligned;
@@ -45,6 +53,15 @@ INLINE lanes load_first(const double *values, size_t count)
 #else
     return (lanes){values[0], count > 1 ? values[1] : 0};
 #endif
+}
+
+/* GCC would load a value again for each use, and loads are scarcer than registers. */
+INLINE lanes in_register(lanes value)
+{
+#if LANES > 2
+    __asm__("" : "+v"(value));
+#endif
+    return value;
 }
 
 INLINE lanes broadcast(double value)
