@@ -4,6 +4,10 @@
 #include "linear/predict.h"
 #include "linear/projection_pass.h"
 
+/* From simulations: the default estimators learn half of a class's extra noise from so many rows.
+ */
+static const double HALF_LEARNED_ROWS = 20;
+
 /* In y's frame, from that of the reference. */
 static double class_effect(const moose_model *model, const struct input *input, size_t index)
 {
@@ -11,6 +15,14 @@ static double class_effect(const moose_model *model, const struct input *input, 
     return index < input->has_reference
                ? 0
                : coefficients[index - input->has_reference] / model->summary.unit;
+}
+
+/* Of the spread among rare levels. The mean noise has their share of it already, and with more rows
+ * an estimator learns the rest from their residuals. */
+static double unlearned_share(const moose_model *model, const struct input *input)
+{
+    const double rows = has_rare_class(input) ? input->rare_share * model->summary.count : 0;
+    return (1 - input->rare_share) * HALF_LEARNED_ROWS / (HALF_LEARNED_ROWS + rows);
 }
 
 /* The squared error of giving the effect `given` to one more level like the common ones. */
@@ -27,8 +39,8 @@ static double new_level_error(const moose_model *model, const struct input *inpu
         squares += gap * gap;
     }
     const double variance = squares / (count - 1);
-    /* The noise has its share of the rare class's spread already, and the leverage its doubt. */
-    return has_rare_class(input) ? variance * (1 - input->rare_share)
+    /* The leverage has the doubt about the rare class's mean. */
+    return has_rare_class(input) ? variance * unlearned_share(model, input)
                                  : variance * (1 + 1 / count) + (given - mean) * (given - mean);
 }
 
@@ -45,7 +57,7 @@ static struct penalties category_penalties(const moose_model *model, const struc
         variance += input->shares[c] * gap * gap;
     }
     if (input->common < 2) {
-        typical = ONLY_MARKED + typical * (1 - input->rare_share);
+        typical = ONLY_MARKED + typical * unlearned_share(model, input);
         return (struct penalties){typical, typical, variance};
     }
     const double rare = class_effect(model, input, input->rare_class);

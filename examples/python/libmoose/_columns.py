@@ -95,10 +95,10 @@ def factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each row's place among some values, or -1 if it is missing."""
     column, dtype = _unwrapped(column)
     if hasattr(column, "cat") and hasattr(column, "iloc"):
-        return column.array.codes, list(column.array.categories)
+        return column.array.codes, column.array.categories.tolist()
     if hasattr(column, "factorize"):
         places, values = column.factorize()
-        return places, list(values)
+        return places, values.tolist()
     if _is(column, "polars", "Series") and labels_in(column):
         texts = column.cast(str)
         values = texts.drop_nulls().unique()

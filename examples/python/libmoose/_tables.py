@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import datetime as dt
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ _KIND_OF = {
     _columns.ZONED_DATES: KINDS["zoned_dates"],
     _columns.DURATIONS: KINDS["durations"],
 }
+_DATED = (KINDS["dates"], KINDS["zoned_dates"])
 _LABELLED = (KINDS["categories"], KINDS["groups"])
 # Text is numbers with stray words if there are this many numbers to each word, among the first.
 _NUMBERS_TO_A_WORD = 10
@@ -94,8 +96,22 @@ def _label_column(label: Hashable, data: Any, kind: int, known: Column | None) -
     return column
 
 
+def _parsed_dates(label: Hashable, data: Any) -> Any:
+    places, texts = _columns.factorised(data)
+    try:
+        dates = [
+            None if _columns.is_missing(t) else dt.datetime.fromisoformat(t.replace("Z", "+00:00"))
+            for t in texts
+        ]
+    except (AttributeError, TypeError, ValueError) as error:
+        raise TypeError(f"x: column {label!r} held dates in training. {error}") from None
+    return np.array([*dates, None], object)[places]
+
+
 def predictor(label: Hashable, data: Any, known: Column | None, groups: bool = False) -> Column:
     """A training column, or a later one that is `known` from training."""
+    if known and known.kind in _DATED and _columns.labels_in(data):
+        data = _parsed_dates(label, data)
     if groups or (known and known.kind in _LABELLED) or _columns.labels_in(data):
         return _label_column(label, data, KINDS["groups" if groups else "categories"], known)
     values, held = _columns.from_column(f"x: column {label!r}", data)

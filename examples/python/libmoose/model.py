@@ -277,10 +277,11 @@ class Model(Handle):
         """The model, arranged to score one row at a time."""
         pointer, code = self._with(estimator, {})
         scorer = Scorer._new()
-        if (encoding := self.encoding) is not None:
+        if (encoding := self.encoding) is None:
+            check(lib.moose_scorer_new(pointer, code, scorer._out()))
+        else:
             scorer = _TableScorer._new()
             scorer._model, scorer._encoding = self, encoding
-        check(lib.moose_scorer_new(pointer, code, scorer._out()))
         scorer._names, scorer._times, scorer._estimator = self.names, self._times, ESTIMATORS[code]
         scorer._levels = self._levels()
         return scorer

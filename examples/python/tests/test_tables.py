@@ -174,6 +174,13 @@ def test_a_model_saved_from_c_takes_a_frame():
     np.testing.assert_allclose(model.predict(x), fit.fitted)
 
 
+def test_later_dates_may_be_iso_text(homes, close):
+    fit = libmoose.fit(homes.x, homes.y)
+    close(fit.predict(homes.x.astype({"sold": str})), fit.fitted)
+    with pytest.raises(TypeError, match=r"'sold' held dates in training.*1/2/2020"):
+        fit.predict(homes.x.assign(sold="1/2/2020"))
+
+
 def test_truth_values_match_their_text_in_any_case(close):
     fit = libmoose.fit(pd.DataFrame({"pool": ["TRUE", "FALSE"] * 2}), [5, 1, 7, 3])
     close(fit.predict(pd.DataFrame({"pool": [False, True]})), [2, 6])
