@@ -194,6 +194,7 @@ TEST(every_shape_layout_and_kernel_matches_the_textbook)
         const size_t rows = 3 * cols + 5 + cols % 4 * 97;
         struct problem p = problem_new(cols, rows, cols);
         double *transposed = doubles(2 * rows * cols);
+        double *predictions = doubles(rows);
         for (size_t e = 0; e < rows * cols; e++) {
             transposed[e % cols * rows + e / cols] = p.xs[e];
             transposed[2 * rows * cols - 1 - e] = p.xs[e];
@@ -210,10 +211,14 @@ TEST(every_shape_layout_and_kernel_matches_the_textbook)
             for (size_t l = 0; l < COUNT(layouts); l++) {
                 moose_fit *fit = fit_of(&layouts[l], &p.y, weights, &options);
                 assert_like_textbook(fit, &book, 1e-12);
+                assert_ok(moose_model_predict(moose_fit_model(fit), &layouts[l], NULL, predictions,
+                                              rows));
+                assert_all_close(predictions, moose_fit_fitted(fit), rows, 1e-12);
                 moose_fit_free(fit);
             }
         }
         textbook_free(&book);
+        free(predictions);
         free(transposed);
         problem_free(&p);
     }

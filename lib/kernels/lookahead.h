@@ -51,7 +51,8 @@ struct fetch {
     size_t step;
 };
 
-/* For a loop of so many turns, each of which fetches `step` bytes. */
+/* For a loop of so many turns, each of which fetches `step` bytes. With nothing to fetch, the loop
+ * is given the stack, which is in the cache already. */
 static inline struct fetch take_lines(struct lookahead *ahead, size_t turns, size_t step)
 {
     const size_t wanted = turns * step / ALIGNMENT;

@@ -61,7 +61,8 @@ INLINE void product_columns(size_t width, const struct panel *a, size_t first, s
 static void add_products(const struct panel *a, const struct panel *b, bool upper,
                          const struct panel *out)
 {
-    const size_t chunk = round_up(CACHED_CHUNK / (a->rows + 1) + 1, TILE_COLUMNS);
+    const size_t reused = a->rows <= PANEL_ROWS ? NEAR_CHUNK : CACHED_CHUNK;
+    const size_t chunk = round_up(reused / (a->rows + 1) + 1, TILE_COLUMNS);
     for (size_t first = 0; first < a->cols; first += chunk) {
         const size_t last = min_size(first + chunk, a->cols);
         for (size_t j = upper ? first : 0; j < b->cols; j += PRODUCT_COLUMNS) {
@@ -79,35 +80,54 @@ struct multiplication {
     const double *border; /* if not NULL, stands for b's last column, whose last element is 1 */
 };
 
+/* Adds column l of a, times a factor for each column of the tile from `first` on. */
+INLINE void add_tile_terms(size_t first, size_t width, size_t height, const double *left,
+                           const double factors[TILE_COLUMNS],
+                           lanes sums[TILE_COLUMNS][TILE_VECTORS])
+{
+    lanes values[TILE_VECTORS];
+    UNROLLED (size_t v = 0; v < height; v++) {
+        values[v] = in_register(lanes_at(left)[v]);
+    }
+    UNROLLED (size_t c = first; c < width; c++) {
+        const lanes factor = broadcast(factors[c]);
+        UNROLLED (size_t v = 0; v < height; v++) {
+            sums[c][v] = multiply_add(values[v], factor, sums[c][v]);
+        }
+    }
+}
+
 /* Columns j to j + width of a b, for `height` vectors of rows from i. They are stored, or, for a
  * quadratic form, multiplied by the same part of a and added up along each row. */
 INLINE void multiply_tile(size_t width, size_t height, const struct multiplication *m, size_t i,
                           size_t j, bool quadratic)
 {
     const bool bordered = m->border != NULL && j + width == m->b.cols;
-    const size_t depth = m->triangle ? j + width - bordered : m->a.cols;
+    const size_t depth = m->triangle ? j : m->a.cols;
+    const size_t diagonal = m->triangle ? width : 0;
     const double *right = column(&m->b, j);
     const double *last = bordered ? m->border : right + (width - 1) * m->b.stride;
-    struct fetch fetch = take_lines(m->a.ahead, depth, FETCHED_BYTES);
+    struct fetch fetch = take_lines(m->a.ahead, depth + diagonal, FETCHED_BYTES);
     lanes sums[TILE_COLUMNS][TILE_VECTORS] = {{{0}}};
+    double factors[TILE_COLUMNS];
     for (size_t l = 0; l < depth; l++) {
-        lanes left[TILE_VECTORS];
-        UNROLLED (size_t v = 0; v < height; v++) {
-            left[v] = in_register(lanes_at(column(&m->a, l) + i)[v]);
+        UNROLLED (size_t c = 0; c < width; c++) {
+            factors[c] = c + 1 < width ? right[c * m->b.stride + l] : last[l];
         }
         fetch_turn(&fetch);
-        UNROLLED (size_t c = 0; c < width; c++) {
-            const lanes factor = broadcast(c + 1 < width ? right[c * m->b.stride + l] : last[l]);
-            UNROLLED (size_t v = 0; v < height; v++) {
-                sums[c][v] = multiply_add(left[v], factor, sums[c][v]);
-            }
+        add_tile_terms(0, width, height, column(&m->a, l) + i, factors, sums);
+    }
+    /* The block on a triangle's diagonal, without its zeros. */
+    UNROLLED (size_t d = 0; d < diagonal; d++) {
+        UNROLLED (size_t c = d; c + 1 < width; c++) {
+            factors[c] = right[c * m->b.stride + j + d];
         }
+        factors[width - 1] = bordered && d + 1 == width ? 1 : last[j + d];
+        fetch_turn(&fetch);
+        add_tile_terms(d, width, height, column(&m->a, j + d) + i, factors, sums);
     }
     UNROLLED (size_t v = 0; v < height; v++) {
         lanes total = {0};
-        if (bordered) {
-            sums[width - 1][v] += lanes_at(column(&m->a, depth) + i)[v];
-        }
         UNROLLED (size_t c = 0; c < width; c++) {
             if (quadratic) {
                 total = multiply_add(sums[c][v], lanes_at(column(&m->a, j + c) + i)[v], total);

@@ -12,7 +12,8 @@ enum {
     TILE_VECTORS = LANES == 2 ? 2 : 2 + LANES / 4,
     MAP_VECTORS = MAP_GROUP / LANES,
     TILE_ROWS = TILE_VECTORS * LANES,
-    /* Doubles of a wide panel that are reused while they are in the second-level cache. */
+    /* Doubles that are reused while they are in the first-level cache, and in the second. */
+    NEAR_CHUNK = 2500,
     CACHED_CHUNK = 1 << 15,
     /* What memory delivers in one turn of a tile's loop. */
     FETCHED_BYTES = LANES == 8 ? 64 : 32

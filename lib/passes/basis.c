@@ -12,7 +12,7 @@ static const double MAX_CORRECTION = 1e8;
  * dropping them, and twofold arithmetic then skips them. */
 static const double NEGLIGIBLE_TERM = 1e-13;
 
-/* Twofold columns cost ten times plain ones. Past both of these limits the design is left with the
+/* Twofold columns cost six times plain ones. Past both of these limits the design is left with the
  * accuracy of a QR factorisation. */
 static const double TWOFOLD_BUDGET = 1e7;
 enum {
