@@ -35,7 +35,7 @@ struct run {
     size_t started, merged;
     size_t failed_block;
     moose_status status;
-    char message[MESSAGE_CAPACITY];
+    char *message; /* room for MESSAGE_CAPACITY */
 };
 
 struct worker {
@@ -134,7 +134,7 @@ static void finish_block(struct run *run, size_t index, moose_status status)
     if (status != MOOSE_OK && index < run->failed_block) {
         run->failed_block = index;
         run->status = status;
-        (void)snprintf(run->message, sizeof run->message, "%s", moose_last_error());
+        (void)snprintf(run->message, MESSAGE_CAPACITY, "%s", moose_last_error());
     }
     run->ready[index % run->slots] = true;
     while (run->status == MOOSE_OK && run->ready[run->merged % run->slots]) {
@@ -196,12 +196,14 @@ static moose_status run_workers(struct run *run, struct worker *workers, size_t 
 moose_status moose__run(struct job job, const struct task *task)
 {
     SMALL_SCRATCH(arena);
+    char message[MESSAGE_CAPACITY];
     struct run run = {.task = task,
                       .blocks = (task->count + task->block_size - 1) / task->block_size,
                       .slot_bytes = round_up(task->sums_bytes, ALIGNMENT),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .slot_freed = PTHREAD_COND_INITIALIZER,
-                      .failed_block = SIZE_MAX};
+                      .failed_block = SIZE_MAX,
+                      .message = message};
     const size_t threads = thread_count(job.options, task, run.blocks);
     const size_t slots_per_thread = threads == 1 ? 1 : SLOTS_PER_THREAD;
     const size_t scratch_bytes = round_up(task->scratch_bytes, ALIGNMENT);
@@ -220,7 +222,9 @@ moose_status moose__run(struct job job, const struct task *task)
     if (status == MOOSE_OK) {
         status = WATCHED(job, run_workers(&run, workers, threads, job));
     }
-    pthread_cond_destroy(&run.slot_freed);
-    pthread_mutex_destroy(&run.lock);
+    if (run.shared) {
+        pthread_cond_destroy(&run.slot_freed);
+        pthread_mutex_destroy(&run.lock);
+    }
     return status;
 }

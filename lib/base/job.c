@@ -5,18 +5,6 @@
 #include <math.h>
 #include <time.h>
 
-/* Clamped, so that rounding never takes a part past the start of the next. */
-static double position(struct job job, double fraction)
-{
-    const double at = job.from + fraction * (job.to - job.from);
-    return fraction >= 1 || at > job.to ? job.to : at;
-}
-
-struct job moose__job_part(struct job job, double from, double to)
-{
-    return (struct job){job.options, position(job, from), position(job, to)};
-}
-
 static double now(void)
 {
     struct timespec time = {0};
@@ -53,7 +41,7 @@ static bool call_back(const moose_options *options, double done)
 
 moose_status moose__report(struct job job, double fraction)
 {
-    return job.options->progress == NULL || call_back(job.options, position(job, fraction))
+    return job.options->progress == NULL || call_back(job.options, job_position(job, fraction))
                ? MOOSE_OK
                : FAIL_CANCELLED();
 }

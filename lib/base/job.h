@@ -14,8 +14,18 @@ static inline struct job moose__job(const moose_options *options)
     return (struct job){moose__options_or_defaults(options), 0, 1};
 }
 
+/* Clamped, so that rounding never takes a part past the start of the next. */
+static inline double job_position(struct job job, double fraction)
+{
+    const double at = job.from + fraction * (job.to - job.from);
+    return fraction >= 1 || at > job.to ? job.to : at;
+}
+
 /* The part of a job between two fractions of it. */
-struct job moose__job_part(struct job job, double from, double to);
+static inline struct job moose__job_part(struct job job, double from, double to)
+{
+    return (struct job){job.options, job_position(job, from), job_position(job, to)};
+}
 
 /* The part from one of its `count` equal steps to another. */
 static inline struct job job_share(struct job job, size_t from, size_t to, size_t count)
