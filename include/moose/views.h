@@ -1,5 +1,5 @@
 /** @file
- * Views of the caller's arrays: the only public structs.
+ * Views of the caller's arrays: with those of moose/table.h, the only public structs.
  *
  * Strides count doubles and may be zero or negative, so NumPy, R, Julia and GSL arrays, and columns
  * of one table, all pass without a copy. The library reads a view only during the call that is
