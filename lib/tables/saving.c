@@ -74,7 +74,7 @@ static moose_status transfer_fields(struct archive *archive, struct arena *owner
                                     moose_encoding **handle)
 {
     const size_t count =
-        moose__transfer_count(archive, moose_encoding_columns(*handle), INPUT_WORDS);
+        moose__transfer_count(archive, is_reading(archive) ? 0 : (*handle)->count, INPUT_WORDS);
     TRY(is_reading(archive) ? moose__start_encoding(count, owner, handle) : MOOSE_OK);
     moose_encoding *encoding = *handle;
     TRANSFER_INTEGER(archive, encoding->missing, MOOSE_MISSING_DROP);

@@ -7,10 +7,12 @@ tables.py errors FOLDER    projected and actual errors on the CSV files that tha
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import]
 
 import libmoose
 
@@ -19,7 +21,7 @@ OUTCOMES |= {"hitters": "Salary", "wine": "quality"}
 SPLITS = 20
 
 
-def made_up(rows: int, dtype: str) -> tuple[pd.DataFrame, np.ndarray]:
+def made_up(rows: int, dtype: str) -> tuple[pd.DataFrame, Any]:
     """16 numbers, one with gaps, and categories of 2, 5, 12 and 30 levels."""
     rng = np.random.default_rng(rows)
     frame = pd.DataFrame(rng.normal(size=(rows, 16))).add_prefix("x")
@@ -33,7 +35,7 @@ def made_up(rows: int, dtype: str) -> tuple[pd.DataFrame, np.ndarray]:
     return frame, y
 
 
-def peer_fit(frame: pd.DataFrame, y: np.ndarray) -> object:
+def peer_fit(frame: pd.DataFrame, y: Any) -> object:
     from sklearn import compose, impute, linear_model, pipeline, preprocessing
 
     design = compose.make_column_transformer(
@@ -44,7 +46,7 @@ def peer_fit(frame: pd.DataFrame, y: np.ndarray) -> object:
 
 
 def speed() -> None:
-    jobs = [
+    jobs: list[Callable[..., object]] = [
         lambda *data: libmoose.fit(*data, missing="fill", adaptive=False),
         lambda *data: libmoose.fit(*data, missing="fill", adaptive=True),
         peer_fit,
@@ -60,7 +62,7 @@ def speed() -> None:
             print(rows, dtype, np.round(1000 * best, 1))
 
 
-def trials(x: pd.DataFrame, rng: np.random.Generator):
+def trials(x: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str, Any, Any, Any]]:
     """Kinds of trial: their training rows, their test table, and its rows that count."""
     held = rng.random(len(x)) < 0.3
     train, test = x[~held], x[held]

@@ -357,7 +357,8 @@ def fit(
     "drop". See Model.encoding."""
     if effects is not None and groups is None:
         raise TypeError("effects needs groups")
-    pooled = groups if isinstance(groups, str) else groups is None and not options.get("ridge")
+    free = groups is None and not options.get("ridge")
+    pooled: bool | str = groups if isinstance(groups, str) else free
     data, names, encoding, labels = training(x, y, weights, missing, options, pooled)
     function = lib.moose_fit_new
     if groups is not None and labels is None:
