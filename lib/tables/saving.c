@@ -70,13 +70,9 @@ static moose_status transfer_input(struct archive *archive, struct input *input,
     return MOOSE_OK;
 }
 
-static moose_status transfer_fields(struct archive *archive, struct arena *owner,
-                                    moose_encoding **handle)
+static moose_status transfer_fields(struct archive *archive, moose_encoding *encoding)
 {
-    const size_t count =
-        moose__transfer_count(archive, is_reading(archive) ? 0 : (*handle)->count, INPUT_WORDS);
-    TRY(is_reading(archive) ? moose__start_encoding(count, owner, handle) : MOOSE_OK);
-    moose_encoding *encoding = *handle;
+    const size_t count = encoding->count;
     TRANSFER_INTEGER(archive, encoding->missing, MOOSE_MISSING_DROP);
     archive->invalid |= encoding->missing == 0;
     for (size_t c = 0; c < count; c++) {
@@ -91,26 +87,34 @@ static moose_status transfer_fields(struct archive *archive, struct arena *owner
     return MOOSE_OK;
 }
 
-moose_status moose__transfer_encoding(struct archive *archive, size_t predictors,
-                                      struct arena *owner, moose_encoding **encoding)
-{
-    if (moose__optional_section(archive, "TABLE", *encoding != NULL)) {
-        TRY(transfer_fields(archive, owner, encoding));
-        archive->invalid |= (*encoding)->predictors != predictors;
-    }
-    return MOOSE_OK;
-}
-
 static moose_status write_encoding(struct archive *archive, void *handle)
 {
-    return transfer_fields(archive, NULL, &(moose_encoding *){handle});
+    moose_encoding *encoding = handle;
+    moose__transfer_count(archive, encoding->count, INPUT_WORDS);
+    return transfer_fields(archive, encoding);
 }
 
 static moose_status read_encoding(struct archive *archive, struct arena *owner, void **handle)
 {
     moose_encoding *made = NULL;
-    TRY(transfer_fields(archive, owner, &made));
+    TRY(moose__start_encoding(moose__transfer_count(archive, 0, INPUT_WORDS), owner, &made));
     *handle = made;
+    return transfer_fields(archive, made);
+}
+
+moose_status moose__transfer_encoding(struct archive *archive, size_t predictors,
+                                      struct arena *owner, moose_encoding **encoding)
+{
+    if (!moose__optional_section(archive, "TABLE", *encoding != NULL)) {
+        return MOOSE_OK;
+    }
+    if (*encoding != NULL) {
+        return write_encoding(archive, *encoding);
+    }
+    void *made = NULL;
+    TRY(read_encoding(archive, owner, &made));
+    *encoding = made;
+    archive->invalid |= (*encoding)->predictors != predictors;
     return MOOSE_OK;
 }
 

@@ -212,7 +212,7 @@ def training(
             if column_names(x) is None:
                 raise
         else:
-            names = column_names(x)
+            names = None if type(x) is np.ndarray else column_names(x)
             if names is None or not data[0].times:
                 return data, names, None, None
     check_aligned(x, y, weights)
