@@ -15,7 +15,7 @@ enum {
     STRIP_COLUMNS = 2 * LINE,
     TALL_STRIP = 128,                   /* repays the sums across lanes that end each tile of a'b */
     SHORT_STRIP = LANES == 4 ? 24 : 32, /* whole tiles and whole lines */
-    LINES_AHEAD = 96                    /* covers the wait for memory */
+    LINES_AHEAD = 384                   /* covers the wait for memory */
 };
 
 #define STRIP_LINES(height) ((height)*STRIP_COLUMNS / LINE)
@@ -159,13 +159,11 @@ INLINE void residual_tile(size_t width, size_t height, const struct residuals *r
         if (l < 2 * lines) {
             fetch_line(s, first + l / 2);
         }
-        const lanes *left = lanes_at(column(&r->a, l) + row);
+        double factors[TILE_COLUMNS];
         UNROLLED (size_t c = 0; c < width; c++) {
-            const lanes factor = broadcast(right[c * r->b.stride + l]);
-            UNROLLED (size_t v = 0; v < height; v++) {
-                sums[c][v] = multiply_add(left[v], factor, sums[c][v]);
-            }
+            factors[c] = right[c * r->b.stride + l];
         }
+        add_tile_terms(0, width, height, column(&r->a, l) + row, factors, sums);
     }
     s->line += min_size(lines, (r->a.cols + 1) / 2);
     fetch_until(s, first + lines);
