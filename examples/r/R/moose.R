@@ -1,7 +1,8 @@
 # The values of moose_estimator.
-estimators <- c(shrunk = 3L, rohlfs = 1L, classical = 2L)
+estimators <- c(adaptive = 4L, shrunk = 3L, rohlfs = 1L, classical = 2L)
 
-moose <- function(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NULL) {
+moose <- function(reg, dataset, estimator = c("adaptive", "shrunk", "rohlfs", "classical"),
+                  weights = NULL) {
   estimator <- estimators[[match.arg(estimator, names(estimators))]]
   # glm, rlm and others inherit from lm, but are not least squares with fixed weights.
   if (!class(reg)[1] %in% c("lm", "aov")) {
@@ -82,7 +83,7 @@ warn_of <- function(result, unseen) {
   }
   if (result$negative > 0) {
     notes <- c(notes, sprintf(paste("Rohlfs's estimator is negative for %d of %d rows, so mse may be",
-                                    "far too low; the shrunk estimator is always positive"),
+                                    "far too low; the other estimators are always positive"),
                               result$negative, length(result$error)))
   }
   if (length(notes) > 0) warning(paste(notes, collapse = "; "), call. = FALSE)

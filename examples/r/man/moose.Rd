@@ -7,12 +7,14 @@
   Time and memory grow linearly with the rows.
 }
 \usage{
-moose(reg, dataset, estimator = c("shrunk", "rohlfs", "classical"), weights = NULL)
+moose(reg, dataset, estimator = c("adaptive", "shrunk", "rohlfs", "classical"),
+      weights = NULL)
 }
 \arguments{
   \item{reg}{A fit by \code{\link{lm}} with one outcome.}
   \item{dataset}{A data frame with the predictors. It needs no outcome.}
-  \item{estimator}{\code{"shrunk"}, the default, is always positive, and is not peer reviewed.
+  \item{estimator}{\code{"adaptive"}, the default, also counts bias, and is the most accurate on real
+    data. \code{"shrunk"} is cheaper. Neither is peer reviewed.
     \code{"rohlfs"} is unbiased but noisy, and warns if it is negative for any row.
     \code{"classical"} assumes constant noise.}
   \item{weights}{The test rows' precisions, on the scale of the training weights: one number, or one

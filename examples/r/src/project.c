@@ -121,6 +121,7 @@ static moose_status fit_and_project(const struct arguments *given, struct held_j
     moose_status status = moose_options_new(&options);
     if (status == MOOSE_OK) {
         (void)moose_options_set_intercept(options, given->intercept);
+        (void)moose_options_set_adaptive(options, given->estimator == MOOSE_ESTIMATOR_ADAPTIVE);
         (void)moose_options_set_progress(options, not_interrupted, jump);
         (void)moose_options_set_progress_interval(options, seconds_between_interrupt_checks);
         status = moose_fit_new(&given->x, &given->y, if_given(&given->weights), options, &fit);

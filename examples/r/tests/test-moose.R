@@ -177,12 +177,20 @@ test("the other estimators are there", {
   stopifnot(moose(reg, data.frame(x = 5), "shrunk")$mse > 0)
 })
 
-test("the default is the shrunk estimator, and Rohlfs's warns of negative rows", {
+test("the default is the adaptive estimator, and Rohlfs's warns of negative rows", {
   reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, -1, 0, 0, 0)))
   new <- data.frame(x = c(0, 0, 5))
-  stopifnot(identical(moose(reg, new), moose(reg, new, "shrunk")), rohlfs(reg, new)$mse > 0)
+  stopifnot(identical(moose(reg, new), moose(reg, new, "adaptive")), rohlfs(reg, new)$mse > 0)
   says(moose(reg, new), "no condition")
   says(moose(reg, new, "rohlfs"), "negative for 1 of 3 rows")
+})
+
+test("the default sees the bias that a bend brings beyond the data", {
+  x <- seq(0, 2, length.out = 200)
+  reg <- lm(y ~ x, data.frame(x, y = abs(x - 1) + rnorm(200) / 10))
+  new <- data.frame(x = seq(2, 2.5, length.out = 50))
+  actual <- mean((abs(new$x - 1) - predict(reg, new))^2) + 0.01
+  stopifnot(abs(log(moose(reg, new)$mse / actual)) < log(2), moose(reg, new, "shrunk")$mse < actual / 4)
 })
 
 test("what cannot be projected is refused with its cause", {
