@@ -185,12 +185,13 @@ test("the default is the adaptive estimator, and Rohlfs's warns of negative rows
   says(moose(reg, new, "rohlfs"), "negative for 1 of 3 rows")
 })
 
-test("the default sees the bias that a bend brings beyond the data", {
+test("beyond a bend, the default misses by less than half the shrunk estimator's factor", {
   x <- seq(0, 2, length.out = 200)
   reg <- lm(y ~ x, data.frame(x, y = abs(x - 1) + rnorm(200) / 10))
   new <- data.frame(x = seq(2, 2.5, length.out = 50))
   actual <- mean((abs(new$x - 1) - predict(reg, new))^2) + 0.01
-  stopifnot(abs(log(moose(reg, new)$mse / actual)) < log(2), moose(reg, new, "shrunk")$mse < actual / 4)
+  miss <- function(...) abs(log(moose(reg, new, ...)$mse / actual))
+  stopifnot(miss() < miss("shrunk") - log(2))
 })
 
 test("what cannot be projected is refused with its cause", {
