@@ -1,177 +1,149 @@
-# The values of moose_estimator.
-estimators <- c(adaptive = 4L, shrunk = 3L, rohlfs = 1L, classical = 2L)
+# Projections and predictions.
+
+part_names <- c("training", "forbidden_knowledge", "specialized_training", "noise_shift", "bias")
+figure_names <- c("rows", "mse", "R2o", "test_r2", "mae", "lower", "upper", part_names)
+
+# A projection keeps this many training rows for its plot, which more would only blot.
+plotted_rows <- 2000
 
 moose <- function(reg, dataset, estimator = c("adaptive", "shrunk", "rohlfs", "classical"),
-                  weights = NULL) {
-  estimator <- estimators[[match.arg(estimator, names(estimators))]]
-  # glm, rlm and others inherit from lm, but are not least squares with fixed weights.
-  if (!class(reg)[1] %in% c("lm", "aov")) {
-    stop("reg must be a fit by lm() with one outcome, not of class ", class(reg)[1])
+                  weights = NULL, level = 0.95, predictions = NULL) {
+  estimator <- if (missing(estimator)) "adaptive" else match.arg(estimator)
+  check_level(level)
+  fit <- reg
+  if (!inherits(reg, c("moose_fit", "moose_monitor"))) {
+    fit <- fit_design(design_of_lm(reg), adaptive = estimator == "adaptive")
   }
-  if (!is.data.frame(dataset)) {
-    stop("dataset must be a data frame, not of class ", class(dataset)[1])
-  }
-  train <- training_rows(reg)
-  rows <- test_rows(reg, train$frame, dataset)
-  test <- rows$x
-  weights <- test_weights(reg, dataset, weights)
-  labels <- rownames(test)
-  complete <- if (anyNA(test) || anyNA(weights)) complete.cases(test, weights) else TRUE
-  if (nrow(test) == 0 || !any(complete)) {
-    stop("dataset has no row without missing values")
-  }
-  check_finite(test, weights, complete)
-  if (!all(complete)) {
-    test <- test[complete, , drop = FALSE]
-    weights <- weights[complete]
-  }
+  if (is_batches(dataset)) return(project_batches(fit, dataset, estimator, weights, level, predictions))
+  project(fit, batch_of(fit, dataset, weights, predictions), dataset, estimator, level)
+}
 
-  intercept <- attr(reg$terms, "intercept") == 1
-  project <- function(x, test, unpredictable) {
-    # A column that is 0 in training makes the rows where it is not inestimable.
-    if (any(unpredictable)) {
-      x <- cbind(x, 0)
-      test <- cbind(test, unpredictable)
-    }
-    .Call(C_project, x, train$y, train$weights, test, weights, intercept, estimator)
-  }
-  unseen <- lapply(rows$unseen, `[`, complete)
-  new <- Reduce(`|`, lapply(unseen, Negate(is.na)), FALSE)
-  result <- project(train$x, test, new)
-  # lm() also drops columns that are only nearly dependent, and its model is the one to judge.
-  kept <- !is.na(reg$coefficients)
-  if (!all(kept | result$dependent[seq_along(kept)])) {
-    result <- project(train$x[, kept, drop = FALSE], test[, kept, drop = FALSE],
-                      new | breaks_alias(train, test, kept))
-  }
+project <- function(fit, batch, dataset, estimator, level) {
+  if (!any(batch$complete)) stop("dataset has no row without missing values", call. = FALSE)
+  pieces <- projectable_pieces(fit, batch, estimator)
+  results <- lapply(pieces, run, job = "project", estimator = estimators[[estimator]], level = level,
+                    interval = intervals[["prediction"]])
+  whole <- as_figures(pool_figures(results, pieces, "whole"))
+  partial <- as_figures(pool_figures(results, pieces, "partial"))
+  warn(describe_unseen(batch), describe_undefined(results, whole, partial))
 
-  warn_of(result, unseen)
-  by_row <- function(values) {
-    if (!all(complete)) values <- replace(rep(NA, length(labels)), complete, values)
-    setNames(values, labels)
-  }
-  figures <- function(values) list(mse = values[1], R2o = values[2], test_r2 = values[3])
-  whole <- figures(result$whole)
-  result <- list(mse = whole$mse, R2o = whole$R2o, hat = by_row(result$hat),
-                 error = by_row(result$error), test_r2 = whole$test_r2,
-                 extrapolated = by_row(result$extrapolated),
-                 partial = c(figures(result$partial), rows = result$partial[4]))
+  # The errors do not depend on an offset, so they are given even where it cannot be found.
+  offset <- if (!is.null(fit$offset)) attempt(test_offset(fit, batch, dataset))
+  if (!is.null(fit$offset) && is.null(offset)) offset <- NA
+  rows <- by_row(results, pieces, batch, c("hat", "noise", "estimation", "extrapolated", "fit", "bias", "lwr", "upr"))
+  unseen <- unseen_rows(batch)
+  if (!is.null(batch$new_groups)) unseen <- unseen | batch$new_groups
+  unseen[!batch$complete] <- NA
+  names(unseen) <- names(rows$hat)
+  result <- list(mse = whole$mse, R2o = whole$R2o, hat = rows$hat, error = rows$noise + rows$estimation,
+                 test_r2 = whole$test_r2, extrapolated = rows$extrapolated, partial = partial,
+                 interval = whole$interval, mae = whole$mae, parts = whole$parts,
+                 fit = plus(rows$fit, offset), lwr = plus(rows$lwr, offset), upr = plus(rows$upr, offset),
+                 bias = rows$bias, noise = rows$noise, unseen = unseen, level = level, estimator = estimator)
+  attr(result, "training") <- rows_to_plot(fit)
   class(result) <- c("moose_projection", "list")
   result
 }
 
-print.moose_projection <- function(x, digits = getOption("digits"), ...) {
-  figures <- cbind("all rows" = unlist(x[c("mse", "R2o", "test_r2")]))
-  rownames(figures) <- c("MSE", "R2 about the training mean", "R2 about the test mean")
-  if (is.nan(x$mse) && !is.nan(x$partial$mse)) {
-    figures <- cbind(figures, unlist(x$partial[c("mse", "R2o", "test_r2")]))
-    colnames(figures)[2] <- sprintf("the %.0f predictable rows", x$partial$rows)
+projectable_pieces <- function(fit, batch, estimator) {
+  if (inherits(fit, "moose_monitor") && estimator != "adaptive") {
+    stop("a monitor has only the adaptive estimator", call. = FALSE)
   }
-  cat("Projection on", sum(!is.na(x$extrapolated)), "rows, of which",
-      sum(x$extrapolated, na.rm = TRUE), "are extrapolated\n")
-  print(figures, digits = digits)
-  invisible(x)
+  pieces <- pieces_of(fit, batch, estimator == "adaptive")
+  if (is.null(batch$weights)) return(pieces)
+  pieces <- Filter(function(piece) any(piece$weights > 0), pieces)
+  if (length(pieces) == 0) stop("dataset has no row of positive weight", call. = FALSE)
+  pieces
 }
 
-warn_of <- function(result, unseen) {
-  notes <- if (anyNA(result$whole[1:2])) result$notes
-  others <- result$partial[4]
-  if (others < result$whole[4]) {
-    levels <- Filter(Negate(is.na), lapply(unseen, function(level) level[!is.na(level)][1]))
-    notes <- c(sprintf("factor %s has the new level %s", names(levels), unlist(levels)), notes,
-               if (others > 0) sprintf("`partial` has the figures for the other %.0f rows", others))
-  }
-  if (result$negative > 0) {
-    notes <- c(notes, sprintf(paste("Rohlfs's estimator is negative for %d of %d rows, so mse may be",
-                                    "far too low; the other estimators are always positive"),
-                              result$negative, length(result$error)))
-  }
-  if (length(notes) > 0) warning(paste(notes, collapse = "; "), call. = FALSE)
+as_figures <- function(values) {
+  names(values) <- figure_names
+  list(mse = values[["mse"]], R2o = values[["R2o"]], test_r2 = values[["test_r2"]], rows = values[["rows"]],
+       interval = values[c("lower", "upper")], mae = values[["mae"]], parts = values[part_names])
 }
 
-training_rows <- function(reg) {
-  frame <- if (is.null(reg$model)) model.frame(reg) else reg$model
-  x <- model.matrix(reg$terms, frame, contrasts.arg = reg$contrasts)
-  y <- as.double(.subset2(frame, 1))
-  offset <- if (is.null(reg$offset)) 0 else as.double(reg$offset)
-  # Without its model frame, a fit reads its data again, and that may have changed.
-  if (is.null(reg$model)) {
-    fitted <- x %*% replace(reg$coefficients, is.na(reg$coefficients), 0) + offset
-    saved <- c(reg$fitted.values, reg$fitted.values + reg$residuals)
-    if (!isTRUE(all.equal(c(fitted, y), saved, check.attributes = FALSE))) {
-      stop("the training data have changed since reg was fitted", call. = FALSE)
-    }
-  }
-  list(frame = frame, x = x, y = y - offset,
-       weights = if (!is.null(reg$weights)) as.double(reg$weights))
+# Some of the pieces' results, each with an entry for every row of the batch.
+by_row <- function(results, pieces, batch, fields) {
+  labels <- as.character(batch$labels)
+  index <- unlist(lapply(pieces, `[[`, "index"))
+  whole <- length(pieces) == 1 && length(index) == length(labels)
+  rows <- if (whole) results[[1]][fields] else sapply(fields, simplify = FALSE, function(field) {
+    values <- c(unlist(lapply(results, `[[`, field)), if (length(results) == 0) numeric())
+    replace(rep(NA, length(labels)), index, values)
+  })
+  lapply(rows, `names<-`, labels)
 }
 
-# A test row keeps a near alias if it strays no further than this many times the worst training row,
-alias_worst_rows <- 2
-# or than this many standard deviations, times its size. Rounding a column stays within 4.
-alias_deviations <- 10
-# An exact alias leaves only the rounding of the solve, relative to the terms of its sum.
-alias_rounding <- 1e3 * .Machine$double.eps
-
-# For each test row: does a column that lm() dropped stray from what the kept ones say it is?
-breaks_alias <- function(train, test, kept) {
-  x <- if (is.null(train$weights)) train$x else train$x[train$weights > 0, , drop = FALSE]
-  factors <- qr(x[, kept, drop = FALSE], tol = 0)
-  z <- test[, kept, drop = FALSE]
-  # Rounding grows with a row's size, which is 1 at the centre of the training rows.
-  size <- sqrt(nrow(x) * colSums(backsolve(qr.R(factors), t(z), transpose = TRUE)^2))
-  broken <- FALSE
-  for (j in which(!kept)) {
-    slopes <- qr.coef(factors, x[, j])
-    strays <- qr.resid(factors, x[, j])
-    deviation <- sqrt(sum(strays^2) / max(1, nrow(x) - ncol(z)))
-    # What is left of a column dropped for its large mean, as times are, is data and not rounding.
-    rounded <- deviation < sd(x[, j]) / 2
-    limit <- pmax(alias_worst_rows * max(abs(strays)), rounded * alias_deviations * deviation * size,
-                  alias_rounding * abs(z) %*% abs(slopes))
-    broken <- broken | drop(abs(test[, j] - z %*% slopes)) > limit
+rows_to_plot <- function(fit) {
+  residuals <- if (is.null(fit$loo_residuals)) fit$residuals else fit$loo_residuals
+  index <- seq_along(residuals)
+  if (!is.null(fit$weights)) index <- index[fit$weights > 0]
+  if (length(index) > plotted_rows) {
+    index <- c(index[seq(1, length(index), length.out = plotted_rows)], which.max(fit$hat))
   }
-  broken
+  lapply(list(fit = fit$fitted.values, error = residuals, hat = fit$hat), function(values) {
+    as.vector(unname(values)[index])
+  })
 }
 
-# The library would refuse these too, but could not name the row or the term.
-check_finite <- function(test, weights, complete) {
-  row <- if (is.null(weights)) NA else which(complete & (weights < 0 | is.infinite(weights)))[1]
-  if (!is.na(row)) {
-    stop("row ", row, " of dataset has the weight ", weights[row], call. = FALSE)
-  }
-  cells <- which(is.infinite(test))
-  if (length(cells) == 0) return()
-  cells <- arrayInd(cells, dim(test))
-  counted <- rep_len(if (is.null(weights)) complete else complete & weights > 0, nrow(test))
-  cells <- cells[counted[cells[, 1]], , drop = FALSE]
-  if (nrow(cells) > 0) {
-    stop(colnames(test)[cells[1, 2]], " is infinite in row ", cells[1, 1], " of dataset",
-         call. = FALSE)
-  }
+warn <- function(...) {
+  notes <- c(...)
+  if (length(notes) > 0) warning(paste(unique(notes), collapse = "; "), call. = FALSE)
 }
 
-# NULL if the test rows have no weights: the library then gives them the mean training weight.
-test_weights <- function(reg, dataset, weights) {
-  if (is.null(weights)) {
-    if (is.null(reg$weights)) return(NULL)
-    expression <- reg$call$weights
-    variables <- all.vars(expression)
-    present <- variables %in% names(dataset)
-    if (!any(present)) return(NULL)
-    columns <- lapply(.subset(dataset, variables[present]), from_integer64)
-    # w / sum(w) would put the test rows on another scale than the training rows, as would a
-    # duration in other units.
-    if (!calls_only(expression, c(row_functions, "as.numeric")) || any(vapply(columns, is_time, NA)) ||
-        !all(vapply(variables[!present], is_constant, NA, reg))) {
-      stop("the weights of reg, ", deparse1(expression), ", are not plain arithmetic on the numbers ",
-           "in each row of dataset; give the test rows' weights, on the scale of the training ",
-           "weights, as `weights`", call. = FALSE)
-    }
-    weights <- eval(expression, columns, environment(reg$terms))
+describe_undefined <- function(results, whole, partial) {
+  gather <- function(field) unlist(lapply(results, `[[`, field))
+  negative <- sum(gather("negative"))
+  c(if (is.na(whole$mse) || is.na(whole$R2o)) gather("notes"),
+    if (partial$rows < whole$rows && partial$rows > 0) {
+      sprintf("`partial` has the figures for the other %.0f rows", partial$rows)
+    },
+    if (negative > 0) {
+      sprintf(paste("Rohlfs's estimator is negative for %.0f of %.0f rows, so mse may be far too low;",
+                    "the other estimators are always positive"), negative, whole$rows)
+    })
+}
+
+predict.moose_fit <- function(object, newdata, se.fit = FALSE,
+                              interval = c("none", "confidence", "prediction"), level = 0.95,
+                              estimator = c("adaptive", "shrunk", "rohlfs", "classical"),
+                              weights = NULL, ...) {
+  chkDots(...)
+  interval <- if (missing(interval)) "none" else match.arg(interval)
+  estimator <- if (missing(estimator)) "adaptive" else match.arg(estimator)
+  if (missing(newdata) || is.null(newdata)) {
+    if (interval == "none" && !se.fit) return(fitted(object))
+    rows <- predict_batch(object, training_batch(object), object$offset, se.fit, interval, level, estimator)
+    pad <- function(values) napredict(object$na.action, values)
+    return(if (se.fit) lapply(rows, pad) else pad(rows))
   }
-  if (!is.numeric(weights) || !length(weights) %in% c(1, nrow(dataset))) {
-    stop("weights must be one number, or one for each row of dataset", call. = FALSE)
-  }
-  rep_len(as.double(from_integer64(weights)), nrow(dataset))
+  if (is.list(newdata) && !is.data.frame(newdata)) newdata <- list2DF(newdata)
+  batch <- batch_of(object, newdata, weights, weighted = interval == "prediction")
+  offset <- if (!is.null(object$offset)) test_offset(object, batch, newdata)
+  predict_batch(object, batch, offset, se.fit, interval, level, estimator)
+}
+
+training_batch <- function(fit) {
+  rows <- training_rows(fit)
+  list(x = rows$x, weights = rows$weights, groups = rows$groups,
+       complete = rep_len(TRUE, length(rows$y)), labels = attr(fit$model, "row.names"))
+}
+
+predict_batch <- function(fit, batch, offset, se.fit, interval, level, estimator) {
+  check_level(level)
+  plain <- interval == "none" && !se.fit && is.null(batch$predictions)
+  pieces <- if (!any(batch$complete)) list() else
+    if (plain) pieces_of(fit, batch, FALSE) else projectable_pieces(fit, batch, estimator)
+  results <- lapply(pieces, run, job = if (plain) "predict" else "project", level = level,
+                    estimator = estimators[[estimator]],
+                    interval = intervals[[if (interval == "none") "confidence" else interval]])
+  rows <- by_row(results, pieces, batch, c("fit", if (!plain) c("lwr", "upr", "estimation")))
+  inestimable <- sum(is.nan(rows$fit))
+  warn(describe_unseen(batch), if (inestimable > 0) {
+    sprintf("%d of %d rows lie outside the span of the training rows, and cannot be predicted",
+            inestimable, length(rows$fit))
+  })
+  values <- plus(if (interval == "none") rows$fit else cbind(fit = rows$fit, lwr = rows$lwr, upr = rows$upr), offset)
+  if (!se.fit) return(values)
+  list(fit = values, se.fit = sqrt(replace(rows$estimation, which(rows$estimation < 0), NaN)))
 }

@@ -15,52 +15,58 @@ term_rounding <- 1e-10
 # Enough made-up rows to move a mean or a quantile, and to make a few test rows look like outliers.
 made_up_rows <- 100
 
-# `unseen` has, for each factor with new levels, that of each row or NA.
-test_rows <- function(reg, frame, dataset) {
+# Here `reg` is a design. The result has the test rows' model `frame`, their model matrix `x`, and
+# their `unseen` levels.
+test_rows <- function(reg, dataset) {
   predictors <- reg$terms
   used <- used_variables(predictors)
-  check_no_integer64(.subset(frame, c(1, used, match(c("(weights)", "(offset)"), names(frame), 0))))
   written <- attr(predictors, "variables")[c(1, used + 1)]
   stored <- attr(predictors, "predvars")[c(1, used + 1)]
-  needed <- all.vars(stored)
-  for (name in needed[!needed %in% names(dataset)]) {
-    if (!is_constant(name, reg)) {
-      stop("dataset has no column '", name, "'", call. = FALSE)
-    }
+  labels <- names(reg$model)[used]
+  test <- .subset(dataset, labels)
+  trained <- .subset(reg$model, used)
+  names(test) <- labels
+  ready <- vapply(written, is.symbol, NA)[-1] & are_plain(test) & are_plain(trained)
+  for (i in which(!ready)) {
+    value <- test_variable(stored[[i + 1]], written[[i + 1]], labels[i], trained[[i]], dataset, reg)
+    test[[i]] <- with_levels(value, reg$xlevels[[labels[i]]], is.ordered(trained[[i]]))
   }
-  labels <- names(frame)[used]
-  test <- lapply(seq_along(used), function(i) {
-    trained <- .subset2(frame, used[i])
-    value <- test_term(stored[[i + 1]], written[[i + 1]], labels[i], trained, dataset, reg, frame)
-    if (NROW(value) != .row_names_info(dataset, 2)) {
-      stop(labels[i], " does not have a value for each row of dataset", call. = FALSE)
-    }
-    with_levels(value, reg$xlevels[[labels[i]]], is.ordered(trained))
-  })
-
-  unseen <- Filter(Negate(is.null), setNames(lapply(test, attr, "unseen"), labels))
+  unseen <- lapply(test[!ready], attr, "unseen")
 
   attr(predictors, "variables") <- written
   attr(predictors, "response") <- 0L
   if (is.matrix(attr(predictors, "factors"))) {
     attr(predictors, "factors") <- attr(predictors, "factors")[used, , drop = FALSE]
   }
-  attributes(test) <- list(names = labels, row.names = .row_names_info(dataset, 0),
+  if (!all(ready)) .checkMFClasses(attr(predictors, "dataClasses"), test[!ready])
+  attributes(test) <- list(names = labels, row.names = .set_row_names(.row_names_info(dataset, 2)),
                            class = "data.frame", terms = predictors)
-  .checkMFClasses(attr(predictors, "dataClasses"), test)
-  contrasts <- reg$contrasts[names(reg$contrasts) %in% labels]
-  x <- model.matrix(predictors, test, contrasts.arg = if (length(contrasts) > 0) contrasts)
-  list(x = x, unseen = unseen)
+  list(frame = test, x = design_matrix(predictors, test, reg$contrasts),
+       unseen = unseen[lengths(unseen) > 0])
 }
 
-test_term <- function(term, written, label, trained, dataset, reg, frame) {
+test_variable <- function(term, written, label, trained, dataset, reg) {
+  needed <- all.vars(term)
+  for (name in needed[!needed %in% names(dataset)]) {
+    if (!is_constant(name, reg)) {
+      stop("dataset has no column '", name, "'", call. = FALSE)
+    }
+  }
+  value <- test_term(term, written, label, trained, dataset, reg)
+  if (NROW(value) != .row_names_info(dataset, 2)) {
+    stop(label, " does not have a value for each row of dataset", call. = FALSE)
+  }
+  value
+}
+
+test_term <- function(term, written, label, trained, dataset, reg) {
   if (is.symbol(term)) {
     value <- eval(term, dataset, environment(reg$terms))
     return(if (is.object(value)) conform(value, trained, label) else value)
   }
   columns <- .subset(dataset, names(dataset) %in% all.vars(term))
   if (any(vapply(columns, has_unit, NA)) || !is_plainly_by_row(term, written, reg)) {
-    return(checked_term(term, label, columns, trained, reg, frame))
+    return(checked_term(term, label, columns, trained, reg))
   }
   eval(term, columns, environment(reg$terms))
 }
@@ -69,7 +75,7 @@ with_levels <- function(value, levels, ordered) {
   if (is.null(levels) || !is.factor(value) && !is.character(value)) return(value)
   codes <- if (is.factor(value)) match(levels(value), levels)[value] else match(value, levels)
   new <- is.na(codes) & !is.na(value)
-  codes[new] <- 1L # any level will do, since the row will not be predicted
+  codes[new] <- 1L # any level will do, since the row is predicted without this factor
   if (anyNA(levels)) codes[is.na(value)] <- match(NA, levels)
   structure(codes, levels = levels, class = c(if (ordered) "ordered", "factor"),
             unseen = if (any(new)) replace(as.character(value), !new, NA))
@@ -87,10 +93,10 @@ used_variables <- function(terms) {
 is_constant <- function(name, reg) {
   scope <- environment(reg$terms)
   sources <- lapply(all.vars(reg$call$data), get0, scope)
-  columns <- c(names(attr(reg$terms, "dataClasses")),
+  columns <- c(names(attr(reg$terms, "dataClasses")), names(reg$columns),
                unlist(lapply(Filter(is.data.frame, sources), names)))
   value <- get0(name, scope)
-  !name %in% columns && !is.null(value) && NROW(value) < length(reg$residuals)
+  !name %in% columns && !is.null(value) && NROW(value) < nrow(reg$model)
 }
 
 # Given a scope, a user's own function of the same name does not count.
@@ -112,10 +118,10 @@ is_plainly_by_row <- function(term, written, reg) {
 
 # The value of a term that might do anything. It is worked out alone and beside other rows: if
 # either set of rows changes, the term looks at the whole column, and the fit did not store how.
-checked_term <- function(term, label, columns, trained, reg, frame) {
+checked_term <- function(term, label, columns, trained, reg) {
   evaluate <- function(columns) eval(term, columns, environment(reg$terms))
   timed <- any(vapply(columns, is_time, NA))
-  training <- training_columns(names(columns), evaluate, trained, reg, frame, timed)
+  training <- training_columns(names(columns), evaluate, trained, reg, timed)
   if (is.null(training)) {
     columns <- lapply(columns, from_integer64)
     if (timed) check_free_of_units(evaluate, columns, label)
@@ -141,19 +147,20 @@ checked_term <- function(term, label, columns, trained, reg, frame) {
   conform(value, trained, label)
 }
 
-# A fit keeps its terms but not the columns behind them. This finds those again, with the term's
-# value on them, or is NULL if they are gone or no longer give what the fit holds.
-training_columns <- function(names, evaluate, trained, reg, frame, needed) {
+# A fit by lm() keeps its terms but not the columns behind them. This finds those again, with the
+# term's value on them, or is NULL if they are gone or no longer give what the fit holds.
+training_columns <- function(names, evaluate, trained, reg, needed) {
   scope <- environment(reg$terms)
-  if (!needed && !calls_only(reg$call$data, picking_functions)) return(NULL)
+  source <- if (is.null(reg$columns)) reg$call$data else reg$columns
+  if (!needed && !calls_only(source, picking_functions)) return(NULL)
   seed <- globalenv()$.Random.seed
   if (!is.null(seed)) on.exit(assign(".Random.seed", seed, globalenv()))
   attempt({
-    data <- eval(reg$call$data, scope)
+    data <- eval(source, scope)
     columns <- sapply(names, function(name) eval(as.name(name), data, scope), simplify = FALSE)
     value <- evaluate(columns)
     labels <- if (is.data.frame(data)) attr(data, "row.names") else seq_len(NROW(value))
-    rows <- match(attr(frame, "row.names"), labels)
+    rows <- match(attr(reg$model, "row.names"), labels)
     found <- which(!is.na(rows))
     if (length(found) > 0 && all(vapply(columns, NROW, 0) == NROW(value)) &&
         same(pick(trained, found), pick(value, rows[found]))) {

@@ -10,10 +10,12 @@ from_integer64 <- function(x) {
   structure(as.double(x), dim = dim(x))
 }
 
-check_no_integer64 <- function(columns) {
+check_no_integer64 <- function(design) {
+  extras <- match(c("(weights)", "(offset)"), names(design$model), 0)
+  columns <- .subset(design$model, c(1, used_variables(design$terms), extras))
   for (name in names(columns)[vapply(columns, is.object, NA)]) {
     if (!inherits(columns[[name]], "integer64")) next
-    stop("lm() misread '", name, "', which is integer64; fit it as.numeric()", call. = FALSE)
+    stop("model formulas misread '", name, "', which is integer64; fit it as.numeric()", call. = FALSE)
   }
 }
 

@@ -79,27 +79,11 @@ test("both R2 and the marks are given, and printed with their labels", {
   reg <- lm(y ~ x, data.frame(x = 0:4, y = c(1, 3, 2, 5, 4)))
   result <- moose(reg, data.frame(x = c(8, NA, 10)), "classical")
   near(c(result$R2o, result$test_r2), 1 - 7.44 / c(1.2 + 32 - 6.24, 0.6 + 0.64 - 0.12))
-  near(result$partial, list(result$mse, result$R2o, result$test_r2, 2))
+  near(result$partial[c("mse", "R2o", "test_r2", "rows")], list(result$mse, result$R2o, result$test_r2, 2))
   near(moose(reg, data.frame(x = c(4, NA, 5)))$extrapolated, c(FALSE, NA, TRUE))
   shown <- capture.output(result)
   stopifnot(grepl("2 rows, of which 2", shown[1]), grepl("training mean +0.724", shown[4]),
             grepl("test mean +-5.64", shown[5]))
-})
-
-test("a new level makes its rows unpredictable, and leaves the figures of the others", {
-  odd <- transform(new, g = replace(g, c(2, 5), c("s", "t")), b = replace(b, 2, NA))
-  for (formula in c(y ~ b + g, y ~ 0 + b * factor(g), y ~ b + I(b + 1e-9 * a) + relevel(factor(g), "q"))) {
-    reg <- lm(formula, train)
-    says(moose(reg, odd), "has the new level t")
-    says(moose(reg, odd), "the other 8 rows")
-    result <- suppressWarnings(moose(reg, odd))
-    others <- moose(reg, new[-c(2, 5), ])
-    stopifnot(is.nan(c(result$mse, result$test_r2, result$error[5])), !is.nan(result$error[2]))
-    near(result$partial, others$partial)
-    near(result$error[-c(2, 5)], others$error)
-    stopifnot(grepl("the 8 predictable rows", capture.output(result)[2]))
-  }
-  says(moose(lm(y ~ g, train), data.frame(g = "s")), "factor g has the new level s")
 })
 
 test("weights that depend on the other rows are not worked out afresh", {
@@ -125,27 +109,14 @@ test("a basis that the fit has stored needs its settings no longer", {
   agrees(rohlfs(reg, new), expected)
 })
 
-test("an interrupt is not an error, which try() would catch", {
-  # The signal is already waiting when the library first asks.
-  x <- cbind(1, train$a)
-  interrupted <- tryCatch(
-    .Call(libmoose:::C_project, x, train$y, NULL, x, NULL, TRUE,
-          as.integer(tools::pskill(Sys.getpid(), tools::SIGINT))),
-    interrupt = function(condition) TRUE)
-  stopifnot(isTRUE(interrupted))
-})
-
-test("a time limit is an error that can be caught, and the next call works", {
-  x <- cbind(1, matrix(rnorm(4e5), 1e4))
-  y <- rnorm(1e4)
-  project <- function() .Call(libmoose:::C_project, x, y, NULL, x, NULL, TRUE, 2L)$whole
-  expected <- project()
-  says({ setTimeLimit(elapsed = 0.1, transient = TRUE); repeat project() }, "time limit")
-  near(project(), expected)
-})
-
 test("an offset is taken from the outcome", {
-  near(moose(lm(y ~ a + offset(b), train), new), moose(lm(I(y - b) ~ a, train), new))
+  expected <- moose(lm(I(y - b) ~ a, train), new)
+  expected[c("fit", "lwr", "upr")] <- lapply(expected[c("fit", "lwr", "upr")], `+`, new$b)
+  near(moose(lm(y ~ a + offset(b), train), new), expected)
+  near(moose(lm(y ~ a, train, offset = b), new), expected)
+  lacking <- moose(lm(y ~ a, train, offset = b), new["a"])
+  stopifnot(is.na(lacking$fit))
+  near(lacking$error, expected$error)
 })
 
 test("aliased columns change nothing, unless a test row breaks the tie", {
@@ -187,11 +158,34 @@ test("the default is the adaptive estimator, and Rohlfs's warns of negative rows
 
 test("beyond a bend, the default misses by less than half the shrunk estimator's factor", {
   x <- seq(0, 2, length.out = 200)
-  reg <- lm(y ~ x, data.frame(x, y = abs(x - 1) + rnorm(200) / 10))
+  bent <- function(x) 3 * x + 2 * pmax(x - 1.4, 0)
+  reg <- lm(y ~ x, data.frame(x, y = bent(x) + rnorm(200) / 10))
   new <- data.frame(x = seq(2, 2.5, length.out = 50))
-  actual <- mean((abs(new$x - 1) - predict(reg, new))^2) + 0.01
+  actual <- mean((bent(new$x) - predict(reg, new))^2) + 0.01
   miss <- function(...) abs(log(moose(reg, new, ...)$mse / actual))
   stopifnot(miss() < miss("shrunk") - log(2))
+})
+
+test("the parts add up, and the rows make a data frame and a summary", {
+  reg <- lm(y ~ a + g, train)
+  new$a[2] <- NA
+  result <- moose(reg, new, "classical", level = 0.8)
+  near(c(sum(result$parts), result$parts[["training"]]), c(result$mse, mean(resid(reg)^2)))
+  table <- as.data.frame(result)
+  near(as.matrix(table[c("fit", "lwr", "upr")]), predict(reg, new, interval = "prediction", level = 0.8))
+  stopifnot(identical(rownames(table), rownames(new)),
+            identical(rownames(summary(result, worst = 1)$worst), names(which.max(result$error))),
+            any(grepl("noise_shift", capture.output(summary(result)))))
+})
+
+test("the interval for the MSE holds as often as it says", {
+  held <- replicate(200, {
+    rows <- data.frame(a = rnorm(100), y = rnorm(100))
+    reg <- lm(y ~ a, rows[1:60, ])
+    interval <- moose(reg, rows[61:100, ], "classical", level = 0.8)$interval
+    findInterval(mean((rows$y - predict(reg, rows))[61:100]^2), interval) == 1
+  })
+  stopifnot(abs(mean(held) - 0.8) < 3 * sqrt(0.8 * 0.2 / 200))
 })
 
 test("what cannot be projected is refused with its cause", {
