@@ -32,33 +32,27 @@ design_of_formula <- function(formula, data, call, scope, hidden, extras) {
   if (length(formula) != 3) stop("the formula needs an outcome, as in y ~ x", call. = FALSE)
   parts <- split_groups(formula, data, hidden)
   action <- if (is.null(call$na.action)) getOption("na.action", na.fail) else eval(call$na.action, scope)
-  frame <- eval(as.call(c(quote(model.frame.default), quote(parts$terms), quote(data),
-                          as.list(call)[names(call) %in% c("subset", "weights", "offset")],
-                          groups = parts$groups, extras, na.action = if_missing(action),
-                          drop.unused.levels = TRUE)))
+  frame <- design_frame(parts$terms, data, if (is.null(action)) na.pass else match.fun(action),
+                        c(as.list(call)[names(call) %in% c("subset", "weights", "offset")],
+                          groups = parts$groups, extras))
   if (nrow(frame) == 0) stop("data has no row without missing values", call. = FALSE)
   terms <- attr(frame, "terms")
   weights <- .subset2(frame, "(weights)")
   if (!is.null(weights) && !is.numeric(weights)) stop("weights must be numbers", call. = FALSE)
   used <- .subset(frame, used_variables(terms))
   factors <- used[attr(terms, "dataClasses")[names(used)] %in% c("factor", "ordered", "character")]
+  contrasts <- eval(call$contrasts, scope)
+  if (length(contrasts) > 0 && (!is.list(contrasts) || sum(names(contrasts) %in% names(frame)) < length(contrasts))) {
+    stop("contrasts must be a list, named by factors of the formula", call. = FALSE)
+  }
   design <- list(call = call, formula = parts$formula, terms = terms, model = frame,
                  xlevels = lapply(factors, function(value) levels(as.factor(value))),
-                 contrasts = eval(call$contrasts, scope),
-                 weights = if (!is.null(weights)) as.double(weights),
+                 contrasts = contrasts, weights = if (!is.null(weights)) as.double(weights),
                  offset = as.vector(model.offset(frame)), na.action = attr(frame, "na.action"),
                  columns = columns_behind(terms, call, data),
                  groups = training_groups(parts$groups, frame))
   check_no_integer64(design)
   design
-}
-
-# R's own actions change nothing in a frame without missing values, but take long to copy it.
-if_missing <- function(action) {
-  if (is.null(action)) return(na.pass)
-  action <- match.fun(action)
-  if (!identical(action, na.omit) && !identical(action, na.exclude)) return(action)
-  function(frame) if (anyNA(unclass(frame), recursive = TRUE)) action(frame) else frame
 }
 
 # The columns that terms were worked out from, by which those of a batch are checked.
@@ -119,28 +113,4 @@ checked_rows <- function(design) {
   check_finite(matrix(rows$y, dimnames = list(NULL, names(design$model)[1])), rows$weights, TRUE,
                "data", labels)
   rows
-}
-
-are_plain <- function(columns) {
-  vapply(columns, is.numeric, NA, USE.NAMES = FALSE) & lengths(lapply(columns, attributes)) == 0
-}
-
-design_matrix <- function(terms, frame, contrasts) {
-  labels <- attr(terms, "term.labels")
-  columns <- .subset(frame, labels)
-  outcome <- names(frame)[attr(terms, "response")]
-  if (!all(are_plain(columns)) || any(attr(terms, "order") > 1) || any(labels == outcome)) {
-    contrasts <- contrasts[names(contrasts) %in% names(frame)]
-    x <- model.matrix(terms, frame, contrasts.arg = if (length(contrasts) > 0) contrasts)
-    dimnames(x) <- list(NULL, colnames(x))
-    return(x)
-  }
-  # Plain numbers need no coding, and model.matrix() would take longer than all the rest.
-  rows <- .row_names_info(frame, 2)
-  intercept <- attr(terms, "intercept") == 1
-  x <- unlist(c(list(rep(1, intercept * rows)), columns), use.names = FALSE)
-  attributes(x) <- list(dim = c(rows, intercept + length(labels)),
-                        dimnames = list(NULL, c(if (intercept) "(Intercept)", labels)),
-                        assign = c(if (intercept) 0L, seq_along(labels)))
-  x
 }

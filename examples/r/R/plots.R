@@ -59,6 +59,15 @@ scatter <- function(x, y, labels, prominence, defaults, ..., smooth = FALSE) {
   }
 }
 
+# Where Cook's distance is 0.5 and 1, as plot.lm() marks it.
+cooks_contours <- function(rank) {
+  hat <- seq(max(0, par("usr")[1]), min(1, par("usr")[2]), length.out = 100)[-1]
+  residuals <- sqrt(outer(rank * (1 - hat) / hat, c(0.5, 1)))
+  if (par("xlog") || !any(residuals < max(abs(par("usr")[3:4])))) return()
+  matlines(hat, cbind(residuals, -residuals), lty = 2, col = ink[["grey"]])
+  legend("bottomleft", "Cook's distance 0.5 and 1", lty = 2, col = ink[["grey"]], bty = "n", cex = 0.85)
+}
+
 diagnostic_panels <- function(fit) {
   delayedAssign("rows", diagnosed_rows(fit))
   list(
@@ -81,6 +90,7 @@ diagnostic_panels <- function(fit) {
       scatter(rows$hat, rows$standardised, rows$label, prominence,
               list(main = "Leverage and influence", xlab = "Leverage", ylab = rows$kind), ...)
       abline(h = 0, lty = 3)
+      if (!all(is.na(rows$cooks_distance))) cooks_contours(fit$rank)
     })
 }
 

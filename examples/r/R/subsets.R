@@ -26,11 +26,17 @@ moose_subsets <- function(formula, data = NULL, subset, weights, na.action, offs
   blocks <- blocks[blocks > 0]
   split <- if (validated) folds_of(substitute(folds), design, data, parent.frame())
   if (criterion == "loo") split <- list(folds = seq_along(rows$y))
-  found <- run("subsets", c(rows, split, if (!is.null(newdata)) compared_rows(design, newdata)),
-               strategy = strategies[[strategy]], blocks = blocks, max_size = max_size, limit = limit,
-               forced = which(blocks %in% forced_terms(forced, design$terms)) - 1L,
-               criterion = if (criterion %in% names(criteria)) criteria[[criterion]],
-               within_one_error = criterion == "cv_1se")
+  found <- search_subsets(
+    c(rows, split, if (!is.null(newdata)) compared_rows(design, newdata)),
+    strategy = strategies[[strategy]], blocks = blocks, max_size = max_size, limit = limit,
+    forced = which(blocks %in% forced_terms(forced, design$terms)) - 1L,
+    criterion = if (criterion %in% names(criteria)) criteria[[criterion]],
+    within_one_error = criterion == "cv_1se")
+  counted <- if (is.null(rows$weights)) length(rows$y) else sum(rows$weights > 0)
+  if (max(found$rank) >= counted) {
+    stop("a candidate has as many coefficients as the ", counted, " rows, and any choice would favour ",
+         "the largest; set max_size well below that, or use moose_ridge()", call. = FALSE)
+  }
 
   members <- t(matrix(found$members, ncol = length(found$rank))[match(seq_along(labels), blocks), , drop = FALSE])
   colnames(members) <- labels
@@ -42,11 +48,19 @@ moose_subsets <- function(formula, data = NULL, subset, weights, na.action, offs
             class = c("moose_subsets", "moose_fit"))
 }
 
+# The library's messages name its own setters.
+search_subsets <- function(rows, ...) {
+  withCallingHandlers(run("subsets", rows, ...), error = function(condition) {
+    message <- gsub("moose_search_set_(limit|max_size)\\(\\)", "`\\1`", conditionMessage(condition))
+    if (message != conditionMessage(condition)) stop(message, call. = FALSE)
+  })
+}
+
 forced_terms <- function(forced, terms) {
   labels <- attr(terms, "term.labels")
   if (inherits(forced, "formula")) forced <- attr(terms(forced), "term.labels")
   # An interaction is the same in any order.
-  key <- function(labels) vapply(strsplit(labels, ":", fixed = TRUE), function(parts) toString(sort(parts)), "")
+  key <- function(labels) vapply(strsplit(gsub("`", "", labels), ":"), function(parts) toString(sort(parts)), "")
   positions <- match(key(as.character(forced)), key(labels))
   if (anyNA(positions)) stop("the formula has no term ", forced[is.na(positions)][1], call. = FALSE)
   if (attr(terms, "intercept") == 1 || length(labels) == 0) return(positions)

@@ -62,6 +62,8 @@ test_variable <- function(term, written, label, trained, dataset, reg) {
 test_term <- function(term, written, label, trained, dataset, reg) {
   if (is.symbol(term)) {
     value <- eval(term, dataset, environment(reg$terms))
+    # A column with nothing in it is read as logical.
+    if (is.logical(value) && all(is.na(value))) return(pick(trained, rep(NA_integer_, length(value))))
     return(if (is.object(value)) conform(value, trained, label) else value)
   }
   columns <- .subset(dataset, names(dataset) %in% all.vars(term))

@@ -87,6 +87,13 @@ test("the winner needs only its own columns, and keeps offsets, bases and coding
   near(c(BIC(found), predict(found, train)), c(found$candidates$bic, fitted(found)))
 })
 
+test("the least candidate that fits exactly wins, though it has no criterion", {
+  for (strategy in c("best_subsets", "best_model", "forward")) {
+    found <- moose_subsets(whole, transform(train, y = 1 + b - c), strategy = strategy)
+    stopifnot(all.equal(coef(found), c("(Intercept)" = 1, b = 1, c = -1)))
+  }
+})
+
 test("forced terms are in every candidate, and the size can be capped", {
   found <- moose_subsets(whole, train, forced = ~ h + c, max_size = 6)
   stopifnot(found$members[, c("c", "h")], max(found$candidates$rank) == 7,
@@ -135,6 +142,8 @@ test("settings that make no sense are refused with their cause", {
   says(moose_subsets(whole, train, criterion = "projected"), "needs newdata")
   says(moose_subsets(whole, train, folds = 5), "folds are for")
   says(moose_subsets(whole, train, strategy = "best_model", criterion = "loo"), "best model is by")
+  says(moose_subsets(whole, train[1:7, ]), "as many coefficients as the 7 rows")
+  says(moose_subsets(V1 ~ ., as.data.frame(matrix(rnorm(7000), 100))), "raise it with `limit`")
   says(moose_ridge(whole, train, penalty = -1), "none negative")
   says(moose_ridge(whole, train, df = 100), "100")
   for (method in c(moose_cv, moose_subsets, moose_ridge)) says(method(y ~ a + (1 | g), train), "cannot have groups")

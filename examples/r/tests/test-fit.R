@@ -17,6 +17,10 @@ fits <- list(
   both(y ~ a + b, train),
   both(y ~ 0 + a + b, train, na.action = na.exclude),
   both(y ~ 1, train),
+  both(c ~ g + b + h, train),
+  both(c ~ 0 + b + h, train),
+  both(c ~ b + h, transform(train, h = C(h, contr.sum))),
+  both(c ~ b + h, transform(train, h = factor(h, 0:4))),
   both("y ~ a * g + h", train, contrasts = list(g = "contr.sum")),
   both(y ~ poly(b, 2) + log(w) + scale(c), train, subset = g != "p", weights = w),
   both(y ~ a + g + offset(o), train, offset = 2 * b, weights = 1 / w, na.action = "na.exclude"),
@@ -35,8 +39,8 @@ test("coefficients, residuals, diagnostics and criteria are lm's", {
       same(method(pair[[1]]), method(pair[[2]]))
     }
   }
-  ours <- summary(fits[[4]][[1]])
-  theirs <- summary(fits[[4]][[2]])
+  ours <- summary(fits[[8]][[1]])
+  theirs <- summary(fits[[8]][[2]])
   near(ours[c("r.squared", "adj.r.squared", "f_statistic")],
        list(theirs$r.squared, theirs$adj.r.squared, theirs$fstatistic[[1]]))
 })
@@ -74,6 +78,15 @@ test("a fit made from an lm leaves out the columns that it did", {
   stopifnot(!anyNA(coef(moose_fit(y ~ b + I(b + 1e-9 * c), train))))
 })
 
+test("the contrasts are those in force when the fit was made", {
+  old <- options(contrasts = c("contr.helmert", "contr.poly"))
+  pair <- both(c ~ b + g, train)
+  near(predict(fits[[4]][[1]], new), predict(fits[[4]][[2]], new))
+  options(old)
+  same(coef(pair[[1]]), coef(pair[[2]]))
+  same(predict(pair[[1]], new), predict(pair[[2]], new))
+})
+
 test("leave-one-out errors are those of refits", {
   rows <- na.omit(train)[1:20, ]
   errors <- sapply(1:20, function(i) rows$y[i] - predict(lm(y ~ a + b, rows[-i, ], weights = w), rows[i, ]))
@@ -91,6 +104,7 @@ test("batches with no usable row, one row, or given as a list keep their length"
   fit <- moose_fit(y ~ a + g, train)
   stopifnot(length(predict(fit, new[0, ])) == 0, is.na(predict(fit, new[2, ])),
             identical(dim(predict(fit, new[c(2, 2), ], interval = "prediction")), 2:3))
+  stopifnot(is.na(predict(fit, data.frame(a = NA, g = NA))))
   near(predict(fit, list(a = 1, g = "q")), sum(coef(fit)[1:3]))
 })
 
@@ -117,6 +131,7 @@ test("what cannot be fitted or predicted is refused with its cause", {
   says(moose_fit(y ~ a, train, weights = -w), "row 1 of data has the weight")
   says(moose_fit(g ~ a, train), "the outcome, g, must be one column")
   says(moose_fit(cbind(y, b) ~ a, train), "must be one column")
+  says(moose_fit(y ~ g, train, contrasts = list(h = "contr.sum")), "named by factors")
   says(moose_fit(~ a, train), "needs an outcome")
   says(moose_fit(y ~ a, train[3, ]), "no row without missing values")
   says(moose_fit(lm(y ~ a, train), new), "`data` needs a formula")
