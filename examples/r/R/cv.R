@@ -1,6 +1,7 @@
 # Cross-validation.
 
-moose_cv <- function(formula, data = NULL, subset, weights, na.action, offset, contrasts = NULL, folds = 10) {
+moose_cv <- function(formula, data = NULL, subset, weights, na.action, offset, contrasts = NULL,
+                     folds = 10) {
   call <- match.call()
   design <- design_of(formula, data, call, parent.frame())
   refuse_groups(design, "cross-validation")

@@ -42,7 +42,8 @@ design_of_formula <- function(formula, data, call, scope, hidden, extras) {
   used <- .subset(frame, used_variables(terms))
   factors <- used[attr(terms, "dataClasses")[names(used)] %in% c("factor", "ordered", "character")]
   contrasts <- eval(call$contrasts, scope)
-  if (length(contrasts) > 0 && (!is.list(contrasts) || sum(names(contrasts) %in% names(frame)) < length(contrasts))) {
+  if (length(contrasts) > 0 &&
+      (!is.list(contrasts) || sum(names(contrasts) %in% names(frame)) < length(contrasts))) {
     stop("contrasts must be a list, named by factors of the formula", call. = FALSE)
   }
   design <- list(call = call, formula = parts$formula, terms = terms, model = frame,

@@ -67,7 +67,8 @@ summary.moose_fit <- function(object, ...) {
   result <- c(list(title = describe_fit(object), coefficients = table[!object$aliased, , drop = FALSE],
                    sigma = sigma(object)), unclass(object)[names(object) %in% kept])
   if (inherits(object, "moose_subsets")) {
-    result$notes <- c(result$notes, "the terms were chosen on these rows, so tests and errors are optimistic")
+    result$notes <- c(result$notes,
+                      "the terms were chosen on these rows, so tests and errors are optimistic")
   }
   structure(result, class = "summary.moose_fit")
 }

@@ -15,7 +15,8 @@ design_frame <- function(terms, data, action, arguments) {
     frame <- .subset(data, as.character(variables)[-1])
     plain <- are_plain(frame)
     is_ready <- function(column) {
-      identical(class(column), "character") || is.factor(column) && all(tabulate(column, nlevels(column)) > 0)
+      identical(class(column), "character") || is.factor(column) &&
+      all(tabulate(column, nlevels(column)) > 0)
     }
     if (all(vapply(frame[!plain], is_ready, NA)) && is_whole(frame)) {
       classes <- replace(rep("numeric", length(frame)), !plain, vapply(frame[!plain], .MFclass, ""))
@@ -36,7 +37,8 @@ design_matrix <- function(terms, frame, contrasts) {
   intercept <- attr(terms, "intercept") == 1
   columns <- .subset(frame, labels)
   coded <- which(!are_plain(columns))
-  dummies <- lapply(coded, function(j) if (intercept) treatment_dummies(columns[[j]], contrasts[[labels[j]]]))
+  dummies <- lapply(coded,
+                    function(j) if (intercept) treatment_dummies(columns[[j]], contrasts[[labels[j]]]))
   if (any(lengths(dummies) == 0) || any(attr(terms, "order") > 1) ||
       any(labels == names(frame)[attr(terms, "response")])) {
     contrasts <- contrasts[names(contrasts) %in% names(frame)]
@@ -45,10 +47,10 @@ design_matrix <- function(terms, frame, contrasts) {
     return(x)
   }
   rows <- .row_names_info(frame, 2)
-  columns[coded] <- dummies
+  columns <- replace(lapply(columns, list), coded, dummies)
   suffixes <- replace(rep(list(""), length(labels)), coded, lapply(dummies, names))
   assign <- rep(seq_along(labels), lengths(suffixes))
-  x <- unlist(list(rep(1, intercept * rows), columns), use.names = FALSE)
+  x <- do.call(cbind, c(list(rep(1, intercept * rows)), unlist(columns, FALSE, FALSE)))
   attributes(x) <- list(
     dim = c(rows, intercept + length(assign)), assign = c(if (intercept) 0L, assign),
     dimnames = list(NULL, c(if (intercept) "(Intercept)", paste0(labels[assign], unlist(suffixes)))),

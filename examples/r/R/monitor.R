@@ -7,11 +7,12 @@ moose_monitor <- function(formula, data = NULL, predictions, subset, weights, na
   call <- match.call()
   column <- if (is.symbol(call$predictions)) intersect(as.character(call$predictions), names(data))
   given <- if (length(column) == 1) data[[column]] else eval(call$predictions, data, parent.frame())
-  values <- as_predictions(if (is.function(given)) given(data) else given, if (is.data.frame(data)) nrow(data))
+  values <- as_predictions(if (is.function(given)) given(data) else given,
+                           if (is.data.frame(data)) nrow(data))
   design <- design_of(formula, data, call, parent.frame(), column, list(predictions = values))
   refuse_groups(design, "a monitor")
   if (!is.null(design$offset)) stop("a monitor takes no offset; add it to the predictions", call. = FALSE)
-  design$predictor <- if (is.function(given)) given else if (length(column) == 1) column
+  design$predictor <- if (is.function(given)) with_globals(given) else if (length(column) == 1) column
 
   # As in glm(), a probability is that of the second level.
   y <- design$model[[1]]
@@ -29,6 +30,15 @@ moose_monitor <- function(formula, data = NULL, predictions, subset, weights, na
             class = "moose_monitor")
 }
 
+# A function made at the prompt finds its model by name. It takes the model along, since another
+# process lacks it, and this one may give the name to another.
+with_globals <- function(predictor) {
+  if (!identical(environment(predictor), globalenv())) return(predictor)
+  used <- intersect(setdiff(all.names(body(predictor)), names(formals(predictor))), names(globalenv()))
+  environment(predictor) <- list2env(mget(used, globalenv()), parent = globalenv())
+  predictor
+}
+
 as_predictions <- function(values, rows) {
   if (!is.numeric(values) || NCOL(values) != 1 || !is.null(rows) && length(values) != rows) {
     stop("predictions must be one number for each row", call. = FALSE)
@@ -42,10 +52,12 @@ batch_predictions <- function(monitor, dataset, predictions) {
     if (is.character(predictions)) predictions <- dataset[[predictions]]
     if (is.null(predictions)) {
       stop("give the model's predictions for dataset as `predictions`",
-           if (!is.null(monitor$predictor)) paste0(", or as its column '", monitor$predictor, "'"), call. = FALSE)
+           if (!is.null(monitor$predictor)) paste0(", or as its column '", monitor$predictor, "'"),
+           call. = FALSE)
     }
   }
-  values <- as_predictions(if (is.function(predictions)) predictions(dataset) else predictions, nrow(dataset))
+  values <- as_predictions(if (is.function(predictions)) predictions(dataset) else predictions,
+                           nrow(dataset))
   check_finite(cbind("the prediction" = values), NULL, !is.na(values), "dataset")
   values
 }
@@ -60,7 +72,8 @@ predict.moose_monitor <- function(object, newdata, predictions = NULL,
 }
 
 summary.moose_monitor <- function(object, ...) {
-  structure(unclass(object)[c("formula", "nobs", "mse", "mae", "r.squared")], class = "summary.moose_monitor")
+  structure(unclass(object)[c("formula", "nobs", "mse", "mae", "r.squared")],
+            class = "summary.moose_monitor")
 }
 
 print.summary.moose_monitor <- function(x, digits = max(3, getOption("digits") - 3), ...) {

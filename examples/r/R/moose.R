@@ -30,7 +30,8 @@ project <- function(fit, batch, dataset, estimator, level) {
   # The errors do not depend on an offset, so they are given even where it cannot be found.
   offset <- if (!is.null(fit$offset)) attempt(test_offset(fit, batch, dataset))
   if (!is.null(fit$offset) && is.null(offset)) offset <- NA
-  rows <- by_row(results, pieces, batch, c("hat", "noise", "estimation", "extrapolated", "fit", "bias", "lwr", "upr"))
+  rows <- by_row(results, pieces, batch,
+                 c("hat", "noise", "estimation", "extrapolated", "fit", "bias", "lwr", "upr"))
   unseen <- unseen_rows(batch)
   if (!is.null(batch$new_groups)) unseen <- unseen | batch$new_groups
   unseen[!batch$complete] <- NA
@@ -39,7 +40,8 @@ project <- function(fit, batch, dataset, estimator, level) {
                  test_r2 = whole$test_r2, extrapolated = rows$extrapolated, partial = partial,
                  interval = whole$interval, mae = whole$mae, parts = whole$parts,
                  fit = plus(rows$fit, offset), lwr = plus(rows$lwr, offset), upr = plus(rows$upr, offset),
-                 bias = rows$bias, noise = rows$noise, unseen = unseen, level = level, estimator = estimator)
+                 bias = rows$bias, noise = rows$noise, unseen = unseen, level = level,
+                 estimator = estimator)
   attr(result, "training") <- rows_to_plot(fit)
   class(result) <- c("moose_projection", "list")
   result
@@ -65,12 +67,12 @@ as_figures <- function(values) {
 # Some of the pieces' results, each with an entry for every row of the batch.
 by_row <- function(results, pieces, batch, fields) {
   labels <- as.character(batch$labels)
-  index <- unlist(lapply(pieces, `[[`, "index"))
-  whole <- length(pieces) == 1 && length(index) == length(labels)
-  rows <- if (whole) results[[1]][fields] else sapply(fields, simplify = FALSE, function(field) {
-    values <- c(unlist(lapply(results, `[[`, field)), if (length(results) == 0) numeric())
-    replace(rep(NA, length(labels)), index, values)
-  })
+  scatter_field <- function(field) {
+    values <- if (length(results) > 0) unlist(lapply(results, `[[`, field)) else numeric()
+    replace(rep(NA, length(labels)), unlist(lapply(pieces, `[[`, "index")), values)
+  }
+  whole <- length(pieces) == 1 && length(pieces[[1]]$index) == length(labels)
+  rows <- if (whole) results[[1]][fields] else sapply(fields, scatter_field, simplify = FALSE)
   lapply(rows, `names<-`, labels)
 }
 
@@ -82,7 +84,7 @@ rows_to_plot <- function(fit) {
     index <- c(index[seq(1, length(index), length.out = plotted_rows)], which.max(fit$hat))
   }
   lapply(list(fit = fit$fitted.values, error = residuals, hat = fit$hat), function(values) {
-    as.vector(unname(values)[index])
+    unname(values[index])
   })
 }
 
@@ -143,7 +145,8 @@ predict_batch <- function(fit, batch, offset, se.fit, interval, level, estimator
     sprintf("%d of %d rows lie outside the span of the training rows, and cannot be predicted",
             inestimable, length(rows$fit))
   })
-  values <- plus(if (interval == "none") rows$fit else cbind(fit = rows$fit, lwr = rows$lwr, upr = rows$upr), offset)
+  values <- plus(if (interval == "none") rows$fit else cbind(fit = rows$fit, lwr = rows$lwr,
+                                                             upr = rows$upr), offset)
   if (!se.fit) return(values)
   list(fit = values, se.fit = sqrt(replace(rows$estimation, which(rows$estimation < 0), NaN)))
 }

@@ -78,12 +78,14 @@ diagnostic_panels <- function(fit) {
     },
     normal = function(fit, ...) {
       scatter(qqnorm(rows$standardised, plot.it = FALSE)$x, rows$standardised, rows$label,
-              abs(rows$standardised), list(main = "Normal quantiles", xlab = "Normal quantile", ylab = rows$kind), ...)
+              abs(rows$standardised),
+              list(main = "Normal quantiles", xlab = "Normal quantile", ylab = rows$kind), ...)
       qqline(rows$standardised, lty = 3)
     },
     scale = function(fit, ...) {
       scatter(rows$fit, sqrt(abs(rows$standardised)), rows$label, abs(rows$standardised), smooth = TRUE,
-              list(main = "Scale", xlab = "Fitted value", ylab = paste0("Root of |", tolower(rows$kind), "|")), ...)
+              list(main = "Scale", xlab = "Fitted value",
+                   ylab = paste0("Root of |", tolower(rows$kind), "|")), ...)
     },
     leverage = function(fit, ...) {
       prominence <- if (all(is.na(rows$cooks_distance))) rows$hat else rows$cooks_distance
@@ -106,10 +108,12 @@ against_training <- function(projection, training, new, defaults, training_label
   symbols <- c(16, 16, 17, 15)
   shown <- c(TRUE, 1:3 %in% kind)
   trained <- attr(projection, "training")$fit
-  axes(c(trained, projection$fit), c(training, new), c(defaults, xlab = "Prediction"), ..., key_lines = sum(shown))
+  axes(c(trained, projection$fit), c(training, new), c(defaults, xlab = "Prediction"), ...,
+       key_lines = sum(shown))
   points(trained, training, pch = 16, cex = 0.6, col = adjustcolor(colours[1], 0.5))
   points(projection$fit, new, pch = symbols[kind + 1], cex = 0.7, col = adjustcolor(colours, 0.7)[kind + 1])
-  key(c(training_label, "New rows", "Extrapolated", "New level")[shown], pch = symbols[shown], col = colours[shown])
+  key(c(training_label, "New rows", "Extrapolated", "New level")[shown], pch = symbols[shown],
+      col = colours[shown])
 }
 
 plot.moose_projection <- function(x, which = c("error", "leverage"), ...) {
@@ -211,7 +215,8 @@ along_path <- function(x, values, defaults, ..., colours, key_lines = 0) {
   shown <- order(x$path$penalty)
   shown <- shown[x$path$penalty[shown] > 0]
   values <- values[shown, , drop = FALSE]
-  axes(c(x$path$penalty, x$penalty), values, c(defaults, xlab = "Penalty", log = "x"), ..., key_lines = key_lines)
+  axes(c(x$path$penalty, x$penalty), values, c(defaults, xlab = "Penalty", log = "x"), ...,
+       key_lines = key_lines)
   if (length(values) > 0) {
     matlines(x$path$penalty[shown], values, type = if (length(shown) > 1) "l" else "p", pch = 16, lty = 1,
              lwd = 1.5, col = colours)
@@ -225,7 +230,8 @@ coefficients_panel <- function(x, ...) {
   values <- sweep(x$path$coefficients, 2, apply(columns, 2, sd, na.rm = TRUE), `*`)[, slopes, drop = FALSE]
   largest <- order(-abs(values[which.min(abs(x$path$penalty - x$penalty)), ]))
   largest <- largest[seq_len(min(named_rows, length(largest)))]
-  colours <- replace(rep(ink[["grey"]], ncol(values)), largest, ink[c("blue", "red", "green")][seq_along(largest)])
+  colours <- replace(rep(ink[["grey"]], ncol(values)), largest,
+                     ink[c("blue", "red", "green")][seq_along(largest)])
   along_path(x, values, list(main = "Ridge path", ylab = "Effect of one standard deviation"), ...,
              colours = colours, key_lines = length(largest))
   if (length(largest) > 0) key(colnames(values)[largest], lty = 1, lwd = 1.5, col = colours[largest])

@@ -38,13 +38,15 @@ moose_subsets <- function(formula, data = NULL, subset, weights, na.action, offs
          "the largest; set max_size well below that, or use moose_ridge()", call. = FALSE)
   }
 
-  members <- t(matrix(found$members, ncol = length(found$rank))[match(seq_along(labels), blocks), , drop = FALSE])
+  members <- t(matrix(found$members,
+                      ncol = length(found$rank))[match(seq_along(labels), blocks), , drop = FALSE])
   colnames(members) <- labels
   if (criterion == "loo") names(found)[names(found) == "cv"] <- "loo"
   table <- list2DF(found[!names(found) %in% c("members", "chosen")])
   table$terms <- vapply(seq_len(nrow(table)), function(i) paste(labels[members[i, ]], collapse = " + "), "")
   fit <- fit_design(with_terms(design, members[found$chosen, ]))
-  structure(c(fit, list(candidates = table, members = members, chosen = found$chosen, criterion = criterion)),
+  structure(c(fit,
+              list(candidates = table, members = members, chosen = found$chosen, criterion = criterion)),
             class = c("moose_subsets", "moose_fit"))
 }
 
@@ -60,13 +62,15 @@ forced_terms <- function(forced, terms) {
   labels <- attr(terms, "term.labels")
   if (inherits(forced, "formula")) forced <- attr(terms(forced), "term.labels")
   # An interaction is the same in any order.
-  key <- function(labels) vapply(strsplit(gsub("`", "", labels), ":"), function(parts) toString(sort(parts)), "")
+  key <- function(labels) vapply(strsplit(gsub("`", "", labels), ":"),
+                                 function(parts) toString(sort(parts)), "")
   positions <- match(key(as.character(forced)), key(labels))
   if (anyNA(positions)) stop("the formula has no term ", forced[is.na(positions)][1], call. = FALSE)
   if (attr(terms, "intercept") == 1 || length(labels) == 0) return(positions)
   # The first factor then has a column for every level, which stand for the intercept.
   coded <- attr(terms, "factors") == 1
-  categorical <- attr(terms, "dataClasses")[seq_len(nrow(coded))] %in% c("factor", "ordered", "character", "logical")
+  categorical <- attr(terms, "dataClasses")[seq_len(nrow(coded))] %in% c("factor", "ordered",
+                                                                         "character", "logical")
   c(positions, which(colSums(coded & categorical) > 0)[1])
 }
 
@@ -89,16 +93,19 @@ with_terms <- function(design, kept) {
                                 old$intercept == 1, old$.Environment)
   design$terms <- design$formula
   attributes(design$terms) <- replace(old, c("term.labels", "order", "factors"), list(
-    old$term.labels[kept], old$order[kept], if (any(kept)) old$factors[, kept, drop = FALSE] else integer()))
+    old$term.labels[kept], old$order[kept],
+    if (any(kept)) old$factors[, kept, drop = FALSE] else integer()))
   attr(design$model, "terms") <- design$terms
   design
 }
 
 print.moose_subsets <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  cat(nrow(x$candidates), ngettext(nrow(x$candidates), "candidate;", "candidates;"), "* is chosen by", x$criterion, "\n")
+  cat(nrow(x$candidates), ngettext(nrow(x$candidates), "candidate;", "candidates;"), "* is chosen by",
+      x$criterion, "\n")
   numbers <- format(x$candidates[names(x$candidates) != "terms"], digits = digits)
   columns <- Map(function(name, values) format(c(name, values), justify = "right"), names(numbers), numbers)
   marks <- replace(rep(" ", nrow(numbers) + 1), x$chosen + 1, "*")
-  writeLines(c(trimws(do.call(paste, c(list(marks), unname(columns), list(c("terms", x$candidates$terms)))), "right"), ""))
+  writeLines(c(trimws(do.call(paste, c(list(marks), unname(columns),
+                                       list(c("terms", x$candidates$terms)))), "right"), ""))
   NextMethod()
 }

@@ -92,7 +92,8 @@ pool_figures <- function(results, pieces, which) {
   pooled[["rows"]] <- sum(figures["rows", ])
   variance_behind <- function(r2) figures["mse", ] / (1 - figures[r2, ])
   within <- replace(variance_behind("test_r2"), figures["rows", ] == 1, 0)
-  variances <- c(sum(shares * variance_behind("R2o")), sum(shares * (within + (means - sum(shares * means))^2)))
+  variances <- c(sum(shares * variance_behind("R2o")),
+                 sum(shares * (within + (means - sum(shares * means))^2)))
   pooled[c("R2o", "test_r2")] <- 1 - pooled[["mse"]] / cummin(variances)
   unname(pooled)
 }

@@ -32,7 +32,7 @@ moose_monitor(formula, data = NULL, predictions, subset, weights, na.action,
   predictions are probabilities: of 1, \code{TRUE} or the second level. The MSE is then the Brier score.
 
   A monitor sees shifts in the predictors. It cannot see the outcome change for the same predictors.
-  A saved function finds its model again only if that is in its own environment, and not the global one.
+  It keeps the global objects that a function for \code{predictions} names, such as the model.
 }
 \value{
   \code{moose_monitor} gives a list with the reference rows' \code{mse}, \code{mae} and \code{r.squared}. It

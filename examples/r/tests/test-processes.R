@@ -6,8 +6,10 @@ set.seed(1)
 train <- transform(draw_rows(80), day = as.Date("2024-01-01") + 1:80)
 new <- transform(draw_rows(10), day = as.POSIXct("2024-06-01", "UTC"), g = replace(g, 1, "s"))
 formula <- y ~ poly(a, 2) + g + as.numeric(day)
+model <- lm(y ~ a, draw_rows(20))
 fits <- list(moose_fit(formula, train, weights = w), moose_ridge(formula, train), moose_subsets(formula, train),
-             moose_fit(y ~ a + (1 | g), train), moose_monitor(formula, train, function(rows) rows$a))
+             moose_fit(y ~ a + (1 | g), train),
+             moose_monitor(formula, train, function(rows) predict(model, rows)))
 use <- function(fit, new) suppressWarnings(list(libmoose::moose(fit, new), predict(fit, new)))
 expected <- lapply(fits, use, new)
 
