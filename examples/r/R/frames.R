@@ -15,8 +15,8 @@ design_frame <- function(terms, data, action, arguments) {
     frame <- .subset(data, as.character(variables)[-1])
     plain <- are_plain(frame)
     is_ready <- function(column) {
-      identical(class(column), "character") || is.factor(column) &&
-      all(tabulate(column, nlevels(column)) > 0)
+      identical(class(column), "character") ||
+        is.factor(column) && all(tabulate(column, nlevels(column)) > 0)
     }
     if (all(vapply(frame[!plain], is_ready, NA)) && is_whole(frame)) {
       classes <- replace(rep("numeric", length(frame)), !plain, vapply(frame[!plain], .MFclass, ""))

@@ -1,7 +1,8 @@
 # Rows in groups, which a formula names as lme4's do: y ~ x + (1 | store).
 
-is_call_to <- function(term, names) is.call(term) && is.symbol(term[[1]]) &&
-as.character(term[[1]]) %in% names
+is_call_to <- function(term, names) {
+  is.call(term) && is.symbol(term[[1]]) && as.character(term[[1]]) %in% names
+}
 
 # The `terms` without the groups, the name of their column, and the whole `formula`. A dot stands for
 # neither that column nor the `hidden` ones.

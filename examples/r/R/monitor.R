@@ -6,7 +6,8 @@ moose_monitor <- function(formula, data = NULL, predictions, subset, weights, na
   }
   call <- match.call()
   column <- if (is.symbol(call$predictions)) intersect(as.character(call$predictions), names(data))
-  given <- if (length(column) == 1) data[[column]] else eval(call$predictions, data, parent.frame())
+  # A function must not close over the reference rows' columns.
+  given <- eval(call$predictions, if (!is_call_to(call$predictions, "function")) data, parent.frame())
   values <- as_predictions(if (is.function(given)) given(data) else given,
                            if (is.data.frame(data)) nrow(data))
   design <- design_of(formula, data, call, parent.frame(), column, list(predictions = values))

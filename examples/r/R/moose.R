@@ -145,8 +145,7 @@ predict_batch <- function(fit, batch, offset, se.fit, interval, level, estimator
     sprintf("%d of %d rows lie outside the span of the training rows, and cannot be predicted",
             inestimable, length(rows$fit))
   })
-  values <- plus(if (interval == "none") rows$fit else cbind(fit = rows$fit, lwr = rows$lwr,
-                                                             upr = rows$upr), offset)
+  values <- plus(if (interval == "none") rows$fit else do.call(cbind, rows[c("fit", "lwr", "upr")]), offset)
   if (!se.fit) return(values)
   list(fit = values, se.fit = sqrt(replace(rows$estimation, which(rows$estimation < 0), NaN)))
 }

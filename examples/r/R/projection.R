@@ -49,7 +49,7 @@ print.summary.moose_projection <- function(x, digits = max(3, getOption("digits"
 
 is_batches <- function(dataset) {
   is.list(dataset) && !is.data.frame(dataset) && length(dataset) > 0 &&
-  all(vapply(dataset, is.data.frame, NA))
+    all(vapply(dataset, is.data.frame, NA))
 }
 
 # One line for each data frame, over its rows that can be predicted.

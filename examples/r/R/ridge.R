@@ -10,8 +10,9 @@ moose_ridge <- function(formula, data = NULL, subset, weights, na.action, offset
   if (!is.null(df) && (!is_number(df) || length(penalty) == 1)) {
     stop("df must be one number, in place of a penalty", call. = FALSE)
   }
-  if (!isTRUE(standardise) && !isFALSE(standardise)) stop("standardise must be TRUE or FALSE",
-                                                          call. = FALSE)
+  if (!isTRUE(standardise) && !isFALSE(standardise)) {
+    stop("standardise must be TRUE or FALSE", call. = FALSE)
+  }
   if (!is.null(df)) rule <- "df" else if (length(penalty) == 1) rule <- "given"
   design <- design_of(formula, data, match.call(), parent.frame())
   refuse_groups(design, "ridge regression")

@@ -38,8 +38,8 @@ moose_subsets <- function(formula, data = NULL, subset, weights, na.action, offs
          "the largest; set max_size well below that, or use moose_ridge()", call. = FALSE)
   }
 
-  members <- t(matrix(found$members,
-                      ncol = length(found$rank))[match(seq_along(labels), blocks), , drop = FALSE])
+  members <- matrix(found$members, length(found$rank), length(blocks), byrow = TRUE)
+  members <- members[, match(seq_along(labels), blocks), drop = FALSE]
   colnames(members) <- labels
   if (criterion == "loo") names(found)[names(found) == "cv"] <- "loo"
   table <- list2DF(found[!names(found) %in% c("members", "chosen")])
@@ -62,15 +62,16 @@ forced_terms <- function(forced, terms) {
   labels <- attr(terms, "term.labels")
   if (inherits(forced, "formula")) forced <- attr(terms(forced), "term.labels")
   # An interaction is the same in any order.
-  key <- function(labels) vapply(strsplit(gsub("`", "", labels), ":"),
-                                 function(parts) toString(sort(parts)), "")
+  key <- function(labels) {
+    vapply(strsplit(gsub("`", "", labels), ":"), function(parts) toString(sort(parts)), "")
+  }
   positions <- match(key(as.character(forced)), key(labels))
   if (anyNA(positions)) stop("the formula has no term ", forced[is.na(positions)][1], call. = FALSE)
   if (attr(terms, "intercept") == 1 || length(labels) == 0) return(positions)
   # The first factor then has a column for every level, which stand for the intercept.
   coded <- attr(terms, "factors") == 1
-  categorical <- attr(terms, "dataClasses")[seq_len(nrow(coded))] %in% c("factor", "ordered",
-                                                                         "character", "logical")
+  classes <- attr(terms, "dataClasses")[seq_len(nrow(coded))]
+  categorical <- classes %in% c("factor", "ordered", "character", "logical")
   c(positions, which(colSums(coded & categorical) > 0)[1])
 }
 
