@@ -72,6 +72,30 @@ TEST(selection_takes_the_least_or_the_simplest_within_a_standard_error)
     problem_free(&p);
 }
 
+TEST(the_simplest_exact_fit_wins_by_any_criterion_but_a_saturated_one_does_not)
+{
+    struct problem p = problem_new(1, 20, 4);
+    const moose_vector second = {p.xs + 1, 20, 4};
+    moose_candidates *c = search_by(MOOSE_STRATEGY_NESTED, &p.x, &second, NULL);
+    const moose_criterion criteria[] = {MOOSE_CRITERION_AIC, MOOSE_CRITERION_BIC,
+                                        MOOSE_CRITERION_CP};
+    size_t index = 0;
+    for (size_t i = 0; i < COUNT(criteria); i++) {
+        assert_ok(
+            moose_candidates_select(c, moose_candidates_values(c, criteria[i]), NULL, 5, &index));
+        assert_int_equal(index, 2);
+    }
+    moose_candidates_free(c);
+    const moose_matrix x = matrix_rows(&p.x, 0, 5);
+    const moose_vector y = vector_rows(&p.y, 0, 5);
+    c = search_by(MOOSE_STRATEGY_NESTED, &x, &y, NULL);
+    assert_ok(moose_candidates_select(c, moose_candidates_values(c, MOOSE_CRITERION_BIC), NULL, 5,
+                                      &index));
+    assert_true(index < 4);
+    moose_candidates_free(c);
+    problem_free(&p);
+}
+
 TEST(other_data_and_bad_requests_are_refused)
 {
     moose_candidates *c = search_by(MOOSE_STRATEGY_NESTED, &D_TWICE, &D_Y, NULL);
@@ -129,6 +153,7 @@ int main(void)
         cmocka_unit_test(a_negative_projection_is_nan_and_a_constant_outcome_has_no_error),
         cmocka_unit_test(rows_of_weight_zero_may_hold_nan),
         cmocka_unit_test(selection_takes_the_least_or_the_simplest_within_a_standard_error),
+        cmocka_unit_test(the_simplest_exact_fit_wins_by_any_criterion_but_a_saturated_one_does_not),
         cmocka_unit_test(other_data_and_bad_requests_are_refused),
         cmocka_unit_test(a_projection_can_be_cancelled_at_every_report),
     };

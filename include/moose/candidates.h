@@ -164,7 +164,8 @@ MOOSE_API moose_status moose_candidates_compared_rows(const moose_candidates *ca
 /** Sets `*index` to the candidate with the least of the `count` = C `errors`, passing over NaN.
  * Given `standard_errors`, which may be NULL, it takes the simplest candidate within one standard
  * error of that least. The simplest has the lowest rank, then the lowest error, then the lowest
- * index; it also wins a tie. The winner's own error is optimistic.
+ * index; it also wins a tie. A candidate that fits exactly, with rows to spare, has no AIC, BIC or
+ * Cp, so its NaN beats any number. The winner's own error is optimistic.
  *
  * Errors: MOOSE_ERROR_VALUE if every error is NaN, or the standard error that is needed is NaN or
  * negative. Cost: O(C). */

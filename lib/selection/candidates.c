@@ -246,6 +246,23 @@ moose_status moose_candidates_fit(const moose_candidates *candidates, size_t ind
     return MOOSE_OK;
 }
 
+/* The simplest that fits exactly with rows to spare, and has no error for that reason; or `count`.
+ */
+static size_t simplest_exact(const moose_candidates *candidates, const double *errors)
+{
+    const struct candidate *list = candidates->list;
+    size_t best = candidates->count;
+    for (size_t c = 0; c < candidates->count; c++) {
+        const bool exact = isnan(candidates->values[MOOSE_CRITERION_BIC][c]) &&
+                           (double)list[c].rank < candidates->fitter->fit->model.summary.count;
+        if (exact && isnan(errors[c]) &&
+            (best == candidates->count || list[c].rank < list[best].rank)) {
+            best = c;
+        }
+    }
+    return best;
+}
+
 /* The simplest candidate whose error is at most `limit`, of which `best` is one. */
 static size_t simplest_within(const moose_candidates *candidates, const double *errors,
                               double limit, size_t best)
@@ -269,6 +286,11 @@ moose_status moose_candidates_select(const moose_candidates *candidates, const d
     if (count != candidates->count) {
         return FAIL(MOOSE_ERROR_SHAPE, "there are %zu errors for %zu candidates", count,
                     candidates->count);
+    }
+    const size_t exact = simplest_exact(candidates, errors);
+    if (exact < count) {
+        *index = exact;
+        return MOOSE_OK;
     }
     size_t best = 0;
     for (size_t c = 1; c < count; c++) {

@@ -1,7 +1,6 @@
 /* Jobs that compare models: cross-validation, subsets and ridge paths. */
 #include "call.h"
 
-#include <math.h>
 #include <string.h>
 
 void cv_job(struct call *call)
@@ -77,23 +76,6 @@ static void put_candidates(struct call *call, const moose_candidates *candidates
     }
 }
 
-/* A candidate that fits exactly has no criterion, yet beats all that do not. */
-static const double *criterion_errors(const moose_candidates *candidates, moose_criterion criterion)
-{
-    const double *values = moose_candidates_values(candidates, criterion);
-    const size_t count = moose_candidates_count(candidates);
-    double *inexact = (double *)R_alloc(count, sizeof *inexact);
-    bool any_exact = false;
-    for (size_t c = 0; c < count; c++) {
-        /* They all have the flag if the fullest is exact, to explain their Cp. */
-        const bool exact = moose_candidates_flags(candidates, c) & MOOSE_FLAG_PERFECT_FIT &&
-                           isnan(moose_candidates_values(candidates, MOOSE_CRITERION_BIC)[c]);
-        inexact[c] = !exact;
-        any_exact |= exact;
-    }
-    return values != NULL && any_exact ? inexact : values;
-}
-
 /* The winner is by `criterion` if there is one, or else by the folds, or else on `test`. */
 void subsets_job(struct call *call)
 {
@@ -120,7 +102,7 @@ void subsets_job(struct call *call)
                         MOOSE_ESTIMATOR_ADAPTIVE, call->options, projected, count));
     }
     const double *errors =
-        criterion_errors(candidates, (moose_criterion)count_argument(call, "criterion"));
+        moose_candidates_values(candidates, (moose_criterion)count_argument(call, "criterion"));
     if (errors == NULL) {
         errors = held_out != NULL ? held_out : projected;
     }
