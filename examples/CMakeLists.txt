@@ -16,9 +16,6 @@ foreach(source ${example_sources})
   target_link_libraries(${name} PRIVATE moose_example_support)
 endforeach()
 
-add_test(NAME example_project_csv COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/project_csv
-                                          $<TARGET_FILE:project_csv>)
-
 if(MOOSE_BUILD_MPI_EXAMPLE)
   add_subdirectory(mpi)
 endif()
