@@ -25,7 +25,7 @@ struct sample {
 
 static struct sample read_sample(const char *path)
 {
-    struct table table = table_read(path, NULL);
+    struct table table = table_read(path);
     double *cells = table_numbers(&table, names, PREDICTORS + 1);
     const size_t rows = table.rows;
     table_free(&table);

@@ -19,7 +19,7 @@ enum {
 
 static void train(const char *path)
 {
-    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/train.csv", NULL);
+    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/train.csv");
     double *xs = table_numbers(&table, predictors, PREDICTORS);
     double *ys = table_numbers(&table, (const char *[]){"y"}, 1);
     const moose_matrix x = {xs, table.rows, PREDICTORS, PREDICTORS, 1};
@@ -50,7 +50,7 @@ static void serve(const char *path)
     must(moose_scorer_new(model, moose_model_estimator(model), &scorer));
     moose_model_free(model);
 
-    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/test.csv", NULL);
+    struct table table = table_read(EXAMPLE_DATA "/cases/diabetes/test.csv");
     double *requests = table_numbers(&table, predictors, PREDICTORS);
     printf("%8s %12s %15s\n", "request", "prediction", "projected RMSE");
     for (size_t i = 0; i < REQUESTS && i < table.rows; i++) {

@@ -29,7 +29,7 @@ static void read_series(void)
                            EXAMPLE_DATA "/cases/macrodata/test.csv"};
     size_t count = 0;
     for (size_t part = 0; part < 2; part++) {
-        struct table table = table_read(paths[part], NULL);
+        struct table table = table_read(paths[part]);
         double *values = table_numbers(&table, (const char *[]){"unemp"}, 1);
         for (size_t i = 0; i < table.rows && count < QUARTERS; i++, count++) {
             years[count] = 1959 + (double)count / 4;

@@ -37,6 +37,10 @@ else()
                    $<TARGET_FILE:moose> $<TARGET_OBJECTS:moose_objects>)
 endif()
 
+if(TARGET moose_command)
+  add_subdirectory(command)
+endif()
+
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
   add_executable(fuzz_loaders EXCLUDE_FROM_ALL fuzz/loaders.c)
   target_link_libraries(fuzz_loaders PRIVATE moose_test_support -fsanitize=fuzzer)

@@ -3,7 +3,8 @@ add_executable(moose_command ${sources})
 target_include_directories(moose_command PRIVATE ${CSV_INCLUDE_DIR})
 target_compile_definitions(moose_command PRIVATE _FILE_OFFSET_BITS=64)
 find_package(Iconv REQUIRED)
-target_link_libraries(moose_command PRIVATE moose::moose ${CSV_LIBRARY} Iconv::Iconv m)
+target_link_libraries(moose_command PRIVATE moose::moose ${CSV_LIBRARY} Iconv::Iconv
+                                            Threads::Threads m)
 set_target_properties(moose_command PROPERTIES OUTPUT_NAME moose)
 
 if(MOOSE_INSTALL)

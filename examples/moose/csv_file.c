@@ -1,6 +1,7 @@
 #include "csv_file.h"
 
 #include "fail.h"
+#include "relay.h"
 #include "text.h"
 
 #include <string.h>
@@ -204,18 +205,16 @@ size_t csv_file_require(const struct csv_file *file, const char *name, const cha
 {
     const size_t field = csv_file_find(file, name);
     if (field == NO_FIELD && name != NULL) {
-        complain("%s: no header names the column \"%s\"", shown_whole(file->source.name),
-                 shown(name));
         csv_file_show_header(file);
-        fail(EXIT_INPUT, "check %s", option);
+        fail(EXIT_INPUT, "%s has no column \"%s\"; check %s", shown_whole(file->source.name),
+             shown(name), option);
     }
     return field;
 }
 
 struct rows {
     const struct csv_file *file;
-    record_reader reader;
-    void *context;
+    struct relay relay;
     size_t records;
 };
 
@@ -246,14 +245,14 @@ static void take_row(void *context, const struct record *record)
     struct rows *rows = context;
     if (rows->records++ > 0) {
         check_width(rows, record);
-        rows->reader(rows->context, record);
+        relay_add(&rows->relay, record);
     }
 }
 
 void csv_file_read(struct csv_file *file, bool head_only, record_reader reader, void *context)
 {
     struct source *source = &file->source;
-    struct rows rows = {file, reader, context, 0};
+    struct rows rows = {file, {.reader = reader, .context = context}, 0};
     struct records records = begin_at_header(file, take_row, &rows);
     source_rewind(source);
     bool parsed = records_feed(&records, source->head + file->header_offset,
@@ -268,6 +267,7 @@ void csv_file_read(struct csv_file *file, bool head_only, record_reader reader, 
     if (!parsed || ((!head_only || source->head_is_all) && !records_finish(&records))) {
         records_fail(&records);
     }
+    relay_finish(&rows.relay);
     records_free(&records);
 }
 

@@ -40,7 +40,7 @@ size_t csv_file_require(const struct csv_file *file, const char *name, const cha
 void csv_file_show_header(const struct csv_file *file);
 
 /* Gives the reader each row below the header, or only those in the source's head. Each has at least
- * `count` fields. */
+ * `count` fields. The reader may run on another thread. */
 void csv_file_read(struct csv_file *file, bool head_only, record_reader reader, void *context);
 
 void csv_file_close(struct csv_file *file);

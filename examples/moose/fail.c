@@ -12,10 +12,12 @@
 
 static void print_line(const char *format, va_list arguments)
 {
+    flockfile(stderr);
     progress_end();
     (void)fputs("moose: ", stderr);
     (void)vfprintf(stderr, format, arguments);
     (void)fputc('\n', stderr);
+    funlockfile(stderr);
 }
 
 void complain(const char *format, ...)
@@ -28,12 +30,13 @@ void complain(const char *format, ...)
 
 void fail(enum exit_code code, const char *format, ...)
 {
+    flockfile(stderr); /* for good, so that of two threads that fail only one speaks */
     va_list arguments;
     va_start(arguments, format);
     print_line(format, arguments);
     va_end(arguments);
     output_discard();
-    (void)fflush(stdout);
+
     _Exit((int)code);
 }
 

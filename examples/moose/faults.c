@@ -61,7 +61,7 @@ static const char *explain(const struct sheet *sheet, const struct column *colum
 
 void fail_on_faults(const struct sheet *sheet)
 {
-    size_t faulty = 0;
+    char message[2000] = "";
     for (size_t j = 0; j < sheet->count; j++) {
         const struct column *column = &sheet->columns[j];
         if (column->fault.count == 0) {
@@ -71,12 +71,15 @@ void fail_on_faults(const struct sheet *sheet)
         if (column->fault.count > 1) {
             (void)snprintf(more, sizeof more, " (the first of %zu)", column->fault.count);
         }
-        complain("%s, line %zu, column \"%s\": \"%s\"%s %s", shown_whole(sheet->file.source.name),
-                 column->fault.line, shown(sheet->file.names[column->field]),
-                 shown(column->fault.text), more, explain(sheet, column, buffer, sizeof buffer));
-        faulty++;
+        if (message[0] != '\0') {
+            complain("%s", message);
+        }
+        (void)snprintf(message, sizeof message, "%s, line %zu, column \"%s\": \"%s\"%s %s",
+                       shown_whole(sheet->file.source.name), column->fault.line,
+                       shown(sheet->file.names[column->field]), shown(column->fault.text), more,
+                       explain(sheet, column, buffer, sizeof buffer));
     }
-    fail(EXIT_INPUT, "%zu column%s could not be read", faulty, faulty == 1 ? "" : "s");
+    fail(EXIT_INPUT, "%s", message);
 }
 
 void refuse_no_rows(const struct sheet *sheet)

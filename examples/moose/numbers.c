@@ -141,12 +141,12 @@ static bool copy_grouped_digits(const char **next, char **end, char mark)
     return digits == 3;
 }
 
-/* Such as $1,200.50, (12) or 3.5%, which a spreadsheet saves as it shows them. */
+/* Such as $1,200.50, (12), 12- or 3.5%, which a spreadsheet saves as it shows them. */
 static bool read_formatted(const char *text, char mark, bool percent, double *value)
 {
     static const char *const minus[] = {"-", "\u2212", NULL}, *const plus[] = {"+", NULL};
     static const char *const currencies[] = {"$", "\u20AC", "\u00A3", "\u00A5", "\u20B9", NULL};
-    char plain[MAX_NUMBER_BYTES + sizeof "e-2"], *end = plain;
+    char plain[MAX_NUMBER_BYTES + sizeof "-e-2"], *end = plain + 1;
     if (strnlen(text, MAX_NUMBER_BYTES) == MAX_NUMBER_BYTES) {
         return false;
     }
@@ -154,9 +154,8 @@ static bool read_formatted(const char *text, char mark, bool percent, double *va
     (void)skip(&text, spaces);
     const bool bracketed = *text == '(';
     text += bracketed;
-    if (bracketed || (!skip(&text, plus) && skip(&text, minus))) {
-        *end++ = '-';
-    }
+    const bool positive = !bracketed && skip(&text, plus);
+    bool negative = bracketed || (!positive && skip(&text, minus));
     currency = currency || skip(&text, currencies);
     if (!copy_grouped_digits(&text, &end, mark)) {
         return false;
@@ -165,6 +164,7 @@ static bool read_formatted(const char *text, char mark, bool percent, double *va
         *end++ = *text++;
         (void)copy_digits(&text, &end);
     }
+    negative = negative || (!positive && skip(&text, minus));
     (void)skip(&text, spaces);
     if (percent && *text++ != '%') {
         return false;
@@ -176,6 +176,7 @@ static bool read_formatted(const char *text, char mark, bool percent, double *va
     if (percent) {
         memcpy(end, "e-2", sizeof "e-2");
     }
+    plain[0] = negative ? '-' : '+';
     return strcmp(text, bracketed ? ")" : "") == 0 && read_plain(plain, mark, value);
 }
 

@@ -32,6 +32,7 @@ void progress_begin(const char *label)
 bool progress_show(void *context, double fraction)
 {
     (void)context;
+    flockfile(stderr);
     if (stage != NULL && now() - last_drawn >= seconds_between_drawings) {
         const int percent = fraction < 1 ? (int)(100 * fraction) : 100;
         (void)fprintf(stderr, "\r%-*s[%-*.*s] %3d%%", LABEL_WIDTH, stage, BAR_WIDTH,
@@ -39,6 +40,7 @@ bool progress_show(void *context, double fraction)
         last_drawn = now();
         visible = true;
     }
+    funlockfile(stderr);
     return true;
 }
 

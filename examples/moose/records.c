@@ -23,21 +23,21 @@ static void end_field(void *field, size_t length, void *context)
     }
     record->starts =
         reserve(record->starts, &records->field_capacity, record->count + 1, sizeof(size_t));
-    record->text = reserve(record->text, &records->text_capacity, records->length + length + 1, 1);
-    record->starts[record->count++] = records->length;
-    memcpy(record->text + records->length, text, length);
-    records->length += length;
-    record->text[records->length++] = '\0';
+    record->text = reserve(record->text, &records->text_capacity, record->length + length + 1, 1);
+    record->starts[record->count++] = record->length;
+    memcpy(record->text + record->length, text, length);
+    record->length += length;
+    record->text[record->length++] = '\0';
 }
 
 static void end_record(int terminator, void *context)
 {
     (void)terminator;
     struct records *records = context;
-    if (records->length > records->record.count) {
+    if (records->record.length > records->record.count) {
         records->reader(records->context, &records->record);
     }
-    records->length = records->record.count = 0;
+    records->record.length = records->record.count = 0;
     records->ended = true;
 }
 

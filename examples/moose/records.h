@@ -14,7 +14,7 @@ enum {
 struct record {
     char *text; /* the fields, each ended by a NUL */
     size_t *starts;
-    size_t count, line;
+    size_t length, count, line;
 };
 
 static inline const char *record_field(const struct record *record, size_t index)
@@ -33,7 +33,7 @@ struct records {
 
     struct csv_parser parser;
     struct record record;
-    size_t length, text_capacity, field_capacity;
+    size_t text_capacity, field_capacity;
     bool ended; /* whether the text so far ends with a whole record */
 };
 

@@ -8,6 +8,13 @@
 /* Errors whose ratio is nearer to 1 than this are told as the same: an interval is far wider. */
 static const double same_error = 1.05;
 
+static const char *roughly(double value)
+{
+    char rounded[32];
+    (void)snprintf(rounded, sizeof rounded, "%.3g", value);
+    return figure(strtod(rounded, NULL), 3);
+}
+
 static const char *learned_from(const struct report *report)
 {
     return report->learned->monitor ? "reference" : "training";
@@ -53,10 +60,10 @@ static void compare_with_usual(const struct report *report, struct paragraph *te
     }
     if (ratio < same_error && ratio > 1 / same_error) {
         say(text, "That is about the usual error (%s, %s): these rows are no harder or easier.",
-            figure(usual, 3), source);
+            roughly(usual), source);
     } else {
         say(text, "That is %.2f times the usual error (%s, %s), mainly because %s.", ratio,
-            figure(usual, 3), source, reason(report->scoring->projection, ratio > 1));
+            roughly(usual), source, reason(report->scoring->projection, ratio > 1));
     }
 }
 
@@ -67,12 +74,12 @@ static void tell_actual(const struct report *report, struct paragraph *text)
         say(text, "The test file has no outcomes, so the actual error is not known.");
     } else if (actual->rows == moose_projection_observations(report->scoring->projection)) {
         say(text, "The test file has the outcomes: the actual error is %s.",
-            figure(sqrt(actual->mse), 3));
+            roughly(sqrt(actual->mse)));
     } else {
         say(text,
             "On the %zu row%s with an outcome, the actual error is %s, where %s was expected.",
-            actual->rows, plural(actual->rows), figure(sqrt(actual->mse), 3),
-            figure(sqrt(actual->projected_mse), 3));
+            actual->rows, plural(actual->rows), roughly(sqrt(actual->mse)),
+            roughly(sqrt(actual->projected_mse)));
     }
 }
 
@@ -86,13 +93,13 @@ static void tell_projection(const struct report *report, struct paragraph *text,
         say(text, "No error can be projected for the %zu test row%s: see the notes below.", all,
             plural(all));
     } else {
-        say(text, "Expect an error of about %s in %s on", figure(error, 3), of);
+        say(text, "Expect an error of about %s in %s on", roughly(error), of);
         if (rows < all) {
             say(text, "%zu of", rows);
         }
         say(text, "the %zu test row%s (root mean square; %g%% interval %s to %s).", all,
-            plural(all), 100 * report->settings->level, figure(sqrt(report->lower_mse), 3),
-            figure(sqrt(report->upper_mse), 3));
+            plural(all), 100 * report->settings->level, roughly(sqrt(report->lower_mse)),
+            roughly(sqrt(report->upper_mse)));
         compare_with_usual(report, text, error);
     }
     if (rows < all) {
@@ -116,7 +123,7 @@ void print_answer(const struct report *report, FILE *file)
         tell_projection(report, &text, of);
     } else if (!isnan(report->loo_mse)) {
         say(&text, "Expect an error of about %s in %s on rows like the training rows",
-            figure(sqrt(report->loo_mse), 3), of);
+            roughly(sqrt(report->loo_mse)), of);
         say(&text, "(root mean square, with each left out in turn).");
     }
     paragraph_end(&text);

@@ -3,6 +3,7 @@
 #include "report.h"
 #include "text.h"
 
+#include <float.h>
 #include <math.h>
 
 static void print_least_reliable(const struct report *report, FILE *file)
@@ -15,15 +16,25 @@ static void print_least_reliable(const struct report *report, FILE *file)
         (void)fprintf(file, " %11s", "actual");
     }
     (void)fputs(scoring->batch->id ? "  id\n" : "\n", file);
+    bool outside = false;
     for (size_t i = 0; i < scoring->least_reliable_count; i++) {
         const struct scored_row *row = &scoring->least_reliable[i];
+        /* Enough digits to show the error. */
+        const double scale = log10(fabs(row->prediction) / sqrt(row->error));
+        const int digits = scale > 2 ? (int)fmin(scale + 3, DBL_DIG) : 4;
+        outside |= row->prediction < row->lower || row->prediction > row->upper;
         (void)fprintf(file, "%8zu%c %11s %11s %11s %11s", row->number,
-                      row->extrapolated ? '*' : ' ', figure(row->prediction, 4),
-                      figure(sqrt(row->error), 3), figure(row->lower, 4), figure(row->upper, 4));
+                      row->extrapolated ? '*' : ' ', figure(row->prediction, digits),
+                      figure(sqrt(row->error), 3), figure(row->lower, digits),
+                      figure(row->upper, digits));
         if (known) {
-            (void)fprintf(file, " %11s", figure(row->outcome, 4));
+            (void)fprintf(file, " %11s", figure(row->outcome, digits));
         }
         (void)fprintf(file, "%s%s\n", row->id ? "  " : "", row->id ? shown(row->id) : "");
+    }
+    if (outside) {
+        (void)fputs(
+            "An interval allows for the model's bias, so it need not hold the prediction.\n", file);
     }
 }
 
@@ -87,7 +98,7 @@ static void print_notes(const struct report *report, FILE *file)
     }
     const size_t rows = moose_model_observations(report->learned->model);
     if (report->loo_rows > 0 && report->loo_rows < rows) {
-        say(&text, "Note: The left-out error is over the %zu rows that the others can predict.",
+        say(&text, "Note: the left-out error is over the %zu rows that the others can predict",
             report->loo_rows);
         paragraph_end(&text);
     }

@@ -256,7 +256,9 @@ static void take_row(void *context, const struct record *record)
         }
     }
     reading->last_line = record->line;
-    reading->says_total = strncasecmp(record_field(record, 0), "total", strlen("total")) == 0;
+    const char *first = record_field(record, 0);
+    reading->says_total =
+        (*first == 'T' || *first == 't') && strncasecmp(first, "total", strlen("total")) == 0;
     if (sheet->training && reading->weights && !(reading->weights->numbers[sheet->rows] > 0)) {
         sheet->rows_without_weight++;
     } else {

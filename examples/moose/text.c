@@ -79,8 +79,8 @@ bool steers_a_terminal(wchar_t character)
 
 static const char *escaped(const char *text, size_t limit)
 {
-    static char results[RESULTS_KEPT][WHOLE_BYTES + sizeof "\\x00..."];
-    static size_t made;
+    static _Thread_local char results[RESULTS_KEPT][WHOLE_BYTES + sizeof "\\x00..."];
+    static _Thread_local size_t made;
     char *result = results[made++ % RESULTS_KEPT];
     size_t length = 0;
     while (*text != '\0' && length < limit) {
