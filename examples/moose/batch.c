@@ -111,7 +111,8 @@ static void add_other_columns(struct sheet *sheet, const struct settings *settin
 {
     const moose_encoding *encoding = learned->encoding;
     const char *predictions = name_for(settings->predictions, encoding, MOOSE_KIND_PREDICTIONS);
-    if (!learned->monitor != !predictions) {
+    const bool monitors = settings->command == COMMAND_MONITOR || learned->monitor != NULL;
+    if (monitors != (predictions != NULL)) {
         fail(EXIT_USAGE, predictions ? "--predictions is for a monitor, and this is a model"
                                      : "name the monitored model's column with --predictions");
     }

@@ -17,7 +17,8 @@ struct table table_read(const char *path);
 
 void table_free(struct table *table);
 
-/* A row-major array, for the caller to free, with table->rows rows and the `count` named columns. */
+/* A row-major array, for the caller to free, with table->rows rows and the `count` named columns.
+ */
 double *table_numbers(const struct table *table, const char *const *names, size_t count);
 
 #endif

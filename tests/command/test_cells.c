@@ -50,9 +50,9 @@ static void formatted_numbers_have_their_plain_values(void **state)
 static void other_text_is_no_number(void **state)
 {
     (void)state;
-    const char *const texts[] = {"",    "-",    ".",     "e5",  "1e",    "1e999", "inf",
-                                 "0x1", "1,5",  "1,23",  "$",   "0,123", "1.2.3", "1234,567",
-                                 "(1",  "--1",  "+1-",   "5%",  "1 2",   "1,",    "(-1)"};
+    const char *const texts[] = {"",    "-",   ".",    "e5", "1e",    "1e999", "inf",
+                                 "0x1", "1,5", "1,23", "$",  "0,123", "1.2.3", "1234,567",
+                                 "(1",  "--1", "+1-",  "5%", "1 2",   "1,",    "(-1)"};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         double value = 0;
         if (read_number(texts[i], FORM_POINT, &value)) {
