@@ -26,9 +26,13 @@ static struct needs list_needs(const struct learned *learned)
     for (size_t j = 0; j < most; j++) {
         const moose_column *column = moose_encoding_column(learned->encoding, j);
         const moose_role role = moose_encoding_role(learned->encoding, j);
-        if (column == NULL || (is_predictor(column->kind) && role <= MOOSE_ROLE_POOLED)) {
-            needs.names[needs.count] = column ? column->name : names[j];
-            needs.kinds[needs.count++] = column ? column->kind : MOOSE_KIND_NUMBERS;
+        if (column == NULL && names != NULL) {
+            needs.names[needs.count] = names[j];
+            needs.kinds[needs.count++] = MOOSE_KIND_NUMBERS;
+        } else if (column != NULL && is_predictor(column->kind) &&
+                   (role == MOOSE_ROLE_USED || role == MOOSE_ROLE_POOLED)) {
+            needs.names[needs.count] = column->name;
+            needs.kinds[needs.count++] = column->kind;
         }
     }
     return needs;
