@@ -124,8 +124,7 @@ static void add_other_columns(struct sheet *sheet, const struct settings *settin
     add(sheet, name_for(settings->weights, encoding, MOOSE_KIND_WEIGHTS), MOOSE_KIND_WEIGHTS,
         settings->saved && settings->weights ? "--weights" : NULL);
     for (size_t j = 0; j < sheet->count; j++) {
-        sheet->columns[j].complete =
-            encoding == NULL || moose_encoding_missing(encoding) == MOOSE_MISSING_ERROR;
+        sheet->columns[j].complete = !takes_tables(learned);
     }
     add(sheet, name_for(settings->outcome, encoding, MOOSE_KIND_OUTCOME), MOOSE_KIND_OUTCOME, NULL);
     for (size_t j = 0; j < moose_encoding_columns(encoding); j++) {

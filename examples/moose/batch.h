@@ -5,7 +5,7 @@
 #include "learning.h"
 #include "training.h"
 
-/* Without an encoding, the sheet's first columns are the model's predictors, in order. */
+/* For a matrix, the sheet's first columns are the model's predictors, in order. */
 struct batch {
     struct sheet sheet;
     const struct column *id, *groups; /* or NULL. The groups are those that no encoding knows */

@@ -51,7 +51,7 @@ static const char *explain(const struct sheet *sheet, const struct column *colum
                    ? "could be read two ways; give the decimal mark with --decimal . or --decimal ,"
                    : "could be read two ways; give the order with --dates dmy or --dates mdy";
     case FAULT_MISSING:
-        return "is a missing value, which this model was not fitted to fill";
+        return "is a missing value, which needs a model or monitor that was fitted to a table";
     case FAULT_NEGATIVE:
         return "is a negative weight";
     default:

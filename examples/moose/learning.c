@@ -20,6 +20,11 @@ static size_t run_rows(size_t rows, size_t predictors)
     return run < rows ? run : rows;
 }
 
+bool takes_tables(const struct learned *learned)
+{
+    return learned->encoding != NULL || moose_model_names(learned->model) != NULL;
+}
+
 bool is_pooled(const moose_encoding *encoding)
 {
     bool pooled = false;
@@ -176,6 +181,8 @@ struct learned learned_load(const char *path)
     } else {
         must(status, NULL);
     }
+    must(moose_options_new(&learned.options), NULL);
+    must(moose_options_set_missing(learned.options, MOOSE_MISSING_FILL), NULL);
     learned.model = learned.own_model;
     learned.encoding = learned.model ? moose_model_encoding(learned.model)
                                      : moose_monitor_encoding(learned.monitor);

@@ -32,6 +32,9 @@ static inline const moose_vector *design_weights(const struct design *design)
     return design->weights ? &design->weight_view : NULL;
 }
 
+/* Not so a model of an array, nor a monitor of plain numbers: they take a matrix. */
+bool takes_tables(const struct learned *learned);
+
 bool is_pooled(const moose_encoding *encoding);
 
 /* Starts with the encoding alone. */

@@ -134,8 +134,8 @@ void print_candidates(const struct report *report, FILE *file)
     const bool projected = selection->projected_mse != NULL;
     struct paragraph text = {.file = file};
     bool *marks = candidate_columns(selection, encoding, selection->chosen), *before = NULL;
-    say(&text, "Of %zu candidates (--strategy %s), the least %s error is that of: an intercept",
-        selection->count, strategy_names[selection->strategy],
+    say(&text, "Of %zu candidate%s (--strategy %s), the least %s error is that of: an intercept",
+        selection->count, plural(selection->count), strategy_names[selection->strategy],
         projected ? "projected" : "leave-one-out");
     say_changes(&text, encoding, NULL, marks);
     paragraph_end(&text);

@@ -66,7 +66,6 @@ static size_t *group_labels(struct scoring *scoring, size_t rows)
     return labels;
 }
 
-/* For what was fitted to plain numbers. */
 static moose_status project_numbers(const struct scoring *scoring, const struct sheet *sheet,
                                     const size_t *groups, moose_estimator estimator,
                                     moose_projection **projection)
@@ -98,16 +97,18 @@ static moose_projection *project_run(struct scoring *scoring, struct sheet *shee
     const struct learned *learned = scoring->learned;
     const moose_estimator estimator = chosen_estimator(scoring->settings, learned);
     const moose_table table = sheet_table(sheet);
+    /* Those of a fit would report each run's progress as the whole. */
+    const moose_options *options = scoring->settings->saved ? learned->options : NULL;
     size_t *groups = group_labels(scoring, sheet->rows);
     moose_projection *projection = NULL;
     moose_status status = MOOSE_OK;
-    if (learned->encoding == NULL) {
+    if (!takes_tables(learned)) {
         status = project_numbers(scoring, sheet, groups, estimator, &projection);
     } else if (learned->monitor != NULL) {
-        status = moose_monitor_project_table(learned->monitor, &table, NULL, &projection);
+        status = moose_monitor_project_table(learned->monitor, &table, options, &projection);
     } else {
-        status =
-            moose_model_project_table(learned->model, &table, groups, estimator, NULL, &projection);
+        status = moose_model_project_table(learned->model, &table, groups, estimator, options,
+                                           &projection);
     }
     if (status != MOOSE_OK && sheet->rows_before > 0) {
         complain("below, row 0 is row %zu of the file", sheet->rows_before + 1);

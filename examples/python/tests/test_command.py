@@ -66,6 +66,15 @@ def test_the_command_scores_models_of_numbers_by_name_or_position(samples):
     assert_scores_as(fit.project(test[NUMBERS]), test[[OUTCOME, *NUMBERS]], "--outcome", OUTCOME)
 
 
+def test_the_command_fills_gaps_for_a_model_that_would_refuse_them(samples):
+    train, test = samples
+    test = test.assign(bill_length_mm=test.bill_length_mm.mask(test.index == 3))
+    for columns in (NUMBERS, [*NUMBERS, "species"]):
+        fit = libmoose.fit(train[columns], train[OUTCOME])
+        fit.model.save("saved")
+        assert_scores_as(fit.project(test[columns], missing="fill"), test)
+
+
 def test_the_command_scores_groups_that_are_no_column(samples):
     train, test = samples
     train = train[train.island != "Dream"]
