@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-    /* A run of the design stays in the cache, but must be long enough to repay a call's k^2. */
-    RUN_CELLS = 1 << 19,
+    /* A run of the design is short, but long enough to repay a call's threads and its k^2. */
+    RUN_CELLS = 1 << 20,
     LEAST_RUN_ROWS = 2048,
     USUAL_PASSES = 7
 };

@@ -66,6 +66,10 @@ static const char *read_zone(const char *text, double *offset)
 
 bool read_time(const char *text, enum form form, double *seconds)
 {
+    /* Only a month's name starts with a letter, and trying each is slow. */
+    if (!is_digit(text[0]) && strchr(text, ' ') == NULL) {
+        return false;
+    }
     double clock = 0, offset = 0;
     const char *rest =
         form == FORM_CLOCK ? read_clock(text, seconds) : read_date(text, form, seconds);
