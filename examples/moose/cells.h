@@ -15,7 +15,7 @@ enum form {
     FORM_DMY = 64,          /* 31/01/2024 */
     FORM_MDY = 128,         /* 1/31/2024 */
     FORM_ZONED = 256,       /* 2024-01-31T09:30+01:00 */
-    FORM_CLOCK = 512,       /* 09:30 */
+    FORM_CLOCK = 512,       /* 09:30, or 2 days 09:30:00 */
 
     FORM_COUNT = 10,
     FORMS_POINT = FORM_POINT | FORM_PERCENT_POINT,

@@ -41,6 +41,15 @@ static const char *read_clock(const char *text, double *seconds)
     return rest;
 }
 
+/* As pandas writes a duration: 3 days, or -1 days +23:00:00. */
+static const char *read_days(const char *text, double *seconds)
+{
+    char *end = NULL;
+    *seconds = 86400 * (double)strtoll(text, &end, 10);
+    const size_t length = strlen(" days");
+    return end > text && strncmp(end, " days", length) == 0 ? end + length : NULL;
+}
+
 static const char *read_date(const char *text, enum form form, double *seconds)
 {
     for (const char *const *pattern = patterns_of(form); *pattern != NULL; pattern++) {
@@ -72,9 +81,11 @@ bool read_time(const char *text, enum form form, double *seconds)
     }
     double clock = 0, offset = 0;
     const char *rest =
-        form == FORM_CLOCK ? read_clock(text, seconds) : read_date(text, form, seconds);
-    if (rest != NULL && form != FORM_CLOCK && (*rest == 'T' || *rest == ' ')) {
-        rest = read_clock(rest + 1, &clock);
+        form == FORM_CLOCK ? read_days(text, seconds) : read_date(text, form, seconds);
+    if (rest != NULL && (*rest == 'T' || *rest == ' ')) {
+        rest = read_clock(rest + 1 + (form == FORM_CLOCK && rest[1] == '+'), &clock);
+    } else if (rest == NULL && form == FORM_CLOCK) {
+        rest = read_clock(text, seconds);
     }
     if (rest != NULL && form == FORM_ZONED) {
         rest = read_zone(rest, &offset);

@@ -74,6 +74,8 @@ static void dates_are_seconds_since_1970_in_any_time_zone(void **state)
     assert_reads("9/10/01 12:30 AM", FORM_MDY, midnight + 86400 + 1800);
     assert_reads("2001-09-09T01:46:40Z", FORM_ZONED, billion);
     assert_reads("2001-09-08 21:46:40-04:00", FORM_ZONED, billion);
+    assert_reads("-1 days +23:00:00", FORM_CLOCK, -3600);
+    assert_reads("2 days", FORM_CLOCK, 2 * 86400);
     assert_reads("1:02 pm", FORM_CLOCK, 13 * 3600 + 120);
     double value = 0;
     assert_false(read_time("2001-02-29", FORM_DATE, &value));
