@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(moose_command ${sources})
+target_include_directories(moose_command PRIVATE ${CSV_INCLUDE_DIR})
+target_compile_definitions(moose_command PRIVATE _FILE_OFFSET_BITS=64)
+find_package(Iconv REQUIRED)
+target_link_libraries(moose_command PRIVATE moose::moose ${CSV_LIBRARY} Iconv::Iconv
+                                            Threads::Threads m)
+set_target_properties(moose_command PROPERTIES OUTPUT_NAME moose)
+
+if(MOOSE_INSTALL)
+  # Outside /usr, where the loader may not look, it finds the library from its own place.
+  if(BUILD_SHARED_LIBS AND NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND NOT CMAKE_INSTALL_RPATH)
+    file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set(origin $ORIGIN)
+    if(APPLE)
+      set(origin @loader_path)
+    endif()
+    set_target_properties(moose_command PROPERTIES INSTALL_RPATH ${origin}/${libraries})
+  endif()
+  install(TARGETS moose_command)
+  install(FILES moose.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
