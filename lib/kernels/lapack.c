@@ -10,8 +10,8 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
 void dtrmm_(const char *, const char *, const char *, const char *, const int *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
-void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
-            const int *, int *, size_t, size_t);
+void dsytd2_(const char *, const int *, double *, const int *, double *, double *, double *, int *,
+             size_t);
 
 static const double ONE = 1;
 static const double ZERO = 0;
@@ -48,10 +48,9 @@ void moose__blas_subtract(const struct panel *a, const struct panel *b, bool tra
            INT(out->stride), 1, 1);
 }
 
-bool moose__diagonalise(const struct panel *matrix, double *values, double *work)
+void moose__tridiagonalise(const struct panel *matrix, double *diagonal, double *beside,
+                           double *work)
 {
-    int info = 0;
-    dsyev_("V", "U", INT(matrix->cols), matrix->data, INT(matrix->stride), values, work,
-           INT(3 * matrix->cols), &info, 1, 1);
-    return info == 0;
+    dsytd2_("U", INT(matrix->cols), matrix->data, INT(matrix->stride), diagonal, beside, work,
+            &(int){0}, 1);
 }

@@ -23,8 +23,10 @@ void moose__blas_multiply(const struct panel *a, const struct panel *b, const st
 void moose__blas_subtract(const struct panel *a, const struct panel *b, bool transposed,
                           const struct panel *out);
 
-/* Replaces a finite symmetric matrix, given by its upper triangle, by its eigenvectors, or returns
- * false. `work` holds three doubles a column. */
-bool moose__diagonalise(const struct panel *matrix, double *values, double *work);
+/* Rotates a small symmetric matrix, given by its upper triangle, which is spoilt, into tridiagonal
+ * form. The last axis stays where it is. `beside` and `work` hold one double fewer than a column.
+ */
+void moose__tridiagonalise(const struct panel *matrix, double *diagonal, double *beside,
+                           double *work);
 
 #endif

@@ -1,78 +1,128 @@
+/* With G for the Gram matrix and c for the cross products, the deviance at a prior t needs
+ * det (I + t G), its derivative, and c' (I + t G)^-1 c. Once G is tridiagonal and c lies along its
+ * last axis, the pivots of one elimination give all three. Only the best prior is solved for. */
 #include "linalg/likely_ridge.h"
 
+#include "kernels/elementary.h"
 #include "kernels/kernels.h"
 #include "kernels/lapack.h"
+#include "kernels/vectorised.h"
+#include "linalg/cholesky.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A coefficient's prior variance, over that of the noise, is tried at four steps a decade. The
  * greatest keeps a few rows from being fitted exactly. */
 static const double LEAST_PRIOR = 1e-6;
 static const double PRIOR_STEP = 1.7782794100389228;
 enum {
-    PRIORS = 21
+    PRIORS = 21,
+    LANES = 24 /* the priors, padded */
 };
 
-struct trial {
-    double prior, rss, fitted_df, deviance;
+struct trials {
+    size_t size;
+    const double *diagonal, *beside; /* the last of those beside the diagonal is |c| */
+    double prior[LANES];
+    /* The results. */
+    double explained[LANES], fitted_df[LANES], log_determinant[LANES];
 };
 
-static struct trial try_prior(const struct likely_ridge *ridge, const double *values,
-                              const double *effects, double prior)
+/* A pivot p has the share 1 - t p' / p that the penalty keeps, and the rest is fitted. */
+VECTORISED(eliminate, struct trials *, trials)
 {
-    struct trial trial = {prior, ridge->squares, 0, 0};
-    double product = 1;
-    for (size_t j = 0; j < ridge->gram.cols; j++) {
-        const double signal = prior * values[j];
-        const double left = 1 / (1 + signal);
-        trial.rss -= effects[j] * effects[j] * prior * left;
-        trial.fitted_df += signal * left;
-        product *= 1 + signal;
-        if (product > 1e200) {
-            trial.deviance += log(product);
-            product = 1;
+    double carried[LANES] = {0}; /* t times the next pivot's loss, over t^2 */
+    double kept[LANES] = {0};
+    double product[LANES];
+    for (size_t k = 0; k < LANES; k++) {
+        product[k] = 1;
+    }
+    for (size_t j = 0; j < trials->size; j++) {
+        const double diagonal = trials->diagonal[j];
+        const double beside = trials->beside[j];
+#pragma omp simd
+        for (size_t k = 0; k < LANES; k++) {
+            const double prior = trials->prior[k];
+            const double loss = prior * carried[k];
+            const double least = 1 + loss * kept[k];
+            const double pivot = at_least(1 + prior * diagonal - loss, least);
+            const double inverse = 1 / pivot;
+            kept[k] = least * inverse;
+            carried[k] = prior * beside * (beside * inverse);
+            trials->fitted_df[k] += 1 - kept[k];
+            product[k] *= pivot;
+        }
+        if (product[LANES - 1] > 1e100 || j + 1 == trials->size) {
+#pragma omp simd
+            for (size_t k = 0; k < LANES; k++) {
+                trials->log_determinant[k] += plain_log(product[k]);
+                product[k] = 1;
+            }
         }
     }
-    trial.deviance +=
-        log(product) + ridge->df * log(trial.rss) + ridge->scepticism * trial.fitted_df;
-    return trial;
+    memcpy(trials->explained, carried, sizeof carried);
+}
+
+/* Sets the variance and the degrees of freedom too. */
+static double likeliest_prior(struct likely_ridge *ridge, const double *diagonal,
+                              const double *beside)
+{
+    struct trials trials = {ridge->gram.cols, diagonal, beside, .prior = {LEAST_PRIOR}};
+    for (size_t k = 1; k < LANES; k++) {
+        trials.prior[k] = trials.prior[k - 1] * PRIOR_STEP;
+    }
+    eliminate(&trials);
+    size_t best = 0;
+    double least = 0;
+    for (size_t k = 0; k < PRIORS; k++) {
+        const double rss = ridge->squares - trials.explained[k];
+        const double deviance = trials.log_determinant[k] + ridge->df * log(rss) +
+                                ridge->scepticism * trials.fitted_df[k];
+        if (k == 0 || (rss > 0 && deviance < least)) {
+            best = k;
+            least = deviance;
+        }
+    }
+    ridge->variance = (ridge->squares - trials.explained[best]) / ridge->df;
+    ridge->fitted_df = trials.fitted_df[best];
+    return trials.prior[best];
+}
+
+/* Only rounding can leave less than the penalty. */
+static bool holds_penalty(void *penalty, const struct remainder *left)
+{
+    return left->square > *(const double *)penalty / 2;
 }
 
 moose_status moose__solve_likely_ridge(struct likely_ridge *ridge)
 {
     const size_t size = ridge->gram.cols;
     SMALL_SCRATCH(scratch);
-    double *values = TAKE(scratch, double, padded(size));
+    const struct panel bordered = take_panel(scratch, size + 1, size + 1);
     double *effects = TAKE(scratch, double, padded(size));
-    double *work = TAKE_UNSET(scratch, double, 3 * size);
+    double *diagonal = TAKE_UNSET(scratch, double, size + 1);
+    double *beside = TAKE_UNSET(scratch, double, size);
+    double *work = TAKE_UNSET(scratch, double, size);
     TRY(moose__arena_status(scratch));
-    bool finite = true;
+    const struct panel copy = panel_of(bordered.data, size, size, bordered.stride);
     for (size_t j = 0; j < size; j++) {
-        finite &= moose__all_finite(column(&ridge->gram, j), j + 1);
-    }
-    if (!finite || !moose__diagonalise(&ridge->gram, values, work)) {
-        return FAIL(MOOSE_ERROR_RANGE,
-                    "the rows' features are beyond a double; rescale x or the weights");
-    }
-    moose__kernels()->add_dots(&ridge->gram, ridge->cross, effects);
-    for (size_t j = 0; j < size; j++) {
-        values[j] = fmax(values[j], 0);
-    }
-    struct trial best = try_prior(ridge, values, effects, LEAST_PRIOR);
-    double prior = LEAST_PRIOR;
-    for (size_t step = 1; step < PRIORS; step++) {
-        const struct trial trial = try_prior(ridge, values, effects, prior *= PRIOR_STEP);
-        best = trial.rss > 0 && trial.deviance < best.deviance ? trial : best;
-    }
-    for (size_t j = 0; j < size; j++) {
-        const double scale = sqrt(best.prior / (1 + best.prior * values[j]));
-        effects[j] *= scale;
-        for (size_t i = 0; i < size; i++) {
-            column(&ridge->gram, j)[i] *= scale;
+        if (!moose__all_finite(column(&ridge->gram, j), j + 1)) {
+            return FAIL(MOOSE_ERROR_RANGE,
+                        "the rows' features are beyond a double; rescale x or the weights");
         }
     }
+    moose__copy_triangle(&ridge->gram, &copy);
+    memcpy(column(&bordered, size), ridge->cross, size * sizeof(double));
+    moose__tridiagonalise(&bordered, diagonal, beside, work);
+    double penalty = 1 / likeliest_prior(ridge, diagonal, beside);
+
+    moose__copy_triangle(&ridge->gram, &copy);
+    for (size_t j = 0; j < size; j++) {
+        column(&copy, j)[j] += penalty;
+    }
+    TRY(moose__cholesky(moose__job(NULL), &copy, holds_penalty, &penalty, &ridge->gram));
+    moose__kernels()->add_dots(&ridge->gram, ridge->cross, effects);
     moose__kernels()->add_combination(&ridge->gram, effects, ridge->coefficients);
-    ridge->variance = best.rss / ridge->df;
-    ridge->fitted_df = best.fitted_df;
     return MOOSE_OK;
 }

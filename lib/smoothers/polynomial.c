@@ -2,6 +2,7 @@
 #include "smoothers/polynomial.h"
 
 #include "base/sizes.h"
+#include "kernels/vectorised.h"
 
 #include <float.h>
 #include <math.h>
@@ -67,23 +68,37 @@ struct round {
     double square, skew; /* the sums of P^2 and t P^2 for the new polynomial */
 };
 
-static moose_status round_block(void *context, const struct block *block)
+struct round_part {
+    const struct round *round;
+    const struct block *block;
+};
+
+VECTORISED(advance_rows, const struct round_part *, part)
 {
-    const struct round *round = context;
+    const struct round *round = part->round;
     const struct step step = round->step;
     const double unit = 1 / round->divisor;
+    const size_t count = part->block->count;
+    const double *t = round->t + part->block->first;
+    double *currents = round->current + part->block->first;
+    double *previous = round->previous + part->block->first;
     double square = 0;
     double skew = 0;
 #pragma omp simd reduction(+ : square, skew)
-    for (size_t i = block->first; i < block->first + block->count; i++) {
-        const double current = round->current[i] * unit;
-        const double next = (round->t[i] - step.shift) * current - step.lag * round->previous[i];
-        round->previous[i] = current;
-        round->current[i] = next;
+    for (size_t i = 0; i < count; i++) {
+        const double current = currents[i] * unit;
+        const double next = (t[i] - step.shift) * current - step.lag * previous[i];
+        previous[i] = current;
+        currents[i] = next;
         square += next * next;
-        skew += round->t[i] * next * next;
+        skew += t[i] * next * next;
     }
-    memcpy(block->sums, (double[]){square, skew}, 2 * sizeof(double));
+    memcpy(part->block->sums, (double[]){square, skew}, 2 * sizeof(double));
+}
+
+static moose_status round_block(void *context, const struct block *block)
+{
+    advance_rows(&(struct round_part){context, block});
     return MOOSE_OK;
 }
 
@@ -94,6 +109,27 @@ static void merge_round(void *context, const void *sums)
     round->skew += ((const double *)sums)[1];
 }
 
+static void load_rows(const moose_polynomial *polynomial, const moose_vector *x,
+                      const moose_vector *weights, struct round *round)
+{
+    size_t count = 0;
+    double square = 0;
+    double skew = 0;
+    for (size_t i = 0; i < x->size; i++) {
+        const double weight = weight_at(weights, i);
+        if (weight > 0) {
+            const double t = mapped(polynomial, vector_at(x, i));
+            round->t[count] = t;
+            round->current[count++] = weights ? sqrt(weight) : 1;
+            square += weight;
+            skew += weight * t;
+        }
+    }
+    round->count = count;
+    round->square = square;
+    round->skew = skew;
+}
+
 static moose_status orthogonalise(moose_polynomial *polynomial, const moose_vector *x,
                                   const moose_vector *weights, struct job job, struct arena *arena)
 {
@@ -101,16 +137,7 @@ static moose_status orthogonalise(moose_polynomial *polynomial, const moose_vect
                           .current = TAKE_UNSET(arena, double, x->size),
                           .previous = TAKE(arena, double, x->size)};
     TRY(moose__arena_status(arena));
-    for (size_t i = 0; i < x->size; i++) {
-        const double weight = weight_at(weights, i);
-        if (weight > 0) {
-            const double t = mapped(polynomial, vector_at(x, i));
-            round.t[round.count] = t;
-            round.current[round.count++] = sqrt(weight);
-            round.square += weight;
-            round.skew += weight * t;
-        }
-    }
+    load_rows(polynomial, x, weights, &round);
     const double rounds = (double)polynomial->rank - 1;
     for (size_t j = 0; j + 1 < polynomial->rank; j++) {
         round.divisor = sqrt(round.square);
@@ -212,22 +239,33 @@ static double node_product(const moose_polynomial *polynomial, double t)
     return product;
 }
 
-static moose_status evaluate_lanes(const struct evaluation *evaluation, size_t first, size_t count)
+struct lanes {
+    const moose_polynomial *polynomial;
+    size_t count;
+    double *t, *rows; /* the first holds x on entry */
+};
+
+VECTORISED(recur, const struct lanes *, lanes)
 {
-    const moose_polynomial *polynomial = evaluation->polynomial;
+    const moose_polynomial *polynomial = lanes->polynomial;
     const size_t degree = polynomial->degree;
-    double *rows = evaluation->columns + first * degree;
-    double t[LANES];
+    const size_t count = lanes->count;
+    double *t = lanes->t;
+    double *rows = lanes->rows;
     double current[LANES];
-    double previous[LANES] = {0};
+    double previous[LANES];
+#pragma omp simd
     for (size_t i = 0; i < LANES; i++) {
-        const double x = i < count ? vector_at(evaluation->x, first + i) : polynomial->centre;
-        t[i] = isfinite(x) ? mapped(polynomial, x) : NAN;
+        const double inside = mapped(polynomial, t[i]);
+        t[i] = fabs(t[i]) <= DBL_MAX ? inside : NAN;
         current[i] = 1;
+        previous[i] = 0;
     }
     for (size_t j = 0; j < degree; j++) {
+        const struct step step = polynomial->steps[j];
+#pragma omp simd
         for (size_t i = 0; i < LANES; i++) {
-            const double next = advance(&polynomial->steps[j], t[i], current[i], previous[i]);
+            const double next = advance(&step, t[i], current[i], previous[i]);
             previous[i] = current[i];
             current[i] = next;
         }
@@ -235,10 +273,23 @@ static moose_status evaluate_lanes(const struct evaluation *evaluation, size_t f
             current[i] = node_product(polynomial, t[i]);
             previous[i] = 0;
         }
+#pragma GCC unroll 8
         for (size_t i = 0; i < count; i++) {
             rows[i * degree + j] = current[i];
         }
     }
+}
+
+static moose_status evaluate_lanes(const struct evaluation *evaluation, size_t first, size_t count)
+{
+    const moose_polynomial *polynomial = evaluation->polynomial;
+    const size_t degree = polynomial->degree;
+    double *rows = evaluation->columns + first * degree;
+    double t[LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        t[i] = i < count ? vector_at(evaluation->x, first + i) : polynomial->centre;
+    }
+    recur(&(struct lanes){polynomial, count, t, rows});
     for (size_t i = 0; i < count; i++) {
         if (polynomial->stored > 0) {
             moose__polynomial_recall(polynomial, t[i], rows + i * degree);

@@ -237,4 +237,4 @@ def encode(name: str, labels: ArrayLike) -> tuple[Indices, NDArray[Any] | None]:
 
 def fill(*arrays: NDArray[Any]) -> tuple[int, ...]:
     """The last arguments of a function that fills arrays: their addresses, and the count."""
-    return (*(array.ctypes.data for array in arrays), arrays[0].size)
+    return (*map(_address, arrays), arrays[0].size)

@@ -32,7 +32,7 @@ class Handle:
 
     def _hold(self, borrowed: int | None = None, owner: "Handle | None" = None) -> None:
         self._pointer = ctypes.c_void_p(borrowed)
-        self._free = self._function("free")
+        self._free = getattr(lib, self._prefix + "free")
         self._owner = owner
 
     def __del__(self) -> None:

@@ -1,8 +1,9 @@
 """Keyword options, and calls that report progress and stop on Ctrl-C."""
 
 import ctypes
-import threading
+import functools
 from collections.abc import Callable, Generator, Mapping
+from threading import current_thread, main_thread
 from types import GeneratorType
 from typing import Any, TypedDict
 
@@ -79,6 +80,19 @@ def _watch(progress: Progress | None, caught: list[BaseException]) -> Generator[
         yield False
 
 
+@functools.cache
+def _learning() -> ctypes.c_void_p:
+    """The commonest options, made once, since making them takes a tenth of a small call."""
+    handle = ctypes.c_void_p()
+    check(lib.moose_options_new(ctypes.byref(handle)))
+    check(lib.moose_options_set_adaptive(handle, True))
+    return handle
+
+
+def _learns(options: Mapping[str, Any]) -> bool:
+    return len(options) == 1 and options.get("adaptive") is True
+
+
 def run(
     function: Any,
     inputs: tuple[Any, ...],
@@ -89,8 +103,9 @@ def run(
     names: Names = None,
 ) -> None:
     """Calls function(*inputs, options, *outputs). A `brief` call is not watched for Ctrl-C."""
-    if brief and not options and names is None:
-        check(function(*inputs, None, *outputs))
+    if brief and names is None and (not options or (allowed is not Control and _learns(options))):
+        if status := function(*inputs, _learning() if options else None, *outputs):
+            check(status)
         return
     handle = ctypes.c_void_p()
     caught: list[BaseException] = []
@@ -107,11 +122,11 @@ def run(
             check(lib.moose_options_set_names(handle, texts, len(names)))
         progress = options.get("progress")
         # Only the main thread receives signals.
-        if progress is not None or threading.current_thread() is threading.main_thread():
+        if progress is not None or (not brief and current_thread() is main_thread()):
             watcher = _watch(progress, caught)
             next(watcher)
             check(lib.moose_options_set_progress(handle, _SEND, id(watcher)))
-        if progress is None:
+        if progress is None and not brief:
             check(lib.moose_options_set_progress_interval(handle, _SECONDS_BETWEEN_SIGNAL_CHECKS))
         status = function(*inputs, handle, *outputs)
     finally:
@@ -121,6 +136,8 @@ def run(
     check(status)
 
 
-def is_brief(rows: int, columns: int) -> bool:
+def is_brief(rows: int, columns: int, adaptive: bool | None = False) -> bool:
     """Whether O(rows columns^2) work ends within a few milliseconds."""
+    if adaptive:
+        columns *= 4
     return (rows + columns) * (columns + 8) ** 2 < 10**7

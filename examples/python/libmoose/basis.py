@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ._arrays import Floats, Times, check_aligned, column, fill, optional_vector, vector
 from ._handle import Handle, count, flags
 from ._native import check, choice, lib, whole
-from ._options import Control, run
+from ._options import Control, is_brief, run
 from ._summary import summary
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ class Polynomial(Handle):
         """The columns of degrees 1 and up. Fit them with an intercept."""
         view, _ = column("x", x, self._times)
         columns = np.empty((view.size, self.degree))
-        run(lib.moose_polynomial_evaluate, (self._pointer, view), options, fill(columns))
+        inputs, brief = (self._pointer, view), is_brief(*columns.shape)
+        run(lib.moose_polynomial_evaluate, inputs, options, fill(columns), brief=brief)
         return columns
 
     def convert(self, coefficients: ArrayLike) -> Floats:
@@ -59,5 +60,6 @@ def polynomial(
     view, result._times = column("x", x)
     data = (view, optional_vector("weights", weights))
     inputs = (*data, whole("degree", degree), choice("polynomial_kind", kind))
-    run(lib.moose_polynomial_new, inputs, options, (result._out(),))
+    brief = is_brief(view.size, int(degree))
+    run(lib.moose_polynomial_new, inputs, options, (result._out(),), brief=brief)
     return result

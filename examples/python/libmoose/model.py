@@ -189,7 +189,7 @@ class Model(Handle):
                 [*inputs, labels.address, view.rows],
             )
         projection = Projection._new()
-        brief = is_brief(view.rows, view.cols * (4 if code == _ADAPTIVE else 1))
+        brief = is_brief(view.rows, view.cols, code == _ADAPTIVE)
         run(function, (*inputs, code), options, (projection._out(),), brief=brief)
         return projection
 

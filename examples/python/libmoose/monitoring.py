@@ -68,7 +68,7 @@ class Monitor(Handle):
         view, precisions = new_rows(x, weights, self.names, self._times)
         inputs = (self._pointer, view, vector("predictions", predictions), precisions)
         projection = Projection._new()
-        brief = is_brief(view.rows, 4 * view.cols)
+        brief = is_brief(view.rows, view.cols, True)
         run(lib.moose_monitor_project, inputs, options, (projection._out(),), brief=brief)
         return projection
 

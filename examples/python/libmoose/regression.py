@@ -274,7 +274,7 @@ class Fit(Handle):
                 options = {k: v for k, v in options.items() if k != "adaptive"}
             else:
                 options = {**options, "adaptive": True}
-        brief = is_brief(x.rows, x.cols) and "adaptive" not in options
+        brief = is_brief(x.rows, x.cols, options.get("adaptive"))
         run(function, (*before, *data), options, (result._out(),), allowed, brief, names)
         return result
 
@@ -285,7 +285,8 @@ class Fit(Handle):
             settings: dict[str, Any] = {**later.options, **options, "adaptive": True}
             fit = Fit._new()
             inputs = (*later.before, *data)
-            run(later.function, inputs, settings, (fit._out(),), later.allowed, names=self._names)
+            brief = is_brief(*x.shape, True)
+            run(later.function, inputs, settings, (fit._out(),), later.allowed, brief, self._names)
             # Another thread may have got there first, and be using its own.
             self.__dict__.setdefault("_refitted", fit)
             self._later = None
