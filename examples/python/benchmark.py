@@ -11,8 +11,10 @@ from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import OneHotEncoder
 
 import libmoose
+from libmoose.sklearn import Regressor
 
 Floats = NDArray[np.float64]
 
@@ -34,12 +36,15 @@ def draw(rows: int, columns: int) -> tuple[Floats, Floats]:
     return x, x.sum(axis=1) + rng.normal(size=rows)
 
 
-def compare(job: str, x: Floats, ours: Callable[[], float], peer: Callable[[], float]) -> None:
-    np.testing.assert_allclose(ours(), peer(), rtol=1e-8)
+def compare(
+    job: str, x: Floats, ours: Callable[[], float], peer: Callable[[], float], same: bool = True
+) -> None:
+    if same:
+        np.testing.assert_allclose(ours(), peer(), rtol=1e-8)
     our_time, peer_time = best_seconds(ours), best_seconds(peer)
     shape = f"{x.shape[0]} x {x.shape[1]}"
     times = f"{1e3 * our_time:12.3f}{1e3 * peer_time:12.3f}{peer_time / our_time:8.1f}"
-    print(f"{job:32}{shape:>14}{times}")
+    print(f"{job:36}{shape:>14}{times}")
 
 
 def press(rows: int, columns: int) -> None:
@@ -50,6 +55,37 @@ def press(rows: int, columns: int) -> None:
         x,
         lambda: libmoose.fit(x, y).press,
         lambda: float(sm.OLS(y, design).fit().get_influence().ess_press),
+    )
+
+
+def projection(rows: int, columns: int) -> None:
+    """The peer has the classical estimator alone, and is given its columns of ones."""
+    x, y = draw(rows, columns)
+    test = 2 * x
+    design, test_design = sm.add_constant(x), sm.add_constant(test)
+
+    def peer() -> float:
+        predicted = sm.OLS(y, design).fit().get_prediction(test_design)
+        return float(predicted.var_pred_mean.mean() + predicted.var_resid)
+
+    def ours(estimator: str | None) -> float:
+        return libmoose.fit(x, y).project(test, estimator=estimator).mse
+
+    compare("classical MSE, statsmodels", x, lambda: ours("classical"), peer)
+    compare("adaptive MSE, statsmodels", x, lambda: ours(None), peer, same=False)
+
+
+def regressor(rows: int, columns: int, levels: int = 0) -> None:
+    """With `levels`, each column is a category, as sparse dummies."""
+    x, y = draw(rows, columns)
+    if levels:
+        x = OneHotEncoder().fit_transform((1000 * x).astype(int) % levels)
+    compare(
+        "Regressor, LinearRegression" + ", sparse" * bool(levels),
+        x,
+        lambda: float(Regressor().fit(x, y).predict(x).std()),
+        lambda: float(LinearRegression().fit(x, y).predict(x).std()),
+        same=not levels,
     )
 
 
@@ -135,9 +171,14 @@ def correlated_errors(rows: int, columns: int) -> None:
 
 
 if __name__ == "__main__":
-    print(f"{'job, peer':32}{'shape':>14}{'libmoose ms':>12}{'peer ms':>12}{'ratio':>8}")
+    print(f"{'job, peer':36}{'shape':>14}{'libmoose ms':>12}{'peer ms':>12}{'ratio':>8}")
     for shape in (30, 3), (1_000, 10), (1_000_000, 8):
         press(*shape)
+    for shape in (100, 5), (1_000, 10):
+        projection(*shape)
+    for shape in (100, 5), (10_000, 20), (1_000_000, 8), (100_000, 100), (200, 2_000):
+        regressor(*shape)
+    regressor(100_000, 5, levels=40)
     for shape in (1_000, 10), (100_000, 32):
         cross_validation(*shape)
         ridge(*shape)

@@ -274,6 +274,8 @@ class Fit(Handle):
                 options = {k: v for k, v in options.items() if k != "adaptive"}
             else:
                 options = {**options, "adaptive": True}
+        elif len(options) == 1 and not options["adaptive"]:
+            options = {}
         brief = is_brief(x.rows, x.cols, options.get("adaptive"))
         run(function, (*before, *data), options, (result._out(),), allowed, brief, names)
         return result

@@ -33,7 +33,7 @@ from .validation import fold_codes
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_MORE_IS_BETTER = ("r2", "adjusted_r2")
+MORE_IS_BETTER = ("r2", "adjusted_r2")
 
 
 class Errors(NamedTuple):
@@ -194,7 +194,7 @@ class Candidates(Handle):
         """The index of the best candidate by a criterion's name, or of the least of `errors`.
         Given standard errors, it is the simplest within one standard error of that."""
         if isinstance(errors, str):
-            errors = self.values(errors) * (-1 if errors in _MORE_IS_BETTER else 1)
+            errors = self.values(errors) * (-1 if errors in MORE_IS_BETTER else 1)
         values = np.ascontiguousarray(vector("errors", errors).array)
         address = None
         if standard_errors is not None:

@@ -32,7 +32,8 @@ def test_the_package_has_the_version_of_the_library():
 
 
 def test_every_function_is_reached_through_the_package(request):
-    if {item.path for item in request.session.items} != set(HERE.glob("test_*.py")):
+    needed = set(HERE.glob("test_*.py")) - {HERE / "test_plot.py", HERE / "test_sklearn.py"}
+    if needed - {item.path for item in request.session.items}:
         pytest.skip("needs all the other tests to have run")
     # That one stands in only for a missing message.
     assert set(_prototypes.FUNCTIONS) - set(vars(_native.lib)) == {"moose_status_message"}
