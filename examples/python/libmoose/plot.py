@@ -314,9 +314,9 @@ def batches(
     level: float = 0.95,
     axes: Any = None,
 ) -> Any:
-    """Each batch's projected MSE with its interval, over the rows that can be predicted. A mapping's
-    keys, which may be dates, name the batches. `actual` has the MSE of those with outcomes: by key,
-    or in order from the first."""
+    """Each batch's projected MSE with its interval, over the rows that can be predicted. The keys
+    of a mapping, which may be dates, name the batches. `actual` has the MSE of those that have
+    outcomes: by key, or in order from the first."""
     named = dict(projections.items() if hasattr(projections, "items") else enumerate(projections))
     if not named:
         raise ValueError("there are no batches")

@@ -9,12 +9,13 @@ import pytest
 
 import libmoose
 
-pytest.importorskip("matplotlib").use("Agg")
+pytest.importorskip("matplotlib")
 
 from matplotlib import dates, pyplot
 
 from libmoose import plot
 
+pyplot.switch_backend("Agg")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 AWKWARD = ["$a^$", "_b", r"$\c$", "US$ 5 to US$ 9"]
 
