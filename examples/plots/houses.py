@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from matplotlib import pyplot
-from PIL import Image
+from PIL import Image  # type: ignore[import]
 
 NAMES = ("diagnostics", "projection", "candidates", "ridge_path", "batches")
 

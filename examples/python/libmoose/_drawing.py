@@ -72,7 +72,7 @@ def _finite(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 def _cells(values: Floats, scale: str) -> NDArray[np.intp]:
     values = np.log(values) if scale == "log" else values
     least, span = values.min(), np.ptp(values)
-    return ((values - least) / (span or 1) * (_CELLS - 1)).astype(np.intp)
+    return np.asarray((values - least) / (span or 1) * (_CELLS - 1), np.intp)
 
 
 def cloud(ax: Any, x: Floats, y: Floats, colour: str, name: str | None = None) -> None:

@@ -4,7 +4,7 @@ import ctypes
 import functools
 from collections.abc import Callable, Generator, Mapping
 from threading import current_thread, main_thread
-from types import GeneratorType
+from types import FunctionType, GeneratorType
 from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
@@ -96,8 +96,14 @@ def _learning() -> ctypes.c_void_p:
     return handle
 
 
-def _learns(options: Mapping[str, Any]) -> bool:
-    return len(options) == 1 and options.get("adaptive") is True
+def _only_learns(function: Any, options: Mapping[str, Any], allowed: Any) -> bool:
+    """A function written in Python may add to its options, so it needs its own."""
+    return (
+        len(options) == 1
+        and options.get("adaptive") is True
+        and "adaptive" in allowed.__optional_keys__
+        and type(function) is not FunctionType
+    )
 
 
 def run(
@@ -110,7 +116,7 @@ def run(
     names: Names = None,
 ) -> None:
     """Calls function(*inputs, options, *outputs). A `brief` call is not watched for Ctrl-C."""
-    if brief and names is None and (not options or (allowed is not Control and _learns(options))):
+    if brief and names is None and (not options or _only_learns(function, options, allowed)):
         if status := function(*inputs, _learning() if options else None, *outputs):
             check(status)
         return
@@ -143,7 +149,7 @@ def run(
     check(status)
 
 
-def is_brief(rows: int, columns: int, adaptive: bool | None = False) -> bool:
+def is_brief(rows: int, columns: int, *, adaptive: bool | None = False) -> bool:
     """Whether O(rows columns^2) work ends within a few milliseconds."""
     if adaptive:
         columns *= 4

@@ -55,7 +55,7 @@ class Problem(NamedTuple):
 
     def model(self, adaptive: bool | None) -> Model:
         options = {**self.options, "ridge": self.penalty} if self.penalty else self.options
-        if self._is_long():
+        if self._is_long() and "missing" not in options:
             stream = Stream(self.x.shape[1], adaptive=adaptive, **options)
             model = stream.run(self._chunks, threads=options.get("threads", 0)).model
         else:
@@ -120,7 +120,7 @@ class Problem(NamedTuple):
 
     def _is_long(self) -> bool:
         """Whether x is sparse, and would be far larger dense than a chunk and than its model."""
-        return sparse.issparse(self.x) and self.x.shape[0] > 8 * self._chunk_rows()
+        return bool(sparse.issparse(self.x) and self.x.shape[0] > 8 * self._chunk_rows())
 
     def _chunks(self) -> Iterator[tuple[Any, ...]]:
         for first in range(0, self.x.shape[0], step := self._chunk_rows()):

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils import validation
 
-from ._arrays import Floats
+from ._arrays import Floats, column_names
 from ._columns import NUMERIC_KINDS
 
 # Elements of a sparse matrix that are ever made dense at once: 8 GiB.
@@ -28,32 +28,39 @@ def is_table(x: Any) -> bool:
     """Whether it is a data frame of more than numbers."""
     if not hasattr(x, "columns"):
         return False
+    types = getattr(x, "dtypes", [object])  # Arrow has none
     return not all(
-        dtype.is_numeric()
-        if hasattr(dtype, "is_numeric")
-        else getattr(dtype, "kind", "O") in NUMERIC_KINDS
-        for dtype in getattr(x, "dtypes", ())
+        each.is_numeric()
+        if hasattr(each, "is_numeric")
+        else getattr(each, "kind", "O") in NUMERIC_KINDS
+        for each in types
     )
-
-
-def note_columns(estimator: Any, x: Any) -> None:
-    """Sets `n_features_in_` and `feature_names_in_`."""
-    if hasattr(validation, "validate_data"):
-        validation.validate_data(estimator, x, skip_check_array=True)
-    else:
-        estimator._check_feature_names(x, reset=True)
-        estimator._check_n_features(x, reset=True)
 
 
 def validated(estimator: Any, *data: Any, **checks: Any) -> Any:
     """Doubles, dense or in compressed rows: x and y for training, or x alone afterwards."""
     checks.update(reset=len(data) > 1, accept_sparse="csr", dtype=np.float64)
+    finite = "allow-nan" if getattr(estimator, "missing", "error") != "error" else True
     if hasattr(validation, "validate_data"):
-        return validation.validate_data(estimator, *data, **checks)
-    return estimator._validate_data(*data, **checks)
+        return validation.validate_data(estimator, *data, ensure_all_finite=finite, **checks)
+    return estimator._validate_data(*data, force_all_finite=finite, **checks)
+
+
+def outcomes(y: Any) -> Floats:
+    array: Floats = validation.column_or_1d(y, dtype=np.float64, warn=True)
+    validation.assert_all_finite(array, input_name="y")
+    return array
 
 
 def training(estimator: Any, x: Any, y: Any, least_rows: int) -> Any:
+    """x and y, checked. Sets `n_features_in_` and `feature_names_in_`."""
+    if is_table(x):
+        names = column_names(x) or ()
+        vars(estimator).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in names):
+            estimator.feature_names_in_ = np.array(names, object)
+        estimator.n_features_in_ = len(names)
+        return x, outcomes(y)
     if is_plain(x, 2) and is_plain(y, 1) and len(x) >= least_rows:
         vars(estimator).pop("feature_names_in_", None)
         estimator.n_features_in_ = x.shape[1]

@@ -245,7 +245,7 @@ class Model(Handle):
             projection = Projection._new()
             labels = None if groups is None else self._labels(groups, rows.rows, x, weights)
             inputs = [pointer, rows, labels and labels.address, code]
-            brief = is_brief(rows.rows, self.predictors, True)
+            brief = is_brief(rows.rows, self.predictors, adaptive=True)
             with reading():
                 run(
                     lib.moose_model_project_table,
@@ -266,7 +266,7 @@ class Model(Handle):
                 [*inputs, labels.address, view.rows],
             )
         projection = Projection._new()
-        brief = is_brief(view.rows, view.cols, code == _ADAPTIVE)
+        brief = is_brief(view.rows, view.cols, adaptive=code == _ADAPTIVE)
         try:
             run(function, (*inputs, code), options, (projection._out(),), brief=brief)
         except InputError as error:

@@ -102,7 +102,7 @@ class Monitor(Handle):
             )
         view, precisions = new_rows(x, weights, self.names, self._times)
         inputs = (self._pointer, view, vector("predictions", predictions), precisions)
-        brief = is_brief(view.rows, view.cols, True)
+        brief = is_brief(view.rows, view.cols, adaptive=True)
         try:
             run(lib.moose_monitor_project, inputs, options, (projection._out(),), brief=brief)
         except InputError as error:

@@ -276,7 +276,7 @@ class Fit(Handle):
                 options = {**options, "adaptive": True}
         elif len(options) == 1 and not options["adaptive"]:
             options = {}
-        brief = is_brief(x.rows, x.cols, options.get("adaptive"))
+        brief = is_brief(x.rows, x.cols, adaptive=options.get("adaptive"))
         run(function, (*before, *data), options, (result._out(),), allowed, brief, names)
         return result
 
@@ -287,7 +287,7 @@ class Fit(Handle):
             settings: dict[str, Any] = {**later.options, **options, "adaptive": True}
             fit = Fit._new()
             inputs = (*later.before, *data)
-            brief = is_brief(*x.shape, True)
+            brief = is_brief(*x.shape, adaptive=True)
             run(later.function, inputs, settings, (fit._out(),), later.allowed, brief, self._names)
             # Another thread may have got there first, and be using its own.
             self.__dict__.setdefault("_refitted", fit)

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clon
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import cross_val_predict
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from . import _sklearn_input as given
 from ._arrays import Floats, Interval
@@ -51,26 +51,27 @@ class Regressor(RegressorMixin, _Supervised):
         *,
         fit_intercept: bool = True,
         standardise: bool = False,
+        missing: str = "error",
         threads: int = 0,
     ) -> None:
         self.ridge = ridge
         self.fit_intercept = fit_intercept
         self.standardise = standardise
+        self.missing = missing
         self.threads = threads
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Regressor:
         """Weights give the coefficients that repeating the rows would. Projections and
         intervals take them for precisions."""
-        table = given.is_table(X)
-        if table:
-            given.note_columns(self, X)
-        else:
-            X, y = given.training(self, X, y, 2 if isinstance(self.ridge, str) else 1)
+        table = given.is_table(X) or self.missing != "error"
+        X, y = given.training(self, X, y, 2 if isinstance(self.ridge, str) else 1)
         options: dict[str, Any] = self._control()
         if not self.fit_intercept:
             options["intercept"] = False
         if self.standardise:
             options["standardise"] = True
+        if self.missing != "error":
+            options["missing"] = self.missing
         names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         problem = Problem(X, y, given.precisions(sample_weight, X.shape[0]), options, names)
         penalty = problem.choose(self.ridge) if isinstance(self.ridge, str) else float(self.ridge)
@@ -81,7 +82,7 @@ class Regressor(RegressorMixin, _Supervised):
         model = None if not table and problem.can_wait else detached(problem.model(True))
         coefficients = model.coefficients if model and table else problem.coefficients(model)
         self._model: Model | Problem = model or problem.copy()
-        self._table = table
+        self._table, self._encodes_frames = table, hasattr(X, "columns")
         self.ridge_ = penalty
         self.intercept_ = float(coefficients[0]) if self.fit_intercept else 0.0
         self.coef_ = coefficients[bool(self.fit_intercept) :].copy()
@@ -108,8 +109,7 @@ class Regressor(RegressorMixin, _Supervised):
         return {"threads": self.threads} if self.threads else {}
 
     def predict(self, X: Any) -> Floats:
-        """X @ coef_ + intercept_, which is finite even where the training rows leave a prediction
-        undetermined."""
+        """Finite even where the training rows leave a prediction undetermined."""
         predictions: Floats
         if given.matches(self, X) and hasattr(self, "coef_") and not self._table:
             with np.errstate(invalid="ignore"):
@@ -119,7 +119,8 @@ class Regressor(RegressorMixin, _Supervised):
                 return predictions
         X = self._checked(X)
         if self._table:
-            return self._learned().predict(X, **self._control())
+            # Read as a table, a row is predicted even if it breaks a relation between columns.
+            return self._learned().predict(given.dense(X), missing=self.missing, **self._control())
         predictions = X @ self.coef_ + self.intercept_
         return predictions
 
@@ -140,7 +141,15 @@ class Regressor(RegressorMixin, _Supervised):
 
     def _checked(self, x: Any) -> Any:
         check_is_fitted(self, "coef_")
-        return x if self._table else given.validated(self, x)
+        return x if self._encodes_frames and hasattr(x, "columns") else given.validated(self, x)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"allow_nan": self.missing != "error"}
 
 
 class Selector(SelectorMixin, _Supervised):
@@ -191,14 +200,15 @@ class Selector(SelectorMixin, _Supervised):
         found = candidates(*data, strategy=strategy, criterion=criterion, **search)
         if strategy == "best_model" and not found.columns(0):
             found = candidates(*data, strategy="forward", **search)
-        self.support_ = np.zeros(X.shape[1], bool)
-        self.support_[self._best_columns(found, rows, units)] = True
+        best = set(self._best_columns(found, rows, units))
+        labels = found.encoding.columns if found.encoding else found._names or range(X.shape[1])
+        self.support_ = np.array([label in best for label in labels])
         return self
 
     def _forced(self) -> list[Any]:
         """Text is a column's name, and a number its position."""
         names = list(getattr(self, "feature_names_in_", ()))
-        columns = [self.forced] if isinstance(self.forced, str) else list(self.forced)
+        columns: Iterable[Hashable] = [self.forced] if isinstance(self.forced, str) else self.forced
         if unknown := [c for c in columns if isinstance(c, str) and c not in names]:
             raise ValueError(f"X has no column {unknown[0]!r}")
         return [names.index(c) if isinstance(c, str) else c for c in columns]
@@ -248,7 +258,7 @@ class Monitored(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         self, X: Any, y: Any, weights: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Monitored:
         """`weights` are precisions, for the monitor alone. `groups` are for the splitter."""
-        y = column_or_1d(y, warn=True)
+        y = given.outcomes(y)
         if self.cv is None:
             estimator = self.estimator
             try:
@@ -261,9 +271,10 @@ class Monitored(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             estimator = clone(self.estimator).fit(X, y)
             predictions = cross_val_predict(self.estimator, X, y, groups=groups, cv=self.cv)
         x = _features(estimator, X)
-        outcomes = np.asarray(y, np.float64)
-        precisions = given.precisions(weights, len(outcomes))
-        self.monitor_ = monitor(x, outcomes, predictions, precisions, threads=self.threads)
+        precisions = given.precisions(weights, len(y))
+        # The estimator has taken any gaps, and may be given some later.
+        self.monitor_ = monitor(x, y, predictions, precisions, missing="fill", threads=self.threads)
+        self._by_name = hasattr(x, "columns")
         self.estimator_ = estimator
         return self
 
@@ -277,6 +288,7 @@ class Monitored(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         predictions = self.predict(X)
         weights = given.precisions(sample_weight, len(predictions))
         x = _features(self.estimator_, X)
+        x = x if self._by_name else np.asarray(x)
         return self.monitor_.project(x, predictions, weights, threads=self.threads)
 
     def predict_interval(

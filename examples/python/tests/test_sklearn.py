@@ -17,6 +17,7 @@ pytest.importorskip("sklearn")
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
@@ -72,6 +73,7 @@ def test_the_package_imports_no_optional_dependency():
         Regressor(),
         Regressor(ridge=2),
         Regressor(fit_intercept=False),
+        Regressor(missing="fill"),
         Selector(),
         Monitored(Ridge(), cv=3),
     ],
@@ -206,6 +208,53 @@ def test_a_frame_with_dates_goes_to_the_library_as_it_is(data, close):
     assert list(model.feature_names_in_) == ["a", "day"]
     close(model.predict(x), fit.fitted)
     close(model.project(x).mse, fit.project(x).mse)
+
+
+@pytest.mark.parametrize("ridge", [0, 2])
+def test_text_and_gaps_need_no_encoder_and_a_new_level_has_an_error(towns, close, ridge):
+    x, y = towns
+    x.loc[::7, "size"] = np.nan
+    search = GridSearchCV(Regressor(missing="fill"), {"ridge": [ridge]}, cv=2).fit(x, y)
+    model = pickle.loads(pickle.dumps(search.best_estimator_))
+    fit = libmoose.fit(x, y, missing="fill", ridge=ridge)
+    test = pd.DataFrame({"town": ["a", "new", "b"], "size": [0, 1, np.nan]})
+    close(coefficients(model), fit.coefficients)
+    close(model.predict(test), fit.predict(test))
+    close(project(search, test).errors, fit.project(test).errors)
+    with pytest.raises(ValueError, match='missing="fill"'):
+        Regressor().fit(x, y)
+
+
+@pytest.mark.parametrize("kind", ["objects", "text"])
+def test_a_wide_frame_has_finite_predictions_too(close, kind):
+    rng = np.random.default_rng(9)
+    x = pd.DataFrame(rng.normal(size=(20, 30)), columns=[f"c{j}" for j in range(30)])
+    x["c0"] = x["c0"].astype(object) if kind == "objects" else list("ab") * 10
+    predictions = Regressor().fit(x[:10], x["c1"][:10] ** 2).predict(x)
+    close(predictions[:10], x["c1"][:10] ** 2)
+    assert np.isfinite(predictions).all()
+
+
+def test_gaps_in_an_array_are_filled_with_the_mean(data, close):
+    data.x[::5, 0] = np.nan
+    gaps = np.isnan(data.x[:, 0])
+    filled = np.c_[np.nan_to_num(data.x, nan=np.nanmean(data.x[:, 0])), gaps]
+    expected = LinearRegression().fit(filled, data.y).predict(filled)
+    close(Regressor(missing="fill").fit(data.x, data.y).predict(data.x), expected)
+
+
+def test_the_selector_keeps_or_drops_a_category_whole(towns):
+    x, y = towns
+    x.insert(0, "idle", np.array(list("xyz"))[np.arange(300) % 3])
+    steps = make_pipeline(Selector().set_output(transform="pandas"), Regressor()).fit(x, y)
+    assert list(steps[0].get_feature_names_out()) == ["size", "town"]
+    assert project(steps, x).mse == libmoose.fit(x[["size", "town"]], y).project(x).mse
+
+
+def test_a_monitor_takes_the_gaps_that_its_estimator_takes(data):
+    model = Monitored(DummyRegressor().fit(data.x, data.y)).fit(data.x, data.y)
+    data.test[0, 0] = np.nan
+    assert np.isfinite(model.project(data.test).errors).all()
 
 
 @pytest.mark.parametrize(
