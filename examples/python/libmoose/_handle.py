@@ -20,6 +20,7 @@ class Handle:
     """Frees its pointer when collected, unless that is borrowed from `_owner`."""
 
     _prefix: ClassVar[str]
+    _free: Any = None
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         raise TypeError(f"{type(self).__name__} cannot be called. {self.__doc__}")
@@ -32,11 +33,12 @@ class Handle:
 
     def _hold(self, borrowed: int | None = None, owner: "Handle | None" = None) -> None:
         self._pointer = ctypes.c_void_p(borrowed)
-        self._free = getattr(lib, self._prefix + "free")
         self._owner = owner
+        if owner is None:
+            self._free = getattr(lib, self._prefix + "free")
 
     def __del__(self) -> None:
-        if self.__dict__.get("_owner", self) is None:
+        if self._free is not None:
             self._free(self._pointer)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -267,11 +267,11 @@ class Fit(Handle):
             if x.rows * (x.cols + 1) <= _MOST_COPIED:
                 precisions = None if weights is None else weights.array.copy()
                 arrays = x.array.copy("K"), y.array.copy(), precisions
-                kept = {
-                    k: deepcopy(v) for k, v in options.items() if k not in ("progress", "adaptive")
-                }
+                kept = {}
+                if options:
+                    options = {k: v for k, v in options.items() if k != "adaptive"}
+                    kept = {k: deepcopy(v) for k, v in options.items() if k != "progress"}
                 result._later = _Refit(function, before, arrays, kept, allowed)
-                options = {k: v for k, v in options.items() if k != "adaptive"}
             else:
                 options = {**options, "adaptive": True}
         elif len(options) == 1 and not options["adaptive"]:
