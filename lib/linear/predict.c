@@ -37,7 +37,6 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
     (void)sums;
     const struct predicting *predicting = context;
     const moose_model *model = predicting->model;
-    const struct panel direction = panel_of(model->outcome.direction, reader->values.cols, 1, 0);
     const double centre = outcome_centre(model);
     const double unit = model->outcome.unit;
     while (moose__read(reader, &model->outcome.frame)) {
@@ -48,7 +47,8 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
                 moose__whiten_leniently(model, reader, predicting->unknowns, reader->spare.data);
             z_y = column(&reader->values, model->basis.layout.outcome);
         } else {
-            moose__multiply(&reader->values, &direction, &reader->spare);
+            moose__combine(reader, &model->outcome.frame, model->outcome.direction,
+                           reader->spare.data);
             inestimable = model->grouping ? add_effects(model, reader, reader->spare.data) : 0;
         }
         size_t unusable = 0;
@@ -74,6 +74,7 @@ moose_status moose__predict_rows(struct job job, const moose_model *model,
         (unknowns && is_pooled(model->grouping) && !predicts_new_groups(model->grouping));
     sweep.labels = groups;
     sweep.products = whiten;
+    sweep.only_combines = !whiten;
     sweep.spare_columns = 1;
     sweep.context = &(struct predicting){model, whiten, unknowns, predictions};
     sweep.work = predict_block;
