@@ -12,6 +12,8 @@ from ._columns import NUMERIC_KINDS
 
 # Elements of a sparse matrix that are ever made dense at once: 8 GiB.
 _MOST_DENSE = 2**30
+# The library would refuse more, but only once they had been made dense.
+_MOST_COLUMNS = 20_000
 
 
 def is_plain(data: Any, dimensions: int) -> bool:
@@ -93,6 +95,8 @@ def dense(x: Any) -> Any:
     if not sparse.issparse(x):
         return x
     rows, columns = x.shape
+    if columns > _MOST_COLUMNS:
+        raise ValueError(f"x has {columns} columns, but the limit is {_MOST_COLUMNS}")
     if rows * columns > _MOST_DENSE:
         raise ValueError(
             f"x is sparse, and its {rows} by {columns} elements are more than the {_MOST_DENSE}"

@@ -275,7 +275,9 @@ def test_bad_settings_are_named(data, monkeypatch, container, options, weights, 
 
 def test_a_vast_sparse_matrix_is_not_made_dense():
     with pytest.raises(ValueError, match="sparse"):
-        Selector().fit(sparse.csr_matrix((10**5, 10**5)), np.zeros(10**5))
+        Selector().fit(sparse.csr_matrix((10**6, 10**4)), np.zeros(10**6))
+    with pytest.raises(ValueError, match="limit is 20000"):
+        Selector().fit(sparse.csr_matrix((1000, 10**5)), np.zeros(1000))
 
 
 @pytest.mark.parametrize("criterion", [None, "aic", "cp", "adjusted_r2", "press"])
