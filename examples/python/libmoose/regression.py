@@ -267,14 +267,16 @@ class Fit(Handle):
             if x.rows * (x.cols + 1) <= _MOST_COPIED:
                 precisions = None if weights is None else weights.array.copy()
                 arrays = x.array.copy("K"), y.array.copy(), precisions
-                kept = {
-                    k: deepcopy(v) for k, v in options.items() if k not in ("progress", "adaptive")
-                }
+                kept = {}
+                if options:
+                    options = {k: v for k, v in options.items() if k != "adaptive"}
+                    kept = {k: deepcopy(v) for k, v in options.items() if k != "progress"}
                 result._later = _Refit(function, before, arrays, kept, allowed)
-                options = {k: v for k, v in options.items() if k != "adaptive"}
             else:
                 options = {**options, "adaptive": True}
-        brief = is_brief(x.rows, x.cols) and "adaptive" not in options
+        elif len(options) == 1 and not options["adaptive"]:
+            options = {}
+        brief = is_brief(x.rows, x.cols, adaptive=options.get("adaptive"))
         run(function, (*before, *data), options, (result._out(),), allowed, brief, names)
         return result
 
@@ -285,7 +287,8 @@ class Fit(Handle):
             settings: dict[str, Any] = {**later.options, **options, "adaptive": True}
             fit = Fit._new()
             inputs = (*later.before, *data)
-            run(later.function, inputs, settings, (fit._out(),), later.allowed, names=self._names)
+            brief = is_brief(*x.shape, adaptive=True)
+            run(later.function, inputs, settings, (fit._out(),), later.allowed, brief, self._names)
             # Another thread may have got there first, and be using its own.
             self.__dict__.setdefault("_refitted", fit)
             self._later = None
