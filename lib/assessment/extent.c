@@ -116,6 +116,42 @@ struct range moose__bounds_of(const struct extremes *extremes, double rows)
     return (struct range){kept.least - margin, kept.greatest + margin};
 }
 
+struct crossing {
+    const struct panel *strip;
+    struct range *bounds;
+};
+
+VECTORISED(bound_rows, const struct crossing *, crossing)
+{
+    const struct panel strip = *crossing->strip;
+    for (size_t first = 0; first < strip.rows; first += ROW_GROUP) {
+        double ends[4][ROW_GROUP];
+        for (size_t j = 0; j < ROW_GROUP; j++) {
+            ends[0][j] = ends[2][j] = INFINITY;
+            ends[1][j] = ends[3][j] = -INFINITY;
+        }
+        for (size_t i = 0; i < strip.cols; i++) {
+            const double *values = column(&strip, i) + first;
+#pragma omp simd
+            for (size_t j = 0; j < ROW_GROUP; j++) {
+                ends[2][j] = at_most(ends[2][j], at_least(ends[0][j], values[j]));
+                ends[0][j] = at_most(ends[0][j], values[j]);
+                ends[3][j] = at_least(ends[3][j], at_most(ends[1][j], values[j]));
+                ends[1][j] = at_least(ends[1][j], values[j]);
+            }
+        }
+        for (size_t j = 0; j < min_size(ROW_GROUP, strip.rows - first); j++) {
+            const struct extremes found = {{ends[0][j], ends[1][j]}, {ends[2][j], ends[3][j]}};
+            crossing->bounds[first + j] = moose__bounds_of(&found, (double)strip.cols);
+        }
+    }
+}
+
+void moose__bounds_across(const struct panel *strip, struct range *bounds)
+{
+    bound_rows(&(struct crossing){strip, bounds});
+}
+
 struct tracking {
     size_t count;
     struct extremes *extremes;

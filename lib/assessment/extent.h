@@ -47,6 +47,9 @@ struct range moose__bounds_of(const struct extremes *extremes, double rows);
 /* The same for each predictor of a sample, in its own units. */
 moose_status moose__find_bounds(struct job job, const struct sample *sample, struct range *bounds);
 
+/* The same for predictors that are the rows of a panel. */
+void moose__bounds_across(const struct panel *strip, struct range *bounds);
+
 /* marks[i] is 1 if row i of x leaves the bounds, of which there may be none, and otherwise 0. */
 void moose__mark_outside(const struct panel *x, const struct range *bounds, double *marks);
 

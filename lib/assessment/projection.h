@@ -65,6 +65,7 @@ struct new_rows {
     double *marks;       /* from moose__mark_outside; overwritten */
     double *spare;
     const double *between; /* the part of the variance that is between groups, or NULL */
+    const moose_matrix *x; /* the caller's, of which the reader may have only coordinates */
 };
 
 /* Fills the rest of the projection's arrays for them, and adds them to `totals`. */

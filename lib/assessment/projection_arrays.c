@@ -23,7 +23,8 @@ static moose_status project_block(void *context, struct reader *reader, void *su
                                       NULL,
                                       column(&reader->spare, 1),
                                       column(&reader->spare, 2),
-                                      NULL};
+                                      NULL,
+                                      reader->sample.x};
         for (size_t i = 0, row = reader->first; i < padded(x.rows); i++, row++) {
             signal[i] = (arrays->predictions[row] - summary->mean) / summary->unit;
             if (isnan(signal[i])) {

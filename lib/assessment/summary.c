@@ -65,6 +65,11 @@ void moose__set_rank(struct summary *summary, size_t rank, size_t size)
     summary->regression = true;
     summary->trace = summary->variance_df = summary->satterthwaite_df = (double)rank;
     summary->residual_df = summary->count - (double)rank;
+    moose__flag_rank(summary, rank, size);
+}
+
+void moose__flag_rank(struct summary *summary, size_t rank, size_t size)
+{
     summary->flags &= ~(uint32_t)(MOOSE_FLAG_DEPENDENT_COLUMNS | MOOSE_FLAG_NO_PREDICTORS);
     summary->flags |= (rank < size ? MOOSE_FLAG_DEPENDENT_COLUMNS : 0U) |
                       (rank <= summary->about_mean ? MOOSE_FLAG_NO_PREDICTORS : 0U);

@@ -42,6 +42,9 @@ moose_status moose__summarise_outcome(const struct sample *sample, struct summar
 /* For least squares on `size` coefficients, the intercept included. */
 void moose__set_rank(struct summary *summary, size_t rank, size_t size);
 
+/* Its flags alone. */
+void moose__flag_rank(struct summary *summary, size_t rank, size_t size);
+
 /* Once the degrees of freedom are known. `rss` and y's `rounding` are in the frame. */
 moose_status moose__set_rss(struct summary *summary, double rss, double rounding);
 

@@ -44,7 +44,7 @@ static void read_numbers(const char *folder, const char *name, long long *first,
     (void)fclose(file);
 }
 
-static size_t quota_in(const char *folder, bool version_2)
+static size_t cpus_in(const char *folder, bool version_2)
 {
     long long quota = 0;
     long long period = 0;
@@ -56,6 +56,18 @@ static size_t quota_in(const char *folder, bool version_2)
     }
     return quota > 0 && period > 0 ? (size_t)((quota - 1) / period + 1) : SIZE_MAX;
 }
+
+static size_t bytes_in(const char *folder, bool version_2)
+{
+    long long bytes = 0;
+    read_numbers(folder, version_2 ? "memory.max" : "memory.limit_in_bytes", &bytes, NULL);
+    return bytes > 0 && (unsigned long long)bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX;
+}
+
+struct controller {
+    const char *name;
+    size_t (*quota_in)(const char *folder, bool version_2);
+};
 
 /* As strsep, which is not standard C. */
 static char *take_until(char **rest, const char *separators)
@@ -69,10 +81,10 @@ static char *take_until(char **rest, const char *separators)
     return taken;
 }
 
-static bool lists_cpu(char *names)
+static bool lists(char *names, const struct controller *controller)
 {
     while (names != NULL) {
-        if (strcmp(take_until(&names, ",\n"), "cpu") == 0) {
+        if (strcmp(take_until(&names, ",\n"), controller->name) == 0) {
             return true;
         }
     }
@@ -93,10 +105,11 @@ static char *next_field(char **rest)
 }
 
 /* A line is "id parent device top-group mount-point ... - type source options". */
-static size_t quota_under_mount(char *line, const char *group, bool version_2)
+static size_t quota_under_mount(const struct controller *controller, char *line, const char *group,
+                                bool version_2)
 {
     const char *type = version_2 ? " - cgroup2 " : " - cgroup ";
-    if (strstr(line, type) == NULL || !(version_2 || lists_cpu(strrchr(line, ' ') + 1))) {
+    if (strstr(line, type) == NULL || !(version_2 || lists(strrchr(line, ' ') + 1, controller))) {
         return SIZE_MAX;
     }
     for (int skipped = 0; skipped < 3; skipped++) {
@@ -112,21 +125,21 @@ static size_t quota_under_mount(char *line, const char *group, bool version_2)
         snprintf(folder, sizeof folder, "%s%s", mount, group + shared) >= PATH_MAX) {
         return SIZE_MAX;
     }
-    size_t least = quota_in(folder, version_2);
+    size_t least = controller->quota_in(folder, version_2);
     for (char *slash; (slash = strrchr(folder + strlen(mount), '/')) != NULL;) {
         *slash = '\0';
-        least = min_size(least, quota_in(folder, version_2));
+        least = min_size(least, controller->quota_in(folder, version_2));
     }
     return least;
 }
 
-static size_t quota_of_group(const char *group, bool version_2)
+static size_t quota_of_group(const struct controller *controller, const char *group, bool version_2)
 {
     size_t least = SIZE_MAX;
     FILE *mounts = open_in("/proc/self", "mountinfo");
     if (mounts != NULL) {
         for (char line[PATH_MAX]; fgets(line, sizeof line, mounts) != NULL;) {
-            least = min_size(least, quota_under_mount(line, group, version_2));
+            least = min_size(least, quota_under_mount(controller, line, group, version_2));
         }
         (void)fclose(mounts);
     }
@@ -134,7 +147,7 @@ static size_t quota_of_group(const char *group, bool version_2)
 }
 
 /* A line is "id:controllers:group", without controllers in version 2. */
-static size_t read_quota(void)
+static size_t read_quota(const struct controller *controller)
 {
     size_t least = SIZE_MAX;
     FILE *groups = open_in("/proc/self", "cgroup");
@@ -146,8 +159,8 @@ static size_t read_quota(void)
         take_until(&rest, ":");
         char *controllers = take_until(&rest, ":");
         const bool version_2 = rest != NULL && *controllers == '\0';
-        if (rest != NULL && (version_2 || lists_cpu(controllers))) {
-            least = min_size(least, quota_of_group(take_until(&rest, "\n"), version_2));
+        if (rest != NULL && (version_2 || lists(controllers, controller))) {
+            least = min_size(least, quota_of_group(controller, take_until(&rest, "\n"), version_2));
         }
     }
     (void)fclose(groups);
@@ -158,10 +171,15 @@ size_t moose__cpu_quota(void)
 {
     const unsigned now = (unsigned)time(NULL);
     if (known_quota == 0 || known_at != now) {
-        known_quota = read_quota();
+        known_quota = read_quota(&(struct controller){"cpu", cpus_in});
         known_at = now;
     }
     return known_quota;
+}
+
+size_t moose__memory_quota(void)
+{
+    return read_quota(&(struct controller){"memory", bytes_in});
 }
 
 void moose__force_system_root(const char *folder)

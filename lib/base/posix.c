@@ -21,8 +21,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/sysinfo.h>
+#endif
 
 enum {
     MAX_LINKS = 40 /* as many as Linux follows */
@@ -49,6 +54,26 @@ size_t moose__available_cpus(void)
         count = sysconf(_SC_NPROCESSORS_ONLN);
     }
     return count > 1 ? min_size((size_t)count, moose__cpu_quota()) : 1;
+}
+
+uint64_t moose__memory_limit(void)
+{
+    uint64_t limit = SIZE_MAX;
+#ifdef __linux__
+    struct sysinfo machine;
+    if (sysinfo(&machine) == 0) {
+        const uint64_t own = (uint64_t)machine.totalram * machine.mem_unit;
+        const uint64_t allowed = moose__memory_quota();
+        const uint64_t all =
+            (own < allowed ? own : allowed) + (uint64_t)machine.totalswap * machine.mem_unit;
+        limit = all < limit ? all : limit;
+    }
+#endif
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur < limit) {
+        limit = addresses.rlim_cur;
+    }
+    return limit;
 }
 
 /* The signals that a thread raises itself stay open: if one of these is blocked, the process dies

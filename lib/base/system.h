@@ -16,6 +16,10 @@ void moose__prefer_huge_pages(void *start, size_t bytes);
 /* Those of the affinity mask, capped by a cgroup's quota. At least 1. */
 size_t moose__available_cpus(void);
 
+/* The most bytes that this process could ever hold: the machine's memory and swap, capped by a
+ * cgroup and by the limit on its address space. */
+uint64_t moose__memory_limit(void);
+
 struct thread {
     void *(*main)(void *argument);
     void *argument;

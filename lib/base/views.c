@@ -46,18 +46,23 @@ moose_status moose__check_vector(const moose_vector *vector, const char *name)
     return check_data(vector->data, vector->size == 0, name);
 }
 
-moose_status moose__check_matrix(const moose_matrix *matrix, const char *name)
+static moose_status check_matrix(const moose_matrix *matrix, size_t limit, const char *name)
 {
     if (matrix == NULL) {
         return FAIL_NULL(name);
     }
-    if (matrix->cols > MAX_COLUMNS) {
-        return FAIL(MOOSE_ERROR_LIMIT, "%s has %zu columns, but the limit is %d", name,
-                    matrix->cols, MAX_COLUMNS);
+    if (matrix->cols > limit) {
+        return FAIL(MOOSE_ERROR_LIMIT, "%s has %zu columns, but the limit is %zu", name,
+                    matrix->cols, limit);
     }
     TRY(check_extent(matrix->rows, matrix->row_stride, name));
     TRY(check_extent(matrix->cols, matrix->col_stride, name));
     return check_data(matrix->data, matrix->rows == 0 || matrix->cols == 0, name);
+}
+
+moose_status moose__check_matrix(const moose_matrix *matrix, const char *name)
+{
+    return check_matrix(matrix, MAX_COLUMNS, name);
 }
 
 static moose_status check_companion(const moose_vector *vector, size_t rows, const char *name)
@@ -72,14 +77,20 @@ static moose_status check_companion(const moose_vector *vector, size_t rows, con
     return MOOSE_OK;
 }
 
-moose_status moose__sample(const moose_matrix *x, const moose_vector *y,
-                           const moose_vector *weights, struct sample *sample)
+static moose_status sample_within(size_t limit, const moose_matrix *x, const moose_vector *y,
+                                  const moose_vector *weights, struct sample *sample)
 {
-    TRY(moose__check_matrix(x, "x"));
+    TRY(check_matrix(x, limit, "x"));
     TRY(check_companion(y, x->rows, "y"));
     TRY(check_companion(weights, x->rows, "weights"));
     *sample = (struct sample){.x = x, .y = y, .weights = weights, .count = x->rows};
     return MOOSE_OK;
+}
+
+moose_status moose__sample(const moose_matrix *x, const moose_vector *y,
+                           const moose_vector *weights, struct sample *sample)
+{
+    return sample_within(MAX_COLUMNS, x, y, weights, sample);
 }
 
 static moose_status check_has_rows(const struct sample *sample)
@@ -95,10 +106,18 @@ moose_status moose__training_sample(const moose_matrix *x, const moose_vector *y
     return check_has_rows(sample);
 }
 
+moose_status moose__wide_sample(const moose_matrix *x, const moose_vector *y,
+                                const moose_vector *weights, struct sample *sample)
+{
+    TRY(sample_within(MAX_WIDE_COLUMNS, x, y, weights, sample));
+    REQUIRE(y);
+    return check_has_rows(sample);
+}
+
 moose_status moose__test_sample(const moose_matrix *x, const moose_vector *weights,
                                 size_t predictors, struct sample *sample)
 {
-    TRY(moose__sample(x, NULL, weights, sample));
+    TRY(sample_within(MAX_WIDE_COLUMNS, x, NULL, weights, sample));
     if (x->cols != predictors) {
         return FAIL(MOOSE_ERROR_SHAPE, "x has %zu columns but the model has %zu predictors",
                     x->cols, predictors);

@@ -9,7 +9,11 @@
 /* A k-by-k matrix of this size takes 3 GB, and its elements still fit LAPACK's 32-bit integers.
  * Where size_t has 32 bits, the bytes of twenty such matrices must fit in it. */
 enum {
-    MAX_COLUMNS = SIZE_MAX > UINT32_MAX ? 20000 : 5000
+    MAX_COLUMNS = SIZE_MAX > UINT32_MAX ? 20000 : 5000,
+    /* What works among the rows takes more columns, if it has few enough rows of positive weight.
+     */
+    MAX_WIDE_COLUMNS = 1000000,
+    MAX_WIDE_ROWS = MAX_COLUMNS / 2
 };
 
 /* Rows of data. A subset of them, such as a fold, is given by `index`. */
@@ -66,6 +70,9 @@ moose_status moose__sample(const moose_matrix *x, const moose_vector *y,
 /* The same, but there must be a y, and rows. */
 moose_status moose__training_sample(const moose_matrix *x, const moose_vector *y,
                                     const moose_vector *weights, struct sample *sample);
+/* The same for a call that may work among the rows, and then takes more columns. */
+moose_status moose__wide_sample(const moose_matrix *x, const moose_vector *y,
+                                const moose_vector *weights, struct sample *sample);
 /* The same, for rows to predict: there must be some, with as many columns as a model has. */
 moose_status moose__test_sample(const moose_matrix *x, const moose_vector *weights,
                                 size_t predictors, struct sample *sample);

@@ -52,6 +52,12 @@ size_t moose__available_cpus(void)
     return max_size(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
 }
 
+uint64_t moose__memory_limit(void)
+{
+    MEMORYSTATUSEX status = {.dwLength = sizeof status};
+    return GlobalMemoryStatusEx(&status) ? status.ullTotalPageFile : SIZE_MAX;
+}
+
 /* The fesetenv of mingw-w64 does not carry the mode over. Its log and exp run on the x87. */
 static void *run_in_inherited_mode(void *argument)
 {

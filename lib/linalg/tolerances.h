@@ -40,6 +40,9 @@ static const double NEGLIGIBLE_DEPENDENCE = 1e-11;
 
 /* Above this leverage a row is remote: 1 - h, found by subtraction, would keep under 13 digits. */
 static const double REMOTE_LEVERAGE = 0.99;
+/* Where least squares fits a row exactly, ridge's 1 - h is a sum of squares, whose rounding error
+ * is about 1e-32 of the greatest share that the penalty takes from any direction. */
+static const double LEAST_SQUARED_SHARE = 1e-20;
 /* No rounding error excuses more than this. */
 static const double MAX_LEVERAGE_TOLERANCE = 1 - 0.99;
 /* A smoother's leverage is good to about 1e-15, so a smaller 1 - h has under five digits. */

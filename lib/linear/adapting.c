@@ -7,17 +7,17 @@
 struct learned_model moose__learned_model(const moose_model *model)
 {
     const struct basis *basis = &model->basis;
-    const double slopes = (double)basis->rank - 1;
+    const double slopes = (double)model_rank(model) - 1;
     const double shrunk =
         is_penalised(basis) && slopes > 0 ? 1 - (model->summary.trace - 1) / slopes : 0;
-    return (struct learned_model){.summary = &model->summary,
-                                  .predictors = basis->layout.predictors,
-                                  .unusable = basis->role + basis->layout.first,
-                                  .linear = true,
-                                  .constant_prior = !basis->layout.intercept,
-                                  .linear_prior =
-                                      basis->layout.intercept ? sqrt(fmax(shrunk, 0)) : 1,
-                                  .design_effect = 1};
+    return (struct learned_model){
+        .summary = &model->summary,
+        .predictors = model_predictors(model),
+        .unusable = model->narrowing ? model->narrowing->role : basis->role + basis->layout.first,
+        .linear = true,
+        .constant_prior = !basis->layout.intercept,
+        .linear_prior = basis->layout.intercept ? sqrt(fmax(shrunk, 0)) : 1,
+        .design_effect = 1};
 }
 
 struct measuring {
@@ -50,16 +50,18 @@ moose_status moose__measure_honest_rows(struct job job, const moose_fit *fit,
     return moose__gather_sweep(job, &sweep, gathered);
 }
 
-moose_status moose__adapt_fit(struct job job, moose_fit *fit, const struct sample *sample)
+moose_status moose__adapt_fit(struct job job, moose_fit *fit, const struct sample *narrowed,
+                              const struct sample *sample)
 {
     SCRATCH(scratch);
     struct honest_rows rows = {*sample, fit->results.fitted, fit->results.residuals,
                                fit->results.leverage, NULL};
     if (is_penalised(&fit->model.basis)) {
-        rows = moose__take_honest_rows(*sample, scratch);
+        rows = moose__take_honest_rows(*narrowed, scratch);
         TRY(moose__arena_status(scratch));
         TRY(moose__measure_honest_rows(moose__job_part(job, 0, 0.1), fit, &rows,
                                        &(struct gathered){0}));
+        rows.sample = *sample;
     }
     const struct learned_model model = moose__learned_model(&fit->model);
     return moose__learn(moose__job_part(job, 0.1, 1), &model, rows, &fit->model.arena,

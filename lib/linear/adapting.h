@@ -12,7 +12,9 @@ struct learned_model moose__learned_model(const moose_model *model);
 moose_status moose__measure_honest_rows(struct job job, const moose_fit *fit,
                                         const struct honest_rows *rows, struct gathered *gathered);
 
-/* Gives a fit in memory the adaptive estimator. */
-moose_status moose__adapt_fit(struct job job, moose_fit *fit, const struct sample *sample);
+/* Gives a fit in memory the adaptive estimator. `narrowed` is the sample in the model's
+ * coordinates, which is usually the sample itself. */
+moose_status moose__adapt_fit(struct job job, moose_fit *fit, const struct sample *narrowed,
+                              const struct sample *sample);
 
 #endif

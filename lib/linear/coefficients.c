@@ -1,11 +1,13 @@
 #include "linear/coefficients.h"
 
+#include "base/memory.h"
 #include "kernels/kernels.h"
+#include "linear/wide/loadings.h"
 
 #include <float.h>
 #include <string.h>
 
-struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
+static struct panel take_own_loadings(const moose_model *model, struct arena *arena)
 {
     const struct basis *basis = &model->basis;
     const size_t size = basis->layout.size;
@@ -21,6 +23,18 @@ struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
     return loadings;
 }
 
+struct panel moose__take_loadings(const moose_model *model, struct arena *arena)
+{
+    const struct panel own = take_own_loadings(model, arena);
+    if (model->narrowing == NULL) {
+        return own;
+    }
+    const struct panel wide = take_panel(arena, model_size(model), own.cols);
+    const bool found =
+        !arena->failed && moose__widen_loadings(model, &own, arena, &wide) == MOOSE_OK;
+    return found ? wide : (struct panel){0};
+}
+
 static double unit_of(const struct basis *basis, const struct outcome *outcome, size_t i)
 {
     const double scale = i == basis->layout.constant ? 1 : basis->frame.scale[i];
@@ -29,7 +43,9 @@ static double unit_of(const struct basis *basis, const struct outcome *outcome, 
 
 double moose__coefficient_unit(const moose_model *model, size_t i)
 {
-    return unit_of(&model->basis, &model->outcome, i);
+    const size_t first = model->basis.layout.first;
+    return model->narrowing && i >= first ? moose__wide_unit(model, i - first) * model->outcome.unit
+                                          : unit_of(&model->basis, &model->outcome, i);
 }
 
 /* The direction holds minus the coefficients, and the intercept is the prediction at the origin. */
@@ -75,7 +91,7 @@ moose_status moose__set_coefficients(moose_model *model, const double *gradient)
     const struct basis *basis = &model->basis;
     const size_t size = basis->layout.size;
     SMALL_SCRATCH(scratch);
-    const struct panel loadings = moose__take_loadings(model, scratch);
+    const struct panel loadings = take_own_loadings(model, scratch);
     double *spare = is_penalised(basis) ? take_panel(scratch, size, size).data : NULL;
     double *corrections = TAKE(scratch, double, padded(size));
     double *variances = TAKE(scratch, double, padded(size));
@@ -89,7 +105,7 @@ moose_status moose__set_coefficients(moose_model *model, const double *gradient)
     moose__whitened_variances(basis, &loadings, spare, variances);
     const double variance = framed_variance(model);
     for (size_t i = 0; i < size; i++) {
-        const double unit = moose__coefficient_unit(model, i);
+        const double unit = unit_of(basis, &model->outcome, i);
         model->dependent[i] = basis->role[i] == ROLE_DEPENDENT;
         model->standard_errors[i] = unit * sqrt(variance * fmax(variances[i], 0));
         TRY(isinf(model->standard_errors[i]) ? refuse_coefficient(i) : MOOSE_OK);
@@ -97,21 +113,31 @@ moose_status moose__set_coefficients(moose_model *model, const double *gradient)
     return MOOSE_OK;
 }
 
-moose_status moose__sandwich(const moose_model *model, const struct panel *middle,
+moose_status moose__sandwich(const struct panel *loadings, const struct panel *middle,
                              const struct panel *out)
 {
-    const size_t size = model->basis.layout.size;
     SCRATCH(scratch);
-    const struct panel loadings = moose__take_loadings(model, scratch);
-    const struct panel right = take_panel(scratch, size, size);
-    const struct panel half = take_panel(scratch, size, size);
+    const struct panel turned = take_panel(scratch, loadings->cols, loadings->rows);
+    const struct panel whole = take_panel(scratch, loadings->cols, loadings->cols);
+    const struct panel half = take_panel(scratch, loadings->rows, loadings->cols);
     TRY(moose__arena_status(scratch));
-    moose__copy_triangle(middle, &right);
-    moose__mirror(&right);
-    moose__multiply(&loadings, &right, &half);
-    moose__transpose(&loadings, &right);
-    moose__multiply(&half, &right, out);
+    moose__copy_triangle(middle, &whole);
+    moose__mirror(&whole);
+    moose__multiply(loadings, &whole, &half);
+    moose__transpose(loadings, &turned);
+    moose__multiply(&half, &turned, out);
     return MOOSE_OK;
+}
+
+moose_status moose__check_covariance(const double *covariance, size_t count, size_t size)
+{
+    TRY(moose__check_output(covariance, count, saturating_product(size, size), "covariance"));
+    if (size > MAX_COLUMNS + 1) {
+        return FAIL(MOOSE_ERROR_LIMIT,
+                    "a covariance matrix of %zu coefficients is beyond the limit of %d", size,
+                    MAX_COLUMNS + 1);
+    }
+    return moose__check_memory(2 * (double)count);
 }
 
 moose_status moose__publish_covariance(const struct panel *sandwich, const double *units,
@@ -136,12 +162,13 @@ moose_status moose__publish_covariance(const struct panel *sandwich, const doubl
 moose_status moose__covariance(const moose_model *model, const struct panel *middle, double factor,
                                double *covariance)
 {
-    const size_t size = model->basis.layout.size;
+    const size_t size = model_size(model);
     SCRATCH(scratch);
+    const struct panel loadings = moose__take_loadings(model, scratch);
     const struct panel sandwich = take_panel(scratch, size, size);
     double *units = TAKE(scratch, double, size);
     TRY(moose__arena_status(scratch));
-    TRY(moose__sandwich(model, middle, &sandwich));
+    TRY(moose__sandwich(&loadings, middle, &sandwich));
     for (size_t i = 0; i < size; i++) {
         units[i] = moose__coefficient_unit(model, i) * sqrt(factor);
     }
@@ -153,7 +180,7 @@ moose_status moose_model_covariance(const moose_model *model, double *covariance
     REQUIRE(model);
     const struct basis *basis = &model->basis;
     const size_t size = basis->layout.size;
-    TRY(moose__check_output(covariance, count, size * size, "covariance"));
+    TRY(moose__check_covariance(covariance, count, model_size(model)));
 
     SCRATCH(scratch);
     const struct panel overlap = take_panel(scratch, size, size);

@@ -7,7 +7,8 @@
 
 #include "linear/model.h"
 
-/* The k-by-k loadings, with zeros for dependent columns; no data if the arena has failed. */
+/* A row for each coefficient and a column for each element of z, with zeros for dependent columns;
+ * no data if the arena has failed. */
 struct panel moose__take_loadings(const moose_model *model, struct arena *arena);
 double moose__coefficient_unit(const moose_model *model, size_t i);
 
@@ -20,8 +21,11 @@ moose_status moose__read_coefficients(const struct basis *basis, const struct ou
 moose_status moose__set_coefficients(moose_model *model, const double *gradient);
 
 /* out = C M C', for a symmetric M whose upper triangle is `middle`. */
-moose_status moose__sandwich(const moose_model *model, const struct panel *middle,
+moose_status moose__sandwich(const struct panel *loadings, const struct panel *middle,
                              const struct panel *out);
+
+/* Refuses a k-by-k covariance unless it fits both the caller's array and the memory. */
+moose_status moose__check_covariance(const double *covariance, size_t count, size_t size);
 
 /* Applies the k `units` to such a matrix, for the caller. A unit of NaN marks a dependent column.
  */

@@ -1,4 +1,4 @@
-#include "linear/fitter.h"
+#include "linear/wide/fit.h"
 
 #include <moose/inference.h>
 
@@ -13,9 +13,9 @@ moose_status moose_fit_new(const moose_matrix *x, const moose_vector *y,
 {
     CLEAR_OUTPUT(fit);
     struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(moose__wide_sample(x, y, weights, &sample));
     SCRATCH(scratch);
-    TRY(moose__fit_sample(moose__job(options), &sample, scratch, fit));
+    TRY(moose__fit_any_shape(moose__job(options), &sample, scratch, fit));
     moose__release(scratch, *fit);
     return MOOSE_OK;
 }
@@ -123,6 +123,9 @@ double moose_fit_df(const moose_fit *fit, moose_df kind)
 
 double moose_fit_gcv(const moose_fit *fit)
 {
+    if (fit != NULL && is_rotated(fit->model.narrowing)) {
+        return summary_gcv(&fit->model.summary, fit->model.narrowing->spare_df);
+    }
     return moose__criterion(summary_of(fit), MOOSE_CRITERION_GCV, 0);
 }
 

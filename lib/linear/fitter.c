@@ -1,5 +1,6 @@
 #include "linear/fitter.h"
 
+#include "base/memory.h"
 #include "base/names.h"
 #include "base/watch.h"
 #include "linear/adapting.h"
@@ -42,9 +43,22 @@ struct pass_sums moose__take_pass_sums(const struct fitter *fitter, struct arena
     return sums;
 }
 
+moose_status moose__check_columns(size_t predictors, bool penalised)
+{
+    if (predictors > MAX_COLUMNS) {
+        return FAIL(MOOSE_ERROR_LIMIT,
+                    "x has %zu columns, but the limit is %d unless it has at most %d rows and no "
+                    "penalty matrix",
+                    predictors, MAX_COLUMNS, MAX_WIDE_ROWS);
+    }
+    const double matrices = penalised ? 8 : 5; /* that a fit holds at once, at the least */
+    return moose__check_memory(matrices * (double)predictors * (double)predictors);
+}
+
 moose_status moose__fitter_new(size_t predictors, const moose_options *options, struct arena *owner,
                                struct fitter **fitter)
 {
+    TRY(moose__check_columns(predictors, options->ridge > 0));
     const struct layout layout = layout_of(predictors, options->intercept);
     struct fitter *made = *fitter = NEW(owner, struct fitter);
     TRY(moose__arena_status(owner));
@@ -194,6 +208,15 @@ moose_status moose__advance(struct job job, struct fitter *fitter)
     return MOOSE_OK;
 }
 
+moose_status moose__give_moments(struct job job, struct fitter *fitter,
+                                 const struct moments *moments, size_t count)
+{
+    memcpy(fitter->pass.gathered.sums, moments->frame.centre,
+           moose__moments_doubles(&moments->layout) * sizeof(double));
+    fitter->pass.gathered.tally = (struct tally){count, count, 0};
+    return moose__advance(job, fitter);
+}
+
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until)
 {
@@ -209,24 +232,32 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
     return moose__report(job, 1);
 }
 
-moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
-                               moose_fit **fit)
+moose_status moose__start_fit(struct job job, const struct sample *sample, struct arena *owner,
+                              struct fitter **fitter)
 {
-    SCRATCH(scratch);
-    struct fitter *fitter = NULL;
-    TRY(WATCHED(job, moose__fitter_new(sample->x->cols, job.options, scratch, &fitter)));
-    moose_fit *made = fitter->fit;
+    TRY(WATCHED(job, moose__fitter_new(sample->x->cols, job.options, owner, fitter)));
+    moose_fit *made = (*fitter)->fit;
     for (size_t j = 0; job.options->omitted != NULL && j < sample->x->cols; j++) {
         made->model.basis.role[made->model.basis.layout.first + j] =
             job.options->omitted[j] ? ROLE_OMITTED : ROLE_KEPT;
     }
     made->rows = sample->count;
     moose__take_row_results(&made->model.arena, made->rows, &made->results);
-    TRY(moose__arena_status(&made->model.arena));
+    return moose__arena_status(&made->model.arena);
+}
+
+moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
+                               moose_fit **fit)
+{
+    SCRATCH(scratch);
+    struct fitter *fitter = NULL;
+    TRY(moose__start_fit(job, sample, scratch, &fitter));
+    moose_fit *made = fitter->fit;
     const double split = job.options->adaptive ? 0.3 : 1;
     TRY(moose__run_fitter(moose__job_part(job, 0, split), fitter, sample, STAGE_DONE));
     job = moose__job_part(job, split, 1);
-    TRY(job.options->adaptive ? WATCHED(job, moose__adapt_fit(job, made, sample)) : MOOSE_OK);
+    TRY(job.options->adaptive ? WATCHED(job, moose__adapt_fit(job, made, sample, sample))
+                              : MOOSE_OK);
     *fit = moose__adopt(owner, moose__release(&fitter->arena, made));
     return MOOSE_OK;
 }

@@ -36,6 +36,10 @@ struct fitter {
     moose_fit *fit;          /* its basis and outcome are settled from STAGE_RESIDUALS on */
 };
 
+/* Refuses a fit among so many columns, if they are beyond the limit or its matrices cannot be held.
+ */
+moose_status moose__check_columns(size_t predictors, bool penalised);
+
 /* Makes a fitter that belongs to `owner`. Its fit belongs to it. */
 moose_status moose__fitter_new(size_t predictors, const moose_options *options, struct arena *owner,
                                struct fitter **fitter);
@@ -53,6 +57,10 @@ moose_status moose__gather(struct job job, const struct fitter *fitter, const st
 /* Ends the pass whose sums are fitter->pass. After an error, the fitter can only be freed. */
 moose_status moose__advance(struct job job, struct fitter *fitter);
 
+/* Ends a new fitter's first pass with moments that are known already, of `count` rows. */
+moose_status moose__give_moments(struct job job, struct fitter *fitter,
+                                 const struct moments *moments, size_t count);
+
 /* Makes the passes over one sample that come before the stage `until`. */
 moose_status moose__run_fitter(struct job job, struct fitter *fitter, const struct sample *sample,
                                enum stage until);
@@ -61,6 +69,10 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
  * without a penalty. Checks the arena. */
 moose_status moose__whitened_penalty(const struct fitter *fitter, struct arena *arena,
                                      struct panel *penalty);
+
+/* Makes a fitter whose fit has per-row arrays for the sample. */
+moose_status moose__start_fit(struct job job, const struct sample *sample, struct arena *owner,
+                              struct fitter **fitter);
 
 /* Makes a whole fit, with its per-row arrays, that belongs to `owner`. */
 moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,

@@ -13,8 +13,9 @@ static bool is_untestable(const moose_model *model)
 static void test(const moose_model *model, const double *standard_errors, const double *df,
                  double level, double *const out[4])
 {
-    for (size_t j = 0; j < model->basis.layout.size; j++) {
-        const double error = (standard_errors ? standard_errors : model->standard_errors)[j];
+    const double *errors = standard_errors ? standard_errors : moose_model_standard_errors(model);
+    for (size_t j = 0; j < model_size(model); j++) {
+        const double error = errors[j];
         const double freedom =
             df && !is_penalised(&model->basis) ? df[j] : coefficient_df(model, j);
         const double b = model->coefficients[j];

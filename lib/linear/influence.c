@@ -89,8 +89,8 @@ static void write_changes(const void *context, const struct reader *reader,
         double error = w > 0 ? reader->root[i] * c->fit->results.loo_residuals[row] : 0;
         error /= c->studentised ? deviation_without(c->fit, row, scaled_residual(c->fit, row, w))
                                 : model->outcome.unit;
-        for (size_t j = 0; j < design.cols; j++) {
-            c->out[row * design.cols + j] =
+        for (size_t j = 0; j < c->loadings.cols; j++) {
+            c->out[row * c->loadings.cols + j] =
                 c->base[j] + c->factor[j] * (column(changes, j)[i] * error);
         }
     }
@@ -103,11 +103,13 @@ static moose_status changes(const moose_matrix *x, const moose_vector *weights,
     TRY(moose__revisit_sample(c->fit, x, weights, &sample));
     SCRATCH(arena);
     const moose_model *model = &c->fit->model;
-    const size_t size = model->basis.layout.size;
-    TRY(moose__check_output(c->out, count, sample.count * size,
+    const size_t size = model_size(model);
+    TRY(moose__check_output(c->out, count, saturating_product(sample.count, size),
                             c->studentised ? "dfbetas" : "coefficients"));
+    struct job job = moose__job(options);
+    TRY(moose__narrow(&job, model->narrowing, arena, &sample, NULL));
     const struct panel loadings = moose__take_loadings(model, arena);
-    c->loadings = take_panel(arena, size, size);
+    c->loadings = take_panel(arena, model->basis.layout.size, size);
     c->base = TAKE(arena, double, size);
     c->factor = TAKE(arena, double, padded(size));
     TRY(moose__arena_status(arena));
@@ -123,7 +125,7 @@ static moose_status changes(const moose_matrix *x, const moose_vector *weights,
         }
     }
     return moose__revisit(
-        moose__job(options), &sample,
+        job, &sample,
         &(struct revisit){
             .fit = c->fit, .visit = write_changes, .context = c, .spare_columns = size});
 }

@@ -12,12 +12,37 @@
 struct moose_jackknife {
     struct arena arena;
     uint32_t flags;
-    struct panel sandwich; /* the covariance, without its units */
+    size_t size;
+    struct panel
+        sandwich; /* the covariance without its units; or its middle, between the loadings */
+    struct panel loadings; /* only of a narrowed model, whose covariance may be vast */
     double *units, *bias, *standard_errors;
     size_t groups;
     uint64_t *labels;
     double *leverage, *coefficients;
 };
+
+/* Fills the variances, which are padded. */
+static moose_status keep_covariance(const moose_model *model, const struct panel *loadings,
+                                    const struct panel *middle, struct arena *arena,
+                                    moose_jackknife *jackknife, double *variances)
+{
+    if (model->narrowing == NULL) {
+        TRY(moose__sandwich(loadings, middle, &jackknife->sandwich));
+        for (size_t i = 0; i < jackknife->size; i++) {
+            variances[i] = column(&jackknife->sandwich, i)[i];
+        }
+        return MOOSE_OK;
+    }
+    const struct panel half = take_panel(arena, loadings->rows, loadings->cols);
+    TRY(moose__arena_status(arena));
+    jackknife->loadings = *loadings;
+    moose__copy_triangle(middle, &jackknife->sandwich);
+    moose__mirror(&jackknife->sandwich);
+    moose__multiply(loadings, &jackknife->sandwich, &half);
+    moose__kernels()->row_products(loadings, &half, NULL, variances);
+    return MOOSE_OK;
+}
 
 /* `sums` are those of `count` changes, as moose__sum_scores leaves them. The flags are set. */
 static moose_status summarise(const moose_model *model, struct panel sums, double count,
@@ -25,13 +50,15 @@ static moose_status summarise(const moose_model *model, struct panel sums, doubl
 {
     const size_t size = model->basis.layout.size;
     jackknife->sandwich = take_panel(&jackknife->arena, size, size);
-    jackknife->units = TAKE(&jackknife->arena, double, size);
-    jackknife->bias = TAKE(&jackknife->arena, double, padded(size));
-    jackknife->standard_errors = TAKE(&jackknife->arena, double, size);
+    jackknife->size = model_size(model);
+    jackknife->units = TAKE(&jackknife->arena, double, jackknife->size);
+    jackknife->bias = TAKE(&jackknife->arena, double, padded(jackknife->size));
+    jackknife->standard_errors = TAKE(&jackknife->arena, double, padded(jackknife->size));
+    const struct panel loadings =
+        moose__take_loadings(model, model->narrowing ? &jackknife->arena : arena);
     TRY(moose__arena_status(&jackknife->arena));
-
-    const struct panel loadings = moose__take_loadings(model, arena);
     TRY(moose__arena_status(arena));
+
     const double *total = column(&sums, size);
     const double share = jackknife->flags & MOOSE_FLAG_LEVERAGE_ONE ? NAN : (count - 1) / count;
     for (size_t j = 0; j < size; j++) {
@@ -39,12 +66,12 @@ static moose_status summarise(const moose_model *model, struct panel sums, doubl
             column(&sums, j)[i] = share * (column(&sums, j)[i] - total[i] * total[j] / count);
         }
     }
-    TRY(moose__sandwich(model, &sums, &jackknife->sandwich));
+    TRY(keep_covariance(model, &loadings, &sums, arena, jackknife, jackknife->standard_errors));
     moose__kernels()->add_combination(&loadings, total, jackknife->bias);
 
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < jackknife->size; i++) {
         const double unit = jackknife->units[i] = moose__coefficient_unit(model, i);
-        const double variance = column(&jackknife->sandwich, i)[i];
+        const double variance = jackknife->standard_errors[i];
         jackknife->bias[i] *= -share * unit;
         jackknife->standard_errors[i] = unit * sqrt(variance < 0 ? 0 : variance);
     }
@@ -71,9 +98,11 @@ moose_status moose_jackknife_new(const moose_fit *fit, const moose_matrix *x,
     moose_jackknife *made = NEW(scratch, moose_jackknife);
     struct panel sums;
     TRY(moose__arena_status(scratch));
-    TRY(moose__sum_scores(moose__job(options), fit, &sample, MOOSE_ROBUST_HC3, scratch, &sums));
+    struct job job = moose__job(options);
+    TRY(moose__narrow(&job, fit->model.narrowing, scratch, &sample, NULL));
+    TRY(moose__sum_scores(job, fit, &sample, MOOSE_ROBUST_HC3, scratch, &sums));
     made->flags = fit->model.summary.flags;
-    TRY(WATCHED(moose__job_part(moose__job(options), 1, 1),
+    TRY(WATCHED(moose__job_part(job, 1, 1),
                 summarise(&fit->model, sums, fit->model.summary.count, scratch, made)));
     *jackknife = moose__release(scratch, made);
     return MOOSE_OK;
@@ -85,7 +114,7 @@ static moose_status describe_groups(struct job job, const moose_fit *fit,
                                     moose_jackknife *made)
 {
     const moose_model *model = &fit->model;
-    const size_t size = changes->cols;
+    const size_t size = made->size;
     made->groups = clusters->count;
     made->labels = TAKE(&made->arena, uint64_t, made->groups);
     made->leverage = TAKE(&made->arena, double, made->groups + 1);
@@ -117,11 +146,12 @@ moose_status moose_jackknife_new_grouped(const moose_fit *fit, const moose_matri
                                          moose_jackknife **jackknife)
 {
     CLEAR_OUTPUT(jackknife);
-    const struct job job = moose__job(options);
+    struct job job = moose__job(options);
     struct sample sample;
     TRY(moose__revisit_sample(fit, x, weights, &sample));
     TRY(groups ? moose__check_labels(groups, count, fit->rows) : MOOSE_OK);
     SCRATCH(scratch);
+    TRY(moose__narrow(&job, fit->model.narrowing, scratch, &sample, NULL));
     struct clusters clusters;
     TRY(moose__find_clusters(moose__job_part(job, 0, 0.1), fit, groups, weights, scratch,
                              &clusters));
@@ -153,7 +183,7 @@ void moose_jackknife_free(moose_jackknife *jackknife)
 
 size_t moose_jackknife_size(const moose_jackknife *jackknife)
 {
-    return jackknife ? jackknife->sandwich.cols : 0;
+    return jackknife ? jackknife->size : 0;
 }
 
 uint32_t moose_jackknife_flags(const moose_jackknife *jackknife)
@@ -195,7 +225,13 @@ moose_status moose_jackknife_covariance(const moose_jackknife *jackknife, double
                                         size_t count)
 {
     REQUIRE(jackknife);
-    const size_t size = jackknife->sandwich.cols;
-    TRY(moose__check_output(covariance, count, size * size, "covariance"));
-    return moose__publish_covariance(&jackknife->sandwich, jackknife->units, covariance);
+    TRY(moose__check_covariance(covariance, count, jackknife->size));
+    SCRATCH(scratch);
+    struct panel sandwich = jackknife->sandwich;
+    if (jackknife->loadings.data != NULL) {
+        sandwich = take_panel(scratch, jackknife->size, jackknife->size);
+        TRY(moose__arena_status(scratch));
+        TRY(moose__sandwich(&jackknife->loadings, &jackknife->sandwich, &sandwich));
+    }
+    return moose__publish_covariance(&sandwich, jackknife->units, covariance);
 }

@@ -125,14 +125,16 @@ static void measure_sizes(struct bounding *b, const moose_vector *weights, doubl
     }
 }
 
-static moose_status bound(struct job job, const struct sample *train, const struct sample *test,
-                          double level, struct bounding *b)
+static moose_status bound(struct job job, struct sample *train, struct sample *test, double level,
+                          struct bounding *b)
 {
     SCRATCH(arena);
     const moose_model *model = &b->fit->model;
-    const struct job start = moose__job_part(job, 0, 0);
+    struct job start = moose__job_part(job, 0, 0);
+    TRY(moose__narrow(&start, model->narrowing, arena, train, NULL));
     TRY(moose__revisit(start, train, &(struct revisit){.fit = b->fit}));
     TRY(moose__name_error("test", moose__predict(start, model, test, b->upper)));
+    TRY(moose__name_error("test", moose__narrow(&start, model->narrowing, arena, test, NULL)));
 
     const size_t fitting = max_size(BATCH_DOUBLES / train->count, LEAST_BATCH);
     const size_t batch = min_size(min_size(fitting, MOST_BATCH), test->count);

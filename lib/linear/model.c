@@ -1,5 +1,7 @@
 #include "linear/model.h"
 
+#include "linear/wide/loadings.h"
+
 moose_status moose__fit_new(const struct layout *layout, bool penalised, struct arena *owner,
                             moose_fit **fit)
 {
@@ -40,7 +42,7 @@ void moose_model_free(moose_model *model)
 
 size_t moose_model_predictors(const moose_model *model)
 {
-    return model ? model->basis.layout.predictors : 0;
+    return model ? model_predictors(model) : 0;
 }
 
 bool moose_model_has_intercept(const moose_model *model)
@@ -50,12 +52,12 @@ bool moose_model_has_intercept(const moose_model *model)
 
 size_t moose_model_size(const moose_model *model)
 {
-    return model ? model->basis.layout.size : 0;
+    return model ? model_size(model) : 0;
 }
 
 size_t moose_model_rank(const moose_model *model)
 {
-    return model ? model->basis.rank : 0;
+    return model ? model_rank(model) : 0;
 }
 
 size_t moose_model_observations(const moose_model *model)
@@ -75,7 +77,11 @@ const double *moose_model_coefficients(const moose_model *model)
 
 const double *moose_model_standard_errors(const moose_model *model)
 {
-    return model ? model->standard_errors : NULL;
+    if (model == NULL) {
+        return NULL;
+    }
+    moose__find_standard_errors(model);
+    return model->standard_errors;
 }
 
 const bool *moose_model_dependent(const moose_model *model)

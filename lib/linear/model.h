@@ -6,6 +6,7 @@
 #include "assessment/estimator.h"
 #include "assessment/extent.h"
 #include "linear/groups/grouping.h"
+#include "linear/wide/narrowing.h"
 #include "passes/whiten.h"
 
 #include <moose/fit.h>
@@ -31,8 +32,9 @@ struct moose_model {
     bool bounded;              /* whether they apply */
     double *coefficients, *standard_errors;
     bool *dependent;
-    const char **names;        /* of the predictors, or NULL */
-    struct grouping *grouping; /* or NULL */
+    const char **names;          /* of the predictors, or NULL */
+    struct grouping *grouping;   /* or NULL */
+    struct narrowing *narrowing; /* NULL unless it was fitted among the rows */
 };
 
 /* See remote_rows.h. */
@@ -63,6 +65,22 @@ moose_status moose__fit_new(const struct layout *layout, bool penalised, struct 
 
 /* Refuses an estimator that does not exist, or that the model lacks. */
 moose_status moose__check_model_estimator(const moose_model *model, moose_estimator estimator);
+
+/* These three are of the caller's design, which for a narrowed model is not that of the basis. */
+static inline size_t model_predictors(const moose_model *model)
+{
+    return model->narrowing ? model->narrowing->predictors : model->basis.layout.predictors;
+}
+
+static inline size_t model_size(const moose_model *model)
+{
+    return model_predictors(model) + model->basis.layout.intercept;
+}
+
+static inline size_t model_rank(const moose_model *model)
+{
+    return model->narrowing ? model->narrowing->rank : model->basis.rank;
+}
 
 /* The centre of y's frame, and the mean of y as a panel would hold it. */
 static inline double outcome_centre(const moose_model *model)

@@ -65,7 +65,15 @@ static moose_status predict_block(void *context, struct reader *reader, void *su
 static moose_status predict(struct job job, const moose_model *model, const struct sample *sample,
                             const size_t *groups, double *predictions)
 {
-    struct sweep sweep = model_sweep(model, sample);
+    if (is_rotated(model->narrowing)) {
+        return moose__predict_wide(job, model->narrowing,
+                                   model->coefficients + model->basis.layout.first, sample,
+                                   predictions);
+    }
+    SCRATCH(scratch);
+    struct sample rows = *sample;
+    TRY(moose__narrow(&job, model->narrowing, scratch, &rows, NULL));
+    struct sweep sweep = model_sweep(model, &rows);
     const bool whiten = sweep.keep_raw || model->basis.rank < model->basis.layout.size;
     sweep.labels = groups;
     sweep.products = whiten;
@@ -87,7 +95,7 @@ moose_status moose_model_predict_grouped(const moose_model *model, const moose_m
 {
     REQUIRE(model);
     struct sample sample;
-    TRY(moose__test_sample(x, NULL, model->basis.layout.predictors, &sample));
+    TRY(moose__test_sample(x, NULL, model_predictors(model), &sample));
     TRY(moose__check_output(predictions, count, sample.count, "predictions"));
     TRY(moose__check_test_groups(model, groups != NULL));
     return predict(moose__job(options), model, &sample, groups, predictions);
@@ -191,12 +199,15 @@ moose_status moose_model_hat(const moose_model *model, const moose_matrix *x,
     TRY(moose__refuse_groups(model, "blocks of its hat matrix"));
     struct sample left;
     struct sample right;
-    TRY(moose__test_sample(x, NULL, model->basis.layout.predictors, &left));
+    TRY(moose__test_sample(x, NULL, model_predictors(model), &left));
     TRY(moose__name_error("train", moose__test_sample(train, train_weights, x->cols, &right)));
     TRY(moose__check_output(hat, count, saturating_product(left.count, right.count), "hat"));
     TRY(moose__check_values(&left, 0, left.count));
-    TRY(moose__name_error("train",
-                          moose__hat(moose__job(options), model, x, 0, left.count, &right, hat)));
+    SCRATCH(scratch);
+    struct job job = moose__job(options);
+    TRY(moose__narrow(&job, model->narrowing, scratch, &left, NULL));
+    TRY(moose__name_error("train", moose__narrow(&job, model->narrowing, scratch, &right, NULL)));
+    TRY(moose__name_error("train", moose__hat(job, model, left.x, 0, left.count, &right, hat)));
     for (size_t i = 0; i < count; i++) {
         if (isinf(hat[i])) {
             return FAIL(MOOSE_ERROR_RANGE,

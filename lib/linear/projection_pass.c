@@ -24,6 +24,8 @@ struct pass {
     const moose_model *model;
     moose_projection *projection;
     struct estimating estimating;
+    const moose_matrix *x; /* the caller's */
+    double *outside;       /* the marks of a narrowed model's rows, or NULL */
 };
 
 struct predicting {
@@ -83,10 +85,14 @@ static size_t project_panel(const struct pass *pass, const struct reader *reader
                                   column(spare, SPARE_VARIANCE),
                                   column(spare, SPARE_SANDWICH),
                                   rohlfs ? column(spare, SPARE_TOTAL) : NULL,
-                                  column(spare, SPARE_MARKS),
+                                  pass->outside ? pass->outside + reader->first
+                                                : column(spare, SPARE_MARKS),
                                   column(spare, SPARE_WORK),
-                                  model->grouping ? groups_of(reader).between : NULL};
-    moose__mark_outside(&x, bounds_of(model), rows.marks);
+                                  model->grouping ? groups_of(reader).between : NULL,
+                                  pass->x};
+    if (pass->outside == NULL) {
+        moose__mark_outside(&x, bounds_of(model), rows.marks);
+    }
     const size_t inestimable = moose__whiten_new_rows(model, reader, column(spare, SPARE_VARIANCE));
     if (is_penalised(&model->basis)) {
         moose__whitened_variances(&model->basis, &design, reader->copy,
@@ -161,7 +167,9 @@ static moose_status project(struct job job, const moose_model *model, struct sam
 {
     struct default_weights room;
     weigh_by_default(&model->summary, &sample, &room);
-    struct pass pass = {model, NULL, model_estimating(model, estimator)};
+    struct pass pass = {model, NULL, model_estimating(model, estimator), sample.x, NULL};
+    SCRATCH(scratch);
+    TRY(moose__narrow(&job, model->narrowing, scratch, &sample, &pass.outside));
     TRY(moose__projection_new(&model->summary, estimator, model->basis.layout.size, sample.count,
                               owner, &pass.projection));
     struct sweep sweep = model_sweep(model, &sample);
@@ -201,7 +209,7 @@ moose_status moose_projection_new_grouped(const moose_model *model, const moose_
     CLEAR_OUTPUT(projection);
     REQUIRE(model);
     struct sample sample;
-    TRY(moose__test_sample(x, weights, model->basis.layout.predictors, &sample));
+    TRY(moose__test_sample(x, weights, model_predictors(model), &sample));
     TRY(moose__check_model_estimator(model, estimator));
     TRY(moose__check_test_groups(model, groups != NULL));
     TRY(groups ? moose__check_labels(groups, count, sample.count) : MOOSE_OK);

@@ -117,7 +117,7 @@ static moose_status sum_clusters(struct job job, struct request *r)
     TRY(r->kind <= MOOSE_ROBUST_CR1 ? sum_scores(job, r, &clusters, &fewest)
                                     : sum_changes(job, r, &clusters));
     r->factor = fewest > 1 ? r->factor : NAN;
-    for (size_t j = 0; r->df != NULL && j < model->basis.layout.size; j++) {
+    for (size_t j = 0; r->df != NULL && j < model_size(model); j++) {
         const bool limited =
             r->kind == MOOSE_ROBUST_CR2 || (is_pooled(model->grouping) && !r->holds_effects);
         const double df = limited ? at_most(r->df[j], (double)fewest - 1) : (double)fewest - 1;
@@ -130,7 +130,7 @@ static moose_status sum_clusters(struct job job, struct request *r)
 static moose_status publish(const struct request *r, double *covariance)
 {
     const moose_model *model = &r->fit->model;
-    const size_t size = model->basis.layout.size;
+    const size_t size = model_size(model);
     const double factor = model->summary.flags & MOOSE_FLAG_NO_RESIDUAL_DF ? NAN : r->factor;
     TRY(moose__covariance(model, &r->middle, factor, covariance));
     for (size_t j = 0; r->second_groups != NULL && j < size; j++) {
@@ -164,15 +164,16 @@ moose_status moose_fit_sandwich(const moose_fit *fit, const moose_matrix *x,
     }
     const moose_model *model = &fit->model;
     const size_t size = model->basis.layout.size;
-    TRY(moose__check_output(covariance, count, size * size, "covariance"));
+    TRY(moose__check_covariance(covariance, count, model_size(model)));
     r.middle = take_panel(scratch, size, size + 1);
     r.middle.cols = size;
     TRY(moose__arena_status(scratch));
-    for (size_t j = 0; df != NULL && j < size; j++) {
+    for (size_t j = 0; df != NULL && j < model_size(model); j++) {
         df[j] = coefficient_df(model, j);
     }
 
-    const struct job job = moose__job(options);
+    struct job job = moose__job(options);
+    TRY(moose__narrow(&job, model->narrowing, scratch, &r.sample, NULL));
     const struct job summing = moose__job_part(job, 0, 0.99);
     TRY(is_clustered(kind)                ? sum_clusters(summing, &r)
         : kind == MOOSE_ROBUST_NEWEY_WEST ? sum_windows(summing, &r)

@@ -72,7 +72,7 @@ moose_status moose__revisit_sample(const moose_fit *fit, const moose_matrix *x,
                                    const moose_vector *weights, struct sample *sample)
 {
     TRY(check_fit(fit));
-    TRY(moose__test_sample(x, weights, fit->model.basis.layout.predictors, sample));
+    TRY(moose__test_sample(x, weights, model_predictors(&fit->model), sample));
     return check_rows(fit, x->rows, "x");
 }
 

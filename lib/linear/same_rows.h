@@ -35,7 +35,7 @@ struct revisit {
     const struct group_table *table; /* in place of sums, for block_table(); or NULL */
 };
 
-/* Refuses rows that do not give the fit's leverage. */
+/* Refuses rows that do not give the fit's leverage. If the model is narrowed, so is the sample. */
 moose_status moose__revisit(struct job job, const struct sample *sample,
                             const struct revisit *revisit);
 

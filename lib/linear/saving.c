@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "linear/format_1.h"
 #include "linear/groups/storage.h"
+#include "linear/wide/storage.h"
 
 moose_status moose__transfer_shape(struct archive *archive, const struct basis *basis,
                                    struct shape *shape)
@@ -64,8 +65,8 @@ static moose_status transfer_sections(struct archive *archive, moose_model *mode
     struct shrunk *s = &model->shrunk;
     moose__transfer_summary(archive, &model->summary);
     moose__section(archive, "COEFFS");
-    moose__transfer_doubles(archive, model->coefficients, layout->size);
-    moose__transfer_doubles(archive, model->standard_errors, layout->size);
+    moose__transfer_doubles(archive, model->coefficients, model_size(model));
+    moose__transfer_doubles(archive, (void *)moose_model_standard_errors(model), model_size(model));
     TRY(transfer_basis(archive, &model->basis, &model->arena));
     transfer_outcome(archive, &model->basis, &model->outcome);
     moose__section(archive, "ROHLFS");
@@ -84,7 +85,8 @@ static moose_status transfer_sections(struct archive *archive, moose_model *mode
             model->bounded = true;
         }
     }
-    return moose__transfer_adaptive(archive, layout->predictors, &model->arena, &model->adaptive);
+    return moose__transfer_adaptive(archive, model_predictors(model), &model->arena,
+                                    &model->adaptive);
 }
 
 moose_status moose__transfer_model(struct archive *archive, moose_model *model)
@@ -96,7 +98,9 @@ moose_status moose__transfer_model(struct archive *archive, moose_model *model)
         model->outcome.direction[basis->layout.outcome] = 1;
         model->outcome.unit = 1 / model->outcome.frame.scale[basis->layout.outcome];
         for (size_t j = 0; j < basis->layout.size; j++) {
-            model->dependent[j] = basis->role[j] == ROLE_DEPENDENT;
+            if (model->narrowing == NULL) {
+                model->dependent[j] = basis->role[j] == ROLE_DEPENDENT;
+            }
             archive->invalid |= basis->role[j] == ROLE_DOUBTFUL && basis->settled;
         }
         archive->invalid |= model->outcome.settled && !basis->settled;
@@ -108,8 +112,9 @@ static moose_status write_model(struct archive *archive, void *handle)
 {
     moose_model *model = handle;
     TRY(moose__transfer_shape(archive, &model->basis, &(struct shape){0}));
+    TRY(moose__transfer_narrowing(archive, model));
     TRY(moose__transfer_model(archive, model));
-    TRY(moose__transfer_names(archive, &model->names, model->basis.layout.predictors, NULL));
+    TRY(moose__transfer_names(archive, &model->names, model_predictors(model), NULL));
     return moose__transfer_grouping(archive, model);
 }
 
@@ -121,10 +126,12 @@ static moose_status read_model(struct archive *archive, struct arena *owner, voi
     const struct layout layout = layout_of(shape.predictors, shape.intercept);
     TRY(moose__fit_new(&layout, shape.penalised, owner, &fit));
     *handle = fit;
+    TRY(moose__transfer_narrowing(archive, &fit->model));
     TRY(moose__transfer_model(archive, &fit->model));
     archive->invalid |= !fit->model.outcome.settled;
-    TRY(moose__transfer_names(archive, &fit->model.names, shape.predictors, &fit->model.arena));
-    return moose__transfer_grouping(archive, &fit->model);
+    TRY(moose__transfer_names(archive, &fit->model.names, model_predictors(&fit->model),
+                              &fit->model.arena));
+    return fit->model.narrowing ? MOOSE_OK : moose__transfer_grouping(archive, &fit->model);
 }
 
 const struct format moose__model_format = {ARCHIVE_MODEL, write_model, read_model};

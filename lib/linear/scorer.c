@@ -127,21 +127,21 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
 {
     const struct basis *basis = &model->basis;
     const struct layout *layout = &basis->layout;
-    scorer->predictors = layout->predictors;
+    scorer->predictors = model_predictors(model);
     scorer->kernels = moose__kernels();
     scorer->estimating = model_estimating(model, estimator);
     scorer->centre = outcome_centre(model);
     scorer->mean = framed_mean(model);
     scorer->extrapolating_leverage =
         model->grouping ? INFINITY : extrapolating_leverage(&model->summary);
-    if (model->bounded) {
+    if (model->bounded && model->narrowing == NULL) {
         copy_bounds(model, scorer);
     }
 
     const enum squares last =
         needs_sandwich(&scorer->estimating) ? SQUARES_SANDWICH : SQUARES_VARIANCE;
     bool direct = !basis->any_twofold && !model->outcome.twofold && basis->rank == layout->size &&
-                  model->grouping == NULL;
+                  model->grouping == NULL && model->narrowing == NULL;
     struct panel outputs[SQUARES_KINDS];
     struct panel folded[SQUARES_KINDS];
     for (enum squares kind = 0; kind <= last; kind++) {
@@ -161,6 +161,7 @@ static moose_status arrange(const moose_model *model, moose_estimator estimator,
         TRY(moose__copy_saved(&moose__model_format, model, &scorer->arena, &copy));
         scorer->estimating.adaptive = scorer->estimating.adaptive ? copy->adaptive : NULL;
         scorer->model = direct ? NULL : copy;
+        scorer->bounds = copy->narrowing ? copy->narrowing->bounds : scorer->bounds;
     }
     return MOOSE_OK;
 }
@@ -234,6 +235,19 @@ evaluate(const moose_scorer *scorer, const moose_vector *input, const struct gro
     values[MOOSE_ROW_LEVERAGE] = weight * row.variance;
 }
 
+static moose_status narrow_row(const struct narrowing *narrowing, struct arena *arena,
+                               moose_vector *row)
+{
+    double *coordinates = TAKE_UNSET(arena, double, narrowing->rows.cols);
+    TRY(moose__arena_status(arena));
+    TRY(narrowing->rows.cols == 0 ? moose__check_finite_vector(row, "row") : MOOSE_OK);
+    TRY(moose__find_coordinates(moose__job(&(moose_options){.threads = 1}), narrowing,
+                                &(moose_matrix){row->data, 1, row->size, 0, row->stride}, 0, 1,
+                                coordinates, NULL));
+    *row = (moose_vector){coordinates, narrowing->rows.cols, 1};
+    return MOOSE_OK;
+}
+
 __attribute__((noinline)) static moose_status
 whiten_and_evaluate(const moose_scorer *scorer, const moose_vector *row, const size_t *label,
                     double weight, bool wanted, double *values, struct group_terms *group)
@@ -244,7 +258,10 @@ whiten_and_evaluate(const moose_scorer *scorer, const moose_vector *row, const s
     SCRATCH(scratch);
     double *work = basis->layout.cols <= STACK_COLUMNS ? local : TAKE(scratch, double, doubles);
     TRY(moose__arena_status(scratch));
-    double *z = moose__whiten_row(basis, &scorer->model->outcome, row,
+    moose_vector input = *row;
+    TRY(scorer->model->narrowing ? narrow_row(scorer->model->narrowing, scratch, &input)
+                                 : MOOSE_OK);
+    double *z = moose__whiten_row(basis, &scorer->model->outcome, &input,
                                   memset(work, 0, doubles * sizeof *work));
     const bool grouped = scorer->model->grouping != NULL;
     if (grouped) {

@@ -35,7 +35,7 @@ void moose__merge_spread(const struct layout *layout, const void *part, void *to
  * slopes drown that hint, until a penalty takes them away; it is removed as far as they are. */
 double moose__own_share_removed(const moose_model *model)
 {
-    const double slopes = (double)model->basis.rank - 1;
+    const double slopes = (double)model_rank(model) - 1;
     return model->basis.layout.intercept && slopes > 0 && model->grouping == NULL
                ? 1 - (model->summary.trace - 1) / slopes
                : 0;
@@ -178,7 +178,7 @@ void moose__set_model_growth(moose_model *model)
 void moose__finish_model_shrunk(moose_model *model, const struct spread_sums *sums)
 {
     /* A lone constant column is no predictor, with an intercept or without. */
-    const bool has_predictors = model->basis.rank + has_extra_constant(&model->basis) > 1 ||
+    const bool has_predictors = model_rank(model) + has_extra_constant(&model->basis) > 1 ||
                                 (model->grouping != NULL && model->summary.trace >= 2);
     moose__finish_shrunk(&model->summary, has_predictors ? sums : NULL, &model->shrunk);
     moose__set_model_growth(model);

@@ -105,7 +105,7 @@ static void correct_remote_rows(const moose_fit *fit, const struct assessed_rows
     }
 }
 
-/* A fit with groups knows them by their positions. */
+/* A fit with groups, or among the rows, knows them by their positions. */
 static void correct_by_position(const moose_fit *fit, const struct assessed_rows *rows)
 {
     const struct reader *reader = rows->reader;
@@ -159,6 +159,9 @@ bool moose__measure_rows(const moose_fit *fit, const struct reader *reader,
     if (fit->model.grouping != NULL) {
         moose__free_leverage(&fit->model, rows, column(spare, ROW_RESIDUAL_VARIANCE));
         correct_by_position(fit, rows);
+    } else if (is_rotated(fit->model.narrowing)) {
+        correct_by_position(fit, rows);
+        any_remote = false;
     } else if (any_remote) {
         correct_remote_rows(fit, rows);
     }

@@ -128,8 +128,8 @@ moose_status moose_candidates_press(const moose_candidates *candidates, const mo
     TRY(moose__check_output(press, count, candidates->count, "press"));
     struct job job = moose__job(options);
     struct request request = {.errors = press};
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
     SCRATCH(scratch);
+    TRY(moose__training_again(candidates, x, y, weights, &job, scratch, &request.sample));
     TRY(compare(candidates, moose__job_part(job, 0, 0.9), &request, HELD_OUT_ROW, scratch));
     return request.doubtful
                ? refine_press(candidates, moose__job_part(job, 0.9, 1), &request, scratch)
@@ -146,8 +146,8 @@ moose_status moose_candidates_cv(const moose_candidates *candidates, const moose
     TRY(moose__check_output(mse ? mse : standard_errors, count, candidates->count, "the output"));
     struct job job = moose__job(options);
     struct request request = {.errors = mse, .standard_errors = standard_errors};
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
     SCRATCH(scratch);
+    TRY(moose__training_again(candidates, x, y, weights, &job, scratch, &request.sample));
     TRY(WATCHED(job, take_folds(&request, labels, label_count, scratch)));
     return compare(candidates, job, &request, HELD_OUT_FOLD, scratch);
 }
@@ -162,9 +162,8 @@ moose_status moose_candidates_validate(const moose_candidates *candidates, const
     const struct job job = moose__job(options);
     struct request request = {.errors = mse, .standard_errors = standard_errors};
     TRY(moose__check_unpenalised(job.options));
-    TRY(moose__test_sample(x, weights, candidates->fitter->moments.layout.predictors,
-                           &request.sample));
-    TRY(moose__training_sample(x, y, weights, &request.sample));
     SCRATCH(arena);
+    TRY(moose__candidate_sample(candidates, x, y, weights, arena, &request.sample));
+    REQUIRE(y);
     return compare(candidates, job, &request, HELD_OUT_SAMPLE, arena);
 }

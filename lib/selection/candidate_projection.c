@@ -22,26 +22,6 @@ struct request {
 
 /* One candidate at a time, by its own fit and projection */
 
-/* A view of the columns if they are neighbours, and otherwise of a copy. */
-static moose_matrix pick_columns(const moose_matrix *x, const struct candidate *candidate,
-                                 struct arena *arena)
-{
-    const size_t size = candidate->size;
-    moose_matrix picked = {x->data, x->rows, size, x->row_stride, x->col_stride};
-    if (size > 0 && candidate->columns[size - 1] - candidate->columns[0] < size) {
-        picked.data += (ptrdiff_t)candidate->columns[0] * x->col_stride;
-    } else if (size > 0) {
-        double *copy = TAKE_UNSET(arena, double, x->rows *size);
-        for (size_t i = 0; copy != NULL && i < x->rows; i++) {
-            for (size_t j = 0; j < size; j++) {
-                copy[i * size + j] = matrix_at(x, i, candidate->columns[j]);
-            }
-        }
-        picked = (moose_matrix){copy, x->rows, size, (ptrdiff_t)size, 1};
-    }
-    return picked;
-}
-
 static void store(const struct request *request, size_t c, const moose_projection *projection)
 {
     const size_t rows = request->test.count;
@@ -75,8 +55,10 @@ static moose_status project_columns(const moose_candidates *candidates,
     options.adaptive = request->estimator == MOOSE_ESTIMATOR_ADAPTIVE;
     job.options = &options;
     SCRATCH(scratch);
-    const moose_matrix x = pick_columns(request->training.x, candidate, scratch);
-    const moose_matrix test_x = pick_columns(request->test.x, candidate, scratch);
+    const moose_matrix x =
+        moose__pick_columns(request->training.x, candidate->columns, candidate->size, scratch);
+    const moose_matrix test_x =
+        moose__pick_columns(request->test.x, candidate->columns, candidate->size, scratch);
     TRY(moose__arena_status(scratch));
     struct sample training = request->training;
     struct sample test = request->test;
@@ -285,17 +267,17 @@ static moose_status project(const moose_candidates *candidates, const struct sam
                            : request.leverage    ? request.leverage
                                                  : request.errors;
     struct job job = moose__job(options);
-    TRY(moose__name_error("test", moose__test_sample(request.test.x, request.test.weights,
-                                                     candidates->fitter->moments.layout.predictors,
-                                                     &request.test)));
+    SCRATCH(scratch);
+    TRY(moose__name_error("test",
+                          moose__candidate_sample(candidates, request.test.x, NULL,
+                                                  request.test.weights, scratch, &request.test)));
     TRY(moose__check_output(output, count, saturating_product(candidates->count, rows),
                             "the output"));
     TRY(moose__check_estimator(request.estimator));
-    TRY(moose__training_again(candidates, given->x, given->y, given->weights, &job,
+    TRY(moose__training_again(candidates, given->x, given->y, given->weights, &job, scratch,
                               &request.training));
     struct default_weights room;
     weigh_by_default(&candidates->fitter->fit->model.summary, &request.test, &room);
-    SCRATCH(scratch);
     return compare(candidates, job, &request, scratch);
 }
 

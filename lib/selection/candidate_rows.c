@@ -69,7 +69,8 @@ moose_status moose_candidates_training_rows(const moose_candidates *candidates,
     REQUIRE(candidates);
     struct job job = moose__job(options);
     struct request request = {.leverage = leverage, .residuals = residuals};
-    TRY(moose__training_again(candidates, x, y, weights, &job, &request.sample));
+    SCRATCH(scratch);
+    TRY(moose__training_again(candidates, x, y, weights, &job, scratch, &request.sample));
     TRY(moose__check_output(leverage ? leverage : residuals, count,
                             saturating_product(candidates->count, x->rows), "the output"));
     return moose__visit_chains(job, candidates, measure_chain, &request);

@@ -1,9 +1,11 @@
 #include "selection/candidates.h"
 
+#include "base/names.h"
 #include "base/watch.h"
 #include "linear/coefficients.h"
 #include "linear/same_rows.h"
-#include "selection/search.h"
+#include "linear/wide/fit.h"
+#include "selection/screening.h"
 
 #include <string.h>
 
@@ -36,12 +38,59 @@ moose_status moose__check_unpenalised(const moose_options *options)
     return MOOSE_OK;
 }
 
+moose_matrix moose__pick_columns(const moose_matrix *x, const size_t *columns, size_t size,
+                                 struct arena *arena)
+{
+    moose_matrix picked = {x->data, x->rows, size, x->row_stride, x->col_stride};
+    if (size > 0 && columns[size - 1] - columns[0] < size) {
+        picked.data += (ptrdiff_t)columns[0] * x->col_stride;
+    } else if (size > 0) {
+        double *copy = TAKE_UNSET(arena, double, x->rows *size);
+        for (size_t i = 0; copy != NULL && i < x->rows; i++) {
+            for (size_t j = 0; j < size; j++) {
+                copy[i * size + j] = matrix_at(x, i, columns[j]);
+            }
+        }
+        picked = (moose_matrix){copy, x->rows, size, (ptrdiff_t)size, 1};
+    }
+    return picked;
+}
+
+static moose_status keep_screened(const struct screened *screened, struct arena *arena,
+                                  struct sample *sample)
+{
+    if (screened->columns == NULL) {
+        return MOOSE_OK;
+    }
+    TRY(moose__check_values(sample, 0, sample->count));
+    moose_matrix *x = TAKE_UNSET(arena, moose_matrix, 1);
+    TRY(moose__arena_status(arena));
+    *x = moose__pick_columns(sample->x, screened->columns, screened->count, arena);
+    sample->x = x;
+    return moose__arena_status(arena);
+}
+
+moose_status moose__candidate_sample(const moose_candidates *candidates, const moose_matrix *x,
+                                     const moose_vector *y, const moose_vector *weights,
+                                     struct arena *arena, struct sample *sample)
+{
+    TRY(moose__test_sample(x, weights, candidates->screened.predictors, sample));
+    TRY(y ? moose__wide_sample(x, y, weights, sample) : MOOSE_OK);
+    return keep_screened(&candidates->screened, arena, sample);
+}
+
 moose_status moose__training_again(const moose_candidates *candidates, const moose_matrix *x,
                                    const moose_vector *y, const moose_vector *weights,
-                                   struct job *job, struct sample *sample)
+                                   struct job *job, struct arena *arena, struct sample *sample)
 {
     TRY(moose__check_unpenalised(job->options));
-    TRY(moose__training_sample(x, y, weights, sample));
+    TRY(moose__wide_sample(x, y, weights, sample));
+    if (x->cols != candidates->screened.predictors) {
+        return FAIL(MOOSE_ERROR_MISMATCH, "x is %zu by %zu, but the training x was %zu by %zu",
+                    x->rows, x->cols, (size_t)candidates->fitter->tally.rows,
+                    candidates->screened.predictors);
+    }
+    TRY(keep_screened(&candidates->screened, arena, sample));
     TRY(moose__check_same_sample(moose__job_part(*job, 0, 0.1), candidates->fitter, sample));
     *job = moose__job_part(*job, 0.1, 1);
     return MOOSE_OK;
@@ -114,20 +163,54 @@ static moose_status set_criteria(moose_candidates *candidates, const moose_vecto
     return MOOSE_OK;
 }
 
+static size_t given_column(const moose_candidates *candidates, size_t j)
+{
+    return candidates->screened.columns ? candidates->screened.columns[j] : j;
+}
+
+static moose_status set_given_columns(moose_candidates *candidates)
+{
+    for (size_t c = 0; c < candidates->count; c++) {
+        struct candidate *candidate = &candidates->list[c];
+        candidate->given = candidate->columns;
+        if (candidates->screened.columns != NULL) {
+            candidate->given = TAKE(&candidates->arena, size_t, candidate->size);
+            TRY(moose__arena_status(&candidates->arena));
+            for (size_t j = 0; j < candidate->size; j++) {
+                candidate->given[j] = given_column(candidates, candidate->columns[j]);
+            }
+        }
+    }
+    return MOOSE_OK;
+}
+
 moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
                                   const moose_vector *weights, const moose_search *search,
                                   const moose_options *options, moose_candidates **candidates)
 {
     CLEAR_OUTPUT(candidates);
-    const struct job job = moose__job(options);
+    moose_options own = *moose__options_or_defaults(options);
+    struct job job = moose__job(&own);
     struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(moose__wide_sample(x, y, weights, &sample));
     TRY(moose__check_search(search, x->cols));
     TRY(moose__check_unpenalised(job.options));
     SCRATCH(scratch);
     moose_candidates *made = NEW(scratch, moose_candidates);
     TRY(moose__arena_status(scratch));
-    TRY(WATCHED(job, moose__fitter_new(x->cols, job.options, &made->arena, &made->fitter)));
+    made->screened.predictors = x->cols;
+    moose_search narrow;
+    if (search->strategy == MOOSE_STRATEGY_FORWARD && moose__is_wide_sample(&sample, &own)) {
+        TRY(moose__take_names(&own, x->cols, scratch, &own.names));
+        own.names = NULL;
+        const struct job screening = moose__job_part(job, 0, 0.8);
+        TRY(WATCHED(screening,
+                    moose__screen_columns(screening, &sample, search, scratch, made, &narrow)));
+        TRY(keep_screened(&made->screened, scratch, &sample));
+        search = &narrow;
+        job = moose__job_part(job, 0.8, 1);
+    }
+    TRY(WATCHED(job, moose__fitter_new(sample.x->cols, job.options, &made->arena, &made->fitter)));
     made->fitter->pass.gathered.fingerprint = true;
     const double fitted = is_exhaustive(search) ? 0.1 : 0.7;
     TRY(moose__run_fitter(moose__job_part(job, 0, fitted), made->fitter, &sample, STAGE_RESIDUALS));
@@ -135,7 +218,8 @@ moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
     TRY(WATCHED(finding, moose__factor_init(&made->factor, made->fitter, &made->arena)));
     uint32_t why_no_variance = 0;
     TRY(set_variance(made, search->variance, &why_no_variance));
-    TRY(moose__find_candidates(finding, search, made));
+    TRY(moose__find_candidates(finding, search, &made->fitter->moments.layout, made));
+    TRY(set_given_columns(made));
     TRY(moose__visit_chains(moose__job_part(job, 0.9, 1), made, measure_chain, made->list));
     TRY(set_criteria(made, weights, why_no_variance));
     *candidates = moose__release(scratch, made);
@@ -165,7 +249,7 @@ size_t moose_candidates_size(const moose_candidates *candidates, size_t index)
 
 const size_t *moose_candidates_columns(const moose_candidates *candidates, size_t index)
 {
-    return candidate_at(candidates, index).columns;
+    return candidate_at(candidates, index).given;
 }
 
 size_t moose_candidates_rank(const moose_candidates *candidates, size_t index)
@@ -205,7 +289,8 @@ moose_status moose_candidates_coefficients(const moose_candidates *candidates, s
     TRY(check_index(candidates, index));
     const struct layout *layout = &candidates->fitter->moments.layout;
     const struct candidate *candidate = &candidates->list[index];
-    TRY(moose__check_output(coefficients, count, layout->size, "coefficients"));
+    TRY(moose__check_output(coefficients, count, layout->first + candidates->screened.predictors,
+                            "coefficients"));
     const struct outline outline = {
         candidate->size, candidate->size < layout->predictors ? candidate->columns : NULL, 0, NULL};
     SCRATCH(scratch);
@@ -215,7 +300,11 @@ moose_status moose_candidates_coefficients(const moose_candidates *candidates, s
     TRY(moose__read_coefficients(&chain.basis, &chain.outcome, NULL, own));
     memset(coefficients, 0, count * sizeof *coefficients);
     for (size_t j = 0; j < chain.basis.layout.size; j++) {
-        coefficients[chain.sources ? chain.sources[j] : j] = own[j];
+        const size_t source = chain.sources ? chain.sources[j] : j;
+        coefficients[j < layout->first
+                         ? 0
+                         : layout->first + given_column(candidates, source - layout->first)] =
+            own[j];
     }
     return MOOSE_OK;
 }
@@ -229,19 +318,20 @@ moose_status moose_candidates_fit(const moose_candidates *candidates, size_t ind
     TRY(check_index(candidates, index));
     struct job job = moose__job(options);
     struct sample sample;
-    TRY(moose__training_again(candidates, x, y, weights, &job, &sample));
     SCRATCH(scratch);
+    TRY(moose__training_again(candidates, x, y, weights, &job, scratch, &sample));
+    sample.x = x;
     bool *omitted = TAKE_UNSET(scratch, bool, x->cols);
     TRY(moose__arena_status(scratch));
     memset(omitted, true, x->cols);
     for (size_t j = 0; j < candidates->list[index].size; j++) {
-        omitted[candidates->list[index].columns[j]] = false;
+        omitted[candidates->list[index].given[j]] = false;
     }
     moose_options own = *job.options;
     own.intercept = candidates->fitter->moments.layout.intercept;
     own.omitted = omitted;
     job.options = &own;
-    TRY(moose__fit_sample(job, &sample, scratch, fit));
+    TRY(moose__fit_any_shape(job, &sample, scratch, fit));
     moose__release(scratch, *fit);
     return MOOSE_OK;
 }

@@ -100,10 +100,10 @@ moose_status moose_candidates_compared_rows(const moose_candidates *candidates,
     REQUIRE(candidates);
     struct job job = moose__job(options);
     struct sample sample;
-    TRY(y ? moose__training_again(candidates, x, y, weights, &job, &sample)
-          : moose__test_sample(x, weights, candidates->fitter->moments.layout.predictors, &sample));
-    TRY(moose__check_output(compared, count, sample.count, "compared"));
     SCRATCH(scratch);
+    TRY(y ? moose__training_again(candidates, x, y, weights, &job, scratch, &sample)
+          : moose__candidate_sample(candidates, x, NULL, weights, scratch, &sample));
+    TRY(moose__check_output(compared, count, sample.count, "compared"));
     struct groups folds = {0};
     const enum held_out kind = y == NULL ? HELD_OUT_SAMPLE : labels ? HELD_OUT_FOLD : HELD_OUT_ROW;
     const moose_vector *scored = NULL;

@@ -1,7 +1,8 @@
 #include "selection/cv.h"
 
 #include "base/watch.h"
-#include "selection/folds.h"
+#include "linear/wide/fit.h"
+#include "selection/wide_folds.h"
 
 moose_status moose__take_cv_arrays(moose_cv *cv)
 {
@@ -74,17 +75,45 @@ static moose_status finish(moose_cv *cv, const struct validation *validation, co
     return MOOSE_OK;
 }
 
-static moose_status run(moose_cv *cv, struct job job, const struct sample *sample,
-                        const size_t *labels, size_t count, struct arena *arena)
+/* Fits wide data among the rows, and leaves the sample in the model's coordinates wherever every
+ * fold's fit is the same in those. `options` loses what a fold's fit must not have. */
+static moose_status narrow(struct job job, moose_options *options, struct arena *arena,
+                           struct sample *sample, moose_fit **whole)
 {
-    struct fitter *fitter = NULL;
-    TRY(moose__fitter_new(sample->x->cols, job.options, arena, &fitter));
+    struct sample narrowed;
+    options->adaptive = false;
+    TRY(moose__fit_wide(job, sample, arena, whole, &narrowed));
+    options->names = NULL;
+    *sample = options->ridge > 0 && options->standardise ? *sample : narrowed;
+    return MOOSE_OK;
+}
+
+static moose_status run(moose_cv *cv, struct job job, struct sample *sample, const size_t *labels,
+                        size_t count, struct arena *arena)
+{
+    moose_options options = *job.options;
+    job.options = &options;
     struct groups folds;
-    struct chain chain;
     TRY(moose__find_folds(sample, labels, count, arena, &folds));
-    TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_RESIDUALS));
-    const struct outline whole = {sample->x->cols, NULL, 1, &fitter->moments.layout.size};
-    TRY(moose__chain_init(&chain, &whole, fitter, NULL, arena));
+    moose_fit *wide = NULL;
+    if (moose__is_wide_sample(sample, &options)) {
+        TRY(narrow(moose__job_part(job, 0, 0.3), &options, arena, sample, &wide));
+        job = moose__job_part(job, 0.3, 1);
+    }
+    struct fitter *fitter = NULL;
+    struct chain chain;
+    if (wide != NULL && options.ridge > 0) {
+        chain = (struct chain){.outline.models = 1,
+                               .model = &wide->model,
+                               .basis = wide->model.basis,
+                               .outcome = wide->model.outcome};
+    } else {
+        TRY(moose__fitter_new(sample->x->cols, &options, arena, &fitter));
+        TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, sample, STAGE_RESIDUALS));
+        const struct outline whole = {sample->x->cols, NULL, 1, &fitter->moments.layout.size};
+        TRY(moose__chain_init(&chain, &whole, fitter, NULL, arena));
+        job = moose__job_part(job, 0.3, 1);
+    }
 
     cv->rows = count;
     cv->folds = folds.count;
@@ -99,7 +128,8 @@ static moose_status run(moose_cv *cv, struct job job, const struct sample *sampl
                                           .fold_mse = cv->fold_mse,
                                           .fold_weights = cv->fold_weights};
     TRY(moose__arena_status(arena));
-    TRY(moose__cross_validate(moose__job_part(job, 0.3, 1), &validation));
+    TRY(fitter ? moose__cross_validate(job, &validation)
+               : moose__validate_wide(job, wide, &validation));
     return finish(cv, &validation, labels);
 }
 
@@ -109,7 +139,7 @@ moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y, const mo
 {
     CLEAR_OUTPUT(cv);
     struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(moose__wide_sample(x, y, weights, &sample));
     SCRATCH(scratch);
     moose_cv *made = NEW(scratch, moose_cv);
     TRY(moose__arena_status(scratch));

@@ -23,7 +23,7 @@ moose_status moose__find_folds(const struct sample *sample, const size_t *labels
 }
 
 /* A fold's mean error is divided by its share of the weight. */
-static moose_status check_fold_weights(const struct validation *validation)
+moose_status moose__check_fold_weights(const struct validation *validation)
 {
     const struct groups *folds = validation->folds;
     const moose_vector *weights = validation->sample->weights;
@@ -62,7 +62,7 @@ static moose_status downdate(struct job job, const struct validation *validation
 
 moose_status moose__cross_validate(struct job job, const struct validation *validation)
 {
-    TRY(check_fold_weights(validation));
+    TRY(moose__check_fold_weights(validation));
     const size_t folds = validation->folds->count;
     TRY(downdate(moose__job_part(job, 0, 0.7), validation));
     size_t count = 0;

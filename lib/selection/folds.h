@@ -28,6 +28,9 @@ struct validation {
 moose_status moose__find_folds(const struct sample *sample, const size_t *labels, size_t count,
                                struct arena *arena, struct groups *folds);
 
+/* Refuses a fold whose share of the weight is beyond a double. */
+moose_status moose__check_fold_weights(const struct validation *validation);
+
 /* Fills the results. The means must start as zeros. */
 moose_status moose__cross_validate(struct job job, const struct validation *validation);
 

@@ -113,11 +113,7 @@ static moose_status fit_others(const struct refits *refits, struct job job, size
     options.intercept = moments->layout.intercept;
     TRY(moose__fitter_new(moments->layout.predictors, &options, owner, made));
     struct fitter *fitter = *made;
-    memcpy(fitter->pass.gathered.sums, moments->frame.centre,
-           moose__moments_doubles(&moments->layout) * sizeof(double));
-    fitter->pass.gathered.tally =
-        (struct tally){before.count + after.count, before.count + after.count, 0};
-    TRY(moose__advance(job, fitter));
+    TRY(moose__give_moments(job, fitter, moments, before.count + after.count));
     for (job.from = job.to; fitter->stage == STAGE_REFINE;) {
         TRY(moose__gather(job, fitter, &before, &fitter->pass));
         TRY(moose__gather(job, fitter, &after, &fitter->pass));

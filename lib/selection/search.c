@@ -47,9 +47,9 @@ static moose_status copy_columns(const size_t *columns, size_t count, struct are
     size_t *copy = TAKE_UNSET(arena, size_t, count);
     TRY(moose__arena_status(arena));
     for (size_t i = 0; i < count; i++) {
-        if (columns[i] >= MAX_COLUMNS) {
+        if (columns[i] >= MAX_WIDE_COLUMNS) {
             return FAIL(MOOSE_ERROR_LIMIT, "columns[%zu] is %zu, but x has at most %d columns", i,
-                        columns[i], MAX_COLUMNS);
+                        columns[i], MAX_WIDE_COLUMNS);
         }
         copy[i] = columns[i];
     }
@@ -74,9 +74,9 @@ moose_status moose_search_set_blocks(moose_search *search, const size_t *labels,
     if (count > 0) {
         REQUIRE(labels);
     }
-    if (count > MAX_COLUMNS) {
+    if (count > MAX_WIDE_COLUMNS) {
         return FAIL(MOOSE_ERROR_LIMIT, "there are %zu block labels, but x has at most %d columns",
-                    count, MAX_COLUMNS);
+                    count, MAX_WIDE_COLUMNS);
     }
     SCRATCH(scratch);
     struct groups groups;
@@ -217,8 +217,9 @@ moose_status moose__check_search(const moose_search *search, size_t columns)
         return FAIL(MOOSE_ERROR_SHAPE, "the search has %zu block labels, but x has %zu columns",
                     search->labelled, columns);
     }
-    bool marks[MAX_COLUMNS];
-    memset(marks, 0, columns);
+    SMALL_SCRATCH(scratch);
+    bool *marks = TAKE(scratch, bool, columns);
+    TRY(moose__arena_status(scratch));
     moose__mark_columns(&search->forced, marks);
     const size_t forced = moose__mark_blocks(search, columns, marks);
     if (forced > search->max_size) {

@@ -42,8 +42,8 @@ static inline bool is_exhaustive(const moose_search *search)
            search->strategy == MOOSE_STRATEGY_BEST_MODEL;
 }
 
-/* Sets the count, each candidate's columns, and the chains. */
+/* Sets the count, each candidate's columns, and the chains. Forward selection needs no fitter. */
 moose_status moose__find_candidates(struct job job, const moose_search *search,
-                                    moose_candidates *candidates);
+                                    const struct layout *layout, moose_candidates *candidates);
 
 #endif

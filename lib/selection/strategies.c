@@ -228,9 +228,8 @@ static moose_status find(struct finding *finding, struct job job)
 }
 
 moose_status moose__find_candidates(struct job job, const moose_search *search,
-                                    moose_candidates *candidates)
+                                    const struct layout *layout, moose_candidates *candidates)
 {
-    const struct layout *layout = &candidates->fitter->moments.layout;
     SCRATCH(scratch);
     return find(&(struct finding){.search = search,
                                   .candidates = candidates,

@@ -128,7 +128,8 @@ static moose_status read_gls(struct archive *archive, moose_smoother *smoother)
     TRY(transfer_gls_rows(archive, smoother));
     TRY(moose__model_format.read(archive, &smoother->arena, &model));
     smoother->gls.model = model;
-    archive->invalid |= moose_model_predictors(model) != smoother->predictors;
+    archive->invalid |= moose_model_predictors(model) != smoother->predictors ||
+                        smoother->gls.model->narrowing != NULL;
     TRY(moose__expect_words(archive, 0));
     return moose__finish_smoother(moose__job(NULL), smoother);
 }

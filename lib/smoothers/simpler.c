@@ -54,6 +54,7 @@ static moose_status test_regression(struct job job, const moose_smoother *smooth
     struct sample sample;
     SCRATCH(scratch);
     TRY(moose__revisit_sample(fit, x, &weights, &sample));
+    TRY(moose__narrow(&job, fit->model.narrowing, scratch, &sample, NULL));
     const struct simpler simpler = {.z = take_panel(scratch, fit->rows, fit->model.basis.rank),
                                     .residuals = fit->results.residuals,
                                     .summary = fit->model.summary};

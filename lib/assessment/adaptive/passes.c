@@ -23,7 +23,9 @@ void moose__set_honest_rows(const struct assessed_rows *from, const struct hones
 {
     const size_t first = from->reader->first;
     for (size_t i = 0; i < from->reader->values.rows; i++) {
-        const double free = 1 - from->results.leverage[i];
+        const double h = from->results.leverage[i];
+        const double exact = from->results.residuals[i] / from->results.loo_residuals[i];
+        const double free = h > REMOTE_LEVERAGE && exact > 0 ? exact : 1 - h;
         const double ratio = from->residual_variance[i] > 0 ? free / from->residual_variance[i] : 1;
         to->predictions[first + i] =
             from->results.fitted[i] + (1 - ratio) * from->results.residuals[i];

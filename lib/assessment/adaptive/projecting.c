@@ -83,7 +83,7 @@ void moose__adapt_rows(const moose_projection *projection, const struct estimati
     const struct feature_rows features = {
         estimating->adaptive,
         columns(&reader->spare, reader->spare.cols - layout->cols, layout->cols)};
-    moose__load_features(&features, reader->sample.x, reader->first,
+    moose__load_features(&features, rows->x, reader->first,
                          projection->arrays.predictions + reader->first, true);
     moose__evaluate_adaptive(&features);
     adapt_rows(&(struct adapting){&features, projection, estimating, rows, totals});

@@ -243,21 +243,22 @@ static moose_status delete_cluster(void *context, size_t cluster, const struct p
 static moose_status take_loadings(struct deleting *d, struct arena *arena)
 {
     const size_t size = d->gram.cols;
-    if (size > MOST_TESTED) {
+    const size_t tested = model_size(&d->fit->model);
+    if (tested > MOST_TESTED) {
         return FAIL(MOOSE_ERROR_LIMIT,
                     "CR2 has degrees of freedom for up to %d coefficients; use "
                     "CR3, or groups in place of dummies",
                     MOST_TESTED);
     }
     const struct panel by_row = moose__take_loadings(&d->fit->model, arena);
-    d->loadings = take_panel(arena, size, size);
-    d->traces = TAKE(arena, double, padded(size));
-    d->squares = TAKE(arena, double, size);
-    d->products = TAKE(arena, double, (size * size * size));
-    double *scales = TAKE(arena, double, padded(size));
+    d->loadings = take_panel(arena, size, tested);
+    d->traces = TAKE(arena, double, padded(tested));
+    d->squares = TAKE(arena, double, tested);
+    d->products = TAKE(arena, double, (tested * size * size));
+    double *scales = TAKE(arena, double, padded(tested));
     TRY(moose__arena_status(arena));
     moose__whitened_squares(&d->fit->model.basis, &by_row, scales);
-    for (size_t j = 0; j < size; j++) {
+    for (size_t j = 0; j < tested; j++) {
         scales[j] = scales[j] > 0 ? 1 / sqrt(scales[j]) : 0;
     }
     moose__kernels()->scale_rows(&by_row, scales);
@@ -271,7 +272,7 @@ moose_status moose__delete_clusters(struct job job, const moose_fit *fit,
 {
     const struct basis *basis = &fit->model.basis;
     const size_t size = basis->layout.size;
-    const size_t sides = 1 + (deletion->df ? size : 0);
+    const size_t sides = 1 + (deletion->df ? model_size(&fit->model) : 0);
     SCRATCH(scratch);
     struct deleting d = {
         .fit = fit,

@@ -109,7 +109,7 @@ moose_status moose_fit_new_grouped(const moose_matrix *x, const moose_vector *y,
     const double split = job.options->adaptive ? 0.5 : 1;
     TRY(fit_groups(moose__job_part(job, 0.1, split), fitter, &sample));
     TRY(job.options->adaptive
-            ? moose__adapt_fit(moose__job_part(job, split, 1), fitter->fit, &sample)
+            ? moose__adapt_fit(moose__job_part(job, split, 1), fitter->fit, &sample, &sample)
             : MOOSE_OK);
     *fit = moose__release(&fitter->arena, fitter->fit);
     return MOOSE_OK;

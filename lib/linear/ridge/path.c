@@ -1,15 +1,18 @@
 /* The ridge path's handle, and the choice of a penalty. */
 #include "linear/ridge/path.h"
 
+#include "base/memory.h"
 #include "base/watch.h"
 #include "linalg/line_search.h"
 #include "linear/penalty_rule.h"
+#include "linear/wide/rotation.h"
 
 #include <string.h>
 
 enum {
     AUTOMATIC_PENALTIES = 100,
-    MAX_PENALTIES = 10000
+    MAX_PENALTIES = 10000,
+    WIDE_MATRICES = 12 /* of n by n, at the least */
 };
 
 /* The search for a target tr H spans every share that a double can tell from 0 or 1. */
@@ -35,16 +38,6 @@ static moose_status check_penalties(const moose_vector *penalties)
     return MOOSE_OK;
 }
 
-/* Counts the rows of positive weight, but stops at the number of columns. */
-static size_t count_to_width(const struct sample *sample)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < sample->count && count < sample->x->cols; i++) {
-        count += weight_at(sample->weights, i) > 0;
-    }
-    return count;
-}
-
 static moose_status keep_settings(moose_ridge_path *path, const moose_options *options)
 {
     const size_t count = options->penalty_size * options->penalty_size;
@@ -63,6 +56,12 @@ static moose_status build(moose_ridge_path *path, const struct sample *sample,
 {
     path->count = penalties ? penalties->size : AUTOMATIC_PENALTIES;
     path->size = sample->x->cols + job.options->intercept;
+    const size_t count = moose__count_rows(sample, sample->x->cols);
+    const bool wide = count < sample->x->cols && job.options->penalty_matrix == NULL &&
+                      (count <= MAX_WIDE_ROWS || sample->x->cols <= MAX_COLUMNS);
+    TRY(wide ? MOOSE_OK : moose__check_columns(sample->x->cols, false));
+    TRY(moose__check_memory((double)path->count * (double)path->size +
+                            (wide ? WIDE_MATRICES * (double)count * (double)count : 0)));
     path->penalties = TAKE(&path->arena, double, path->count);
     path->coefficients = TAKE_UNSET(&path->arena, double, (path->count * path->size));
     path->rss = TAKE(&path->arena, double, path->count);
@@ -76,8 +75,6 @@ static moose_status build(moose_ridge_path *path, const struct sample *sample,
         path->penalties[l] = vector_at(penalties, l);
     }
 
-    const size_t count = count_to_width(sample);
-    const bool wide = count > 0 && count < sample->x->cols && job.options->penalty_matrix == NULL;
     TRY(wide ? moose__fill_wide_ridge_path(path, sample, count, penalties == NULL, job)
              : moose__fill_ridge_path(path, sample, penalties == NULL, job, path->coefficients));
     TRY(keep_settings(path, job.options));
@@ -92,7 +89,7 @@ moose_status moose_ridge_path_new(const moose_matrix *x, const moose_vector *y,
 {
     CLEAR_OUTPUT(path);
     struct sample sample;
-    TRY(moose__training_sample(x, y, weights, &sample));
+    TRY(moose__wide_sample(x, y, weights, &sample));
     TRY(penalties ? check_penalties(penalties) : MOOSE_OK);
     SCRATCH(scratch);
     moose_ridge_path *made = NEW(scratch, moose_ridge_path);

@@ -45,7 +45,7 @@ moose_status moose__fill_ridge_path(moose_ridge_path *path, const struct sample 
 
 /* The same, without a penalty matrix, in time that is linear in the columns. */
 moose_status moose__fill_wide_ridge_path(moose_ridge_path *path, const struct sample *sample,
-                                         size_t observations, bool automatic, struct job job);
+                                         size_t count, bool automatic, struct job job);
 
 /* The share of a direction that a penalty leaves, and the share that it takes. Each is accurate
  * when it is small. */

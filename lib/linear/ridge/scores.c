@@ -15,10 +15,6 @@
  * share of the loosest. */
 static const double EDGE_SHARE = 1e-3;
 
-/* Where least squares fits a row exactly, 1 - h is a sum of squares, whose rounding error is about
- * 1e-32 of the greatest share taken. */
-static const double LEAST_SQUARED_SHARE = 1e-20;
-
 /* A column this small beside its penalty's root would lose four digits of its slope. */
 static const double ERASED = 1e-2;
 
