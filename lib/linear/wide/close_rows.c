@@ -67,6 +67,11 @@ static moose_status whiten_penalty(const double *factors, struct arena *arena, s
     return MOOSE_OK;
 }
 
+static bool has_residuals(const struct side *plain, size_t rows)
+{
+    return plain->model->basis.rank < rows;
+}
+
 /* From the same moments, and so in the same frame. */
 static moose_status fit_plainly(struct job job, const struct fitter *fitter,
                                 const struct sample *rows, struct arena *owner, struct side *plain)
@@ -77,8 +82,10 @@ static moose_status fit_plainly(struct job job, const struct fitter *fitter,
     struct fitter *made = NULL;
     TRY(moose__fitter_new(layout->predictors, &options, owner, &made));
     TRY(moose__give_moments(moose__job_part(job, 0, 0.4), made, &fitter->moments, rows->count));
-    TRY(moose__run_fitter(moose__job_part(job, 0.4, 0.8), made, rows, STAGE_RESIDUALS));
     plain->model = &made->fit->model;
+    if (!plain->model->basis.settled || has_residuals(plain, rows->count)) {
+        TRY(moose__run_fitter(moose__job_part(job, 0.4, 0.8), made, rows, STAGE_RESIDUALS));
+    }
     return whiten_rows(moose__job_part(job, 0.8, 1), rows, owner, plain);
 }
 
@@ -132,7 +139,7 @@ static void add_plain_row(const struct side *plain, size_t i, double *spare,
                           const struct complement *complement)
 {
     const struct layout *layout = &plain->model->basis.layout;
-    if (plain->leverage[i] == 1 || !(plain->model->summary.residual_df > 0)) {
+    if (plain->leverage[i] == 1 || !has_residuals(plain, plain->z.rows)) {
         return;
     }
     const struct panel design = columns(&plain->z, 0, layout->size);

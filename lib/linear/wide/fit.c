@@ -43,18 +43,25 @@ struct fitting {
     double *coordinates;
 };
 
-/* Makes Q explicit, in place of the copy that its reflections have overwritten. */
+/* Makes Q explicit, in place of the copy of X'. */
 static moose_status keep_reflections(struct job job, const struct rotation *rotation,
                                      struct narrowing *narrowing)
 {
-    const size_t span = rotation->design.cols;
-    TRY(moose__check_memory((double)(rotation->count + span) * (double)narrowing->predictors));
-    narrowing->rows = take_panel(&narrowing->arena, narrowing->predictors, span);
-    TRY(moose__arena_status(&narrowing->arena));
+    const size_t span = narrowing->rows.cols;
+    const struct panel q = take_panel(rotation->arena, narrowing->predictors, span);
+    TRY(moose__arena_status(rotation->arena));
     for (size_t c = 0; c < span; c++) {
-        column(&narrowing->rows, c)[c] = column(&narrowing->map, c)[c] = 1;
+        column(&q, c)[c] = column(&narrowing->map, c)[c] = 1;
     }
-    return moose__apply_q(job, &rotation->qr, false, &narrowing->rows);
+    TRY(moose__apply_q(job, &rotation->qr, false, &q));
+    for (size_t first = 0; first < q.rows; first += PANEL_ROWS) {
+        const struct panel strip = strip_at(&narrowing->rows, first);
+        for (size_t c = 0; c < span; c++) {
+            memcpy(column(&strip, c), column(&q, c) + first, strip.rows * sizeof(double));
+        }
+        TRY(CARRY_ON(strip.rows * span));
+    }
+    return MOOSE_OK;
 }
 
 static moose_status place_rows(struct job job, const struct rotation *rotation,
@@ -86,31 +93,26 @@ static moose_status rotate(struct job job, struct fitting *f, struct arena *aren
     struct narrowing *narrowing = f->narrowing;
     const size_t predictors = narrowing->predictors;
     SCRATCH(scratch);
-    struct arena *room = NEW(scratch, struct arena);
-    TRY(moose__arena_status(scratch));
-    const size_t doubles = panel_doubles(predictors, f->count);
     struct rotation rotation = {
         .arena = scratch,
         .sample = f->sample,
         .count = f->count,
+        .most_columns = f->count,
         .scaling = narrowing->scaling,
-        .copy = panel_over(TAKE_UNSET(room, double, doubles), predictors, f->count),
+        .copy = moose__take_strips(&narrowing->arena, predictors, f->count, false),
         .bounds = narrowing->bounds = TAKE_UNSET(&narrowing->arena, struct range, predictors)};
-    TRY(moose__arena_status(room));
     TRY(moose__arena_status(&narrowing->arena));
-    const size_t used = rotation.copy.stride * f->count;
-    memset(rotation.copy.data + used, 0, (doubles - used) * sizeof(double));
     TRY(moose__rotate(moose__job_part(job, 0, 0.8), &rotation));
 
     const size_t span = rotation.design.cols;
+    narrowing->rows = rotation.copy;
+    narrowing->rows.cols = span;
     narrowing->map = take_panel(&narrowing->arena, span, span);
     f->coordinates = moose__take_unset(arena, f->sample->count, span * sizeof(double));
     TRY(moose__arena_status(&narrowing->arena));
     TRY(moose__arena_status(arena));
     if (rotation.map.data != NULL) {
         moose__copy_triangle(&rotation.map, &narrowing->map);
-        narrowing->rows = columns(&rotation.copy, 0, span);
-        moose__replace(&narrowing->arena, NULL, scratch, room);
     } else {
         TRY(keep_reflections(moose__job_part(job, 0.8, 0.95), &rotation, narrowing));
     }

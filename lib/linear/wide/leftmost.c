@@ -2,8 +2,6 @@
 
 #include "linear/fitter.h"
 
-#include <string.h>
-
 enum {
     LEAST_BATCH = 16 /* columns; fewer would not repay a fitter's fixed costs */
 };
@@ -33,12 +31,12 @@ static void store_relation(const struct keeping *k, const struct basis *basis, s
             const double scale = basis->frame.scale[layout->first + i];
             const double moved =
                 narrowing->scaling.origins[other] - basis->frame.centre[layout->first + i];
-            column(&narrowing->rows, places[i])[j] =
+            *strips_element(&narrowing->rows, j, places[i]) =
                 terms[layout->first + i] * (scale / narrowing->scaling.units[other]);
             constant += terms[layout->first + i] * (moved * scale);
         }
     }
-    column(&narrowing->rows, k->most)[j] = constant;
+    *strips_element(&narrowing->rows, j, k->most) = constant;
     narrowing->strictness[j] = 1 / fmax(basis->rounding[layout->first + c], DBL_MIN);
 }
 
@@ -126,7 +124,7 @@ moose_status moose__keep_leftmost(struct job job, const struct sample *sample, s
                         .weights = TAKE(scratch, double, count)};
     narrowing->kept = TAKE(&narrowing->arena, size_t, most);
     if (relations) {
-        narrowing->rows = take_panel(&narrowing->arena, predictors, most + 1);
+        narrowing->rows = moose__take_strips(&narrowing->arena, predictors, most + 1, true);
         narrowing->strictness = TAKE(&narrowing->arena, double, predictors);
     }
     TRY(moose__arena_status(scratch));
@@ -142,10 +140,9 @@ moose_status moose__keep_leftmost(struct job job, const struct sample *sample, s
     job.options = &options;
     TRY(judge_columns(job, &k));
     narrowing->rank = k.kept + options.intercept;
-    if (relations) {
-        memmove(column(&narrowing->rows, k.kept), column(&narrowing->rows, most),
-                predictors * sizeof(double));
-        narrowing->rows.cols = k.kept + 1;
+    for (size_t j = 0; relations && j < predictors; j++) {
+        *strips_element(&narrowing->rows, j, k.kept) = *strips_element(&narrowing->rows, j, most);
     }
+    narrowing->rows.cols = k.kept + 1;
     return MOOSE_OK;
 }

@@ -198,9 +198,8 @@ static moose_status widen_strip(void *context, const struct block *block)
     const struct scaling s = scaling_from(&narrowing->scaling, block->first);
     double *scaled = memset(block->scratch, 0, padded(block->count) * sizeof(double));
     double *slopes = model->coefficients + model->basis.layout.first + block->first;
-    moose__kernels()->add_combination(PANEL(narrowing->rows.data + block->first, block->count,
-                                            narrowing->rows.cols, narrowing->rows.stride),
-                                      widening->by_row, scaled);
+    const struct panel strip = strip_at(&narrowing->rows, block->first);
+    moose__kernels()->add_combination(&strip, widening->by_row, scaled);
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (size_t j = 0; j < block->count; j++) {
@@ -233,11 +232,10 @@ static moose_status widen_rotation(struct job job, moose_model *model, double *n
     }
     moose__kernels()->add_combination(&narrowing->map, narrow + layout->first, by_row);
     struct widening widening = {model, by_row, 0};
-    const size_t block = (size_t)4 * PANEL_ROWS;
     TRY(moose__run(job, &(struct task){.count = narrowing->predictors,
-                                       .block_size = block,
+                                       .block_size = PANEL_ROWS,
                                        .nanoseconds = 0.4 * (double)layout->size,
-                                       .scratch_bytes = block * sizeof(double),
+                                       .scratch_bytes = PANEL_ROWS * sizeof(double),
                                        .sums_bytes = sizeof(double),
                                        .context = &widening,
                                        .work = widen_strip,

@@ -23,7 +23,7 @@ struct narrowing {
     /* A row for each predictor, and a column for each coordinate. Under a penalty, Q is this times
      * the map. Without one, a scaled predictor's remainder is itself plus its row times the scaled
      * kept columns and 1. */
-    struct panel rows;
+    struct strips rows;
 
     /* Only under a penalty. */
     struct panel map;

@@ -138,10 +138,24 @@ static moose_status measure_strip(const struct rotation *rotation, const struct 
     return MOOSE_OK;
 }
 
-static void copy_strip(const struct panel *strip, size_t first, const struct panel *copy)
+/* Scales the reader's panel into the copy, and adds it to X X' from there. */
+static void add_copied_gram(const struct rotation *rotation, const struct reader *reader,
+                            const struct panel *gram)
 {
-    for (size_t p = 0; p < strip->cols; p++) {
-        memcpy(column(copy, p) + first, column(strip, p), padded(strip->rows) * sizeof(double));
+    struct panel left = predictors_of(reader);
+    for (size_t first = reader->first; left.rows > 0;) {
+        struct panel copy = strip_at(&rotation->copy, first);
+        copy.rows = min_size(copy.rows, left.rows);
+        copy.ahead = left.ahead;
+        copy.on_blas = left.on_blas;
+        for (size_t p = copy.cols; p % COLUMN_GROUP != 0; p++) {
+            memset(column(&copy, p), 0, padded(copy.rows) * sizeof(double));
+        }
+        moose__scale_strip(&rotation->scaling, first, &left, &copy);
+        moose__add_gram(&copy, gram);
+        first += copy.rows;
+        left.data += copy.rows;
+        left.rows -= copy.rows;
     }
 }
 
@@ -151,13 +165,14 @@ static moose_status add_gram(void *context, struct reader *reader, void *sums)
     const struct rotation *rotation = context;
     const struct panel gram = panel_over(sums, rotation->count, rotation->count);
     while (moose__read(reader, NULL)) {
-        const struct panel strip = predictors_of(reader);
         TRY(measure_strip(rotation, reader));
-        moose__scale_strip(&rotation->scaling, reader->first, &strip, &strip);
+        const struct panel strip = predictors_of(reader);
         if (rotation->copy.data != NULL) {
-            copy_strip(&strip, reader->first, &rotation->copy);
+            add_copied_gram(rotation, reader, &gram);
+        } else {
+            moose__scale_strip(&rotation->scaling, reader->first, &strip, &strip);
+            moose__add_gram(&strip, &gram);
         }
-        moose__add_gram(&strip, &gram);
     }
     return MOOSE_OK;
 }
@@ -168,8 +183,9 @@ static moose_status copy_strips(void *context, struct reader *reader, void *sums
     const struct rotation *rotation = context;
     while (moose__read(reader, NULL)) {
         const struct panel strip = predictors_of(reader);
-        moose__scale_strip(&rotation->scaling, reader->first, &strip, &strip);
-        copy_strip(&strip, reader->first, &rotation->copy);
+        const struct panel *all = &rotation->qr.factors;
+        moose__scale_strip(&rotation->scaling, reader->first, &strip,
+                           PANEL(all->data + reader->first, strip.rows, strip.cols, all->stride));
     }
     return MOOSE_OK;
 }
@@ -265,15 +281,13 @@ static moose_status reflect(struct job job, struct rotation *rotation)
     const struct pivoted_qr *qr = &rotation->qr;
     const size_t count = rotation->count;
     const size_t cols = rotation->transposed.rows;
-    if (rotation->copy.data == NULL) {
-        TRY(moose__check_memory((double)count * (double)cols));
-        rotation->copy = panel_over(TAKE_UNSET(rotation->arena, double, panel_doubles(cols, count)),
-                                    cols, count);
-        TRY(moose__arena_status(rotation->arena));
-        TRY(moose__sweep_strips(moose__job_part(job, 0, 0.1), rotation,
-                                (struct sweep){.context = rotation, .work = copy_strips}));
-    }
-    TRY(moose__pivoted_qr(&rotation->copy, rotation->most_columns, moose__job_part(job, 0.1, 1),
+    TRY(moose__check_memory((rotation->copy.data ? 3 : 1) * (double)count * (double)cols));
+    const struct panel rows = rotation->qr.factors =
+        panel_over(TAKE_UNSET(rotation->arena, double, panel_doubles(cols, count)), cols, count);
+    TRY(moose__arena_status(rotation->arena));
+    TRY(moose__sweep_strips(moose__job_part(job, 0, 0.1), rotation,
+                            (struct sweep){.context = rotation, .work = copy_strips}));
+    TRY(moose__pivoted_qr(&rows, rotation->most_columns, moose__job_part(job, 0.1, 1),
                           rotation->arena, &rotation->qr));
     rotation->design.cols = min_size(span_of(qr), rotation->design.cols);
     for (size_t c = 0; c < count; c++) {

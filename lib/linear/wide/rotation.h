@@ -15,7 +15,7 @@ struct rotation {
     size_t count;           /* of its rows of positive weight */
     size_t most_columns;    /* to which Q will be applied at once */
     struct scaling scaling; /* is filled; a constant column gets unit 0 */
-    struct panel copy;      /* is filled with X', scaled, unless it has no data */
+    struct strips copy;     /* is filled with X', scaled, unless it has no data */
     struct range *bounds;   /* likewise, with those of extent.h */
 
     const moose_options *options;
@@ -25,7 +25,7 @@ struct rotation {
     double *shares;          /* of their total weight */
     struct panel design;     /* R' */
     struct panel map;        /* Q is X' times this triangle; no data if `qr` holds Q */
-    struct pivoted_qr qr;    /* over the copy, if there is one */
+    struct pivoted_qr qr;
 };
 
 /* Counts the rows of positive weight, but stops at `limit`. */

@@ -3,13 +3,15 @@
 #include "assessment/saving.h"
 #include "linear/wide/loadings.h"
 
+_Static_assert(PANEL_ROWS == 256, "the saved format has strips of this height");
+
 static moose_status take_arrays(moose_model *model, size_t predictors, bool bounded,
                                 struct narrowing **narrowing)
 {
     const size_t coordinates = model->basis.layout.predictors;
     TRY(moose__narrowing_new(predictors, &model->arena, narrowing));
     struct narrowing *made = *narrowing;
-    made->rows = take_panel(&made->arena, predictors, coordinates);
+    made->rows = moose__take_strips(&made->arena, predictors, coordinates, true);
     made->bounds = bounded ? TAKE(&made->arena, struct range, predictors) : NULL;
     if (is_penalised(&model->basis)) {
         made->map = take_panel(&made->arena, coordinates, coordinates);
@@ -33,7 +35,10 @@ static void transfer_fields(struct archive *archive, struct narrowing *narrowing
     if (narrowing->bounds != NULL) {
         moose__transfer_doubles(archive, narrowing->bounds, 2 * predictors);
     }
-    moose__transfer_columns(archive, &narrowing->rows);
+    for (size_t first = 0; first < predictors; first += PANEL_ROWS) {
+        const struct panel strip = strip_at(&narrowing->rows, first);
+        moose__transfer_columns(archive, &strip);
+    }
     if (is_rotated(narrowing)) {
         moose__transfer_triangle(archive, &narrowing->map);
         TRANSFER(archive, &narrowing->at_means, &narrowing->spare_df);

@@ -29,14 +29,33 @@ static inline moose_matrix transposed(const moose_matrix *x)
     return (moose_matrix){x->data, x->cols, x->rows, x->col_stride, x->row_stride};
 }
 
-/* The strip from predictor `first` of a panel that has a row for each. */
-static inline struct panel strip_at(const struct panel *all, size_t first)
+/* A matrix with a row for each predictor, kept as panels of PANEL_ROWS rows, one after another. So
+ * a pass reads it in order, and each thread faults in pages of its own. */
+struct strips {
+    double *data;
+    size_t rows, cols;
+    size_t stride, room; /* doubles, in a column of a strip and in the whole of one */
+};
+
+/* Unless it is `zeroed`, whoever fills a strip must zero the columns that pad it. */
+struct strips moose__take_strips(struct arena *arena, size_t rows, size_t cols, bool zeroed);
+
+/* The rows from `first` to the end of their strip. */
+static inline struct panel strip_at(const struct strips *all, size_t first)
 {
-    return panel_of(all->data + first, min_size(PANEL_ROWS, all->rows - first), all->cols,
-                    all->stride);
+    const size_t within = first % PANEL_ROWS;
+    return panel_of(all->data + first / PANEL_ROWS * all->room + within,
+                    min_size(PANEL_ROWS - within, all->rows - first), all->cols, all->stride);
 }
 
-/* Scales a strip whose predictors start at `first`. `to` may be the strip itself. */
+static inline double *strips_element(const struct strips *all, size_t row, size_t col)
+{
+    const struct panel strip = strip_at(all, row);
+    return column(&strip, col);
+}
+
+/* Fills `to`, which may be the strip itself, with as many of its rows, scaled. The first is for
+ * predictor `first`. */
 void moose__scale_strip(const struct scaling *scaling, size_t first, const struct panel *strip,
                         const struct panel *to);
 
