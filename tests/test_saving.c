@@ -37,7 +37,7 @@ static const moose_options NAMED = {.intercept = true, .names = NAMES, .name_cou
 
 static const moose_options LEARNING = {.intercept = true, .adaptive = true};
 
-/* Marks the files whose contents test_forecast.c checks. */
+/* Marks the files whose contents test_forecast.c or test_wide.c checks. */
 static const moose_options ELSEWHERE = {0};
 
 /* A stream was saved after the first half of the rows of the pass in its name. Where the options
@@ -79,6 +79,8 @@ static const struct saved_file {
     {"smoother-2-estimated", SAVED_SMOOTHER, &ELSEWHERE},
     {"smoother-2-chosen", SAVED_SMOOTHER, &ELSEWHERE},
     {"projection-2-forecast", SAVED_PROJECTION, &ELSEWHERE},
+    {"model-2-wide", SAVED_MODEL, &ELSEWHERE},
+    {"model-2-wide-ridge", SAVED_MODEL, &ELSEWHERE},
 };
 
 static struct problem problem_of(const struct saved_file *file)

@@ -46,10 +46,11 @@ struct pass_sums moose__take_pass_sums(const struct fitter *fitter, struct arena
 moose_status moose__check_columns(size_t predictors, bool penalised)
 {
     if (predictors > MAX_COLUMNS) {
-        return FAIL(MOOSE_ERROR_LIMIT,
-                    "x has %zu columns, but the limit is %d unless it has at most %d rows and no "
-                    "penalty matrix",
-                    predictors, MAX_COLUMNS, MAX_WIDE_ROWS);
+        return FAIL(
+            MOOSE_ERROR_LIMIT,
+            "x has %zu columns, but the limit is %d; only a fit, a ridge path, cross-validation "
+            "and forward selection take more, with at most %d rows and no penalty matrix",
+            predictors, MAX_COLUMNS, MAX_WIDE_ROWS);
     }
     const double matrices = penalised ? 8 : 5; /* that a fit holds at once, at the least */
     return moose__check_memory(matrices * (double)predictors * (double)predictors);

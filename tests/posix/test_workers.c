@@ -126,6 +126,20 @@ TEST(version_1_is_read_from_the_part_of_the_cpu_hierarchy_that_is_mounted)
     assert_int_equal(moose__cpu_quota(), 2);
 }
 
+TEST(a_cgroups_memory_limit_refuses_a_fit_that_exceeds_it)
+{
+    put("/proc/self/mountinfo", VERSION_2);
+    put("/proc/self/cgroup", "0::/pods/job\n");
+    put("/cg/pods/job/memory.max", "max\n");
+    assert_int_equal(moose__memory_quota(), SIZE_MAX);
+    put("/cg/pods/memory.max", "50000000\n");
+    assert_int_equal(moose__memory_quota(), 50000000);
+    if (moose__memory_limit() < 1000000000) { /* swap adds to it */
+        moose_stream *stream = NULL;
+        assert_fails(moose_stream_new(5000, NULL, &stream), MOOSE_ERROR_MEMORY, "at least 1 GB");
+    }
+}
+
 TEST(missing_or_malformed_files_set_no_quota)
 {
     assert_int_equal(moose__cpu_quota(), SIZE_MAX);
@@ -162,6 +176,7 @@ int main(void)
         cmocka_unit_test(workers_block_the_hosts_signals_but_not_their_own_faults),
         ON_A_SYSTEM(the_tightest_quota_of_nested_groups_holds_rounded_up),
         ON_A_SYSTEM(version_1_is_read_from_the_part_of_the_cpu_hierarchy_that_is_mounted),
+        ON_A_SYSTEM(a_cgroups_memory_limit_refuses_a_fit_that_exceeds_it),
         ON_A_SYSTEM(missing_or_malformed_files_set_no_quota),
         ON_A_SYSTEM(a_quota_caps_the_automatic_thread_count_only),
     };

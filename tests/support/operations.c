@@ -718,6 +718,63 @@ static moose_status use_matrices(struct trial *t)
     return use_smoother(t, status, gls, &t->test->x, MOOSE_ESTIMATOR_CLASSICAL);
 }
 
+enum {
+    WIDE_ROWS = 5,
+    WIDE_WIDTH = 44
+};
+
+/* A few of the rows, whose first two values are repeated with signs that differ by row. */
+static struct problem widened(const struct problem *from)
+{
+    struct problem p = problem_new(1, min_size(from->x.rows, WIDE_ROWS), WIDE_WIDTH);
+    for (size_t i = 0; i < p.x.rows; i++) {
+        for (size_t j = 0; j < WIDE_WIDTH; j++) {
+            p.xs[i * WIDE_WIDTH + j] =
+                from->xs[i * from->x.cols + j % 2] * ((j / 2) >> (i % 4) & 1 ? -1 : 1);
+        }
+        p.ys[i] = from->ys[i];
+        p.ws[i] = from->ws[i];
+    }
+    return p;
+}
+
+static moose_status select_forward(struct trial *t)
+{
+    const moose_options options = unpenalised(t);
+    moose_status status = MOOSE_OK;
+    moose_search *settings = NULL;
+    moose_candidates *candidates = NULL;
+    MAKE(settings, moose_search_new(MOOSE_STRATEGY_FORWARD, &settings));
+    MAKE(candidates, moose_candidates_new(TRAIN, settings, &options, &candidates));
+    NOTE((double)moose_candidates_count(candidates), PURE, 0);
+    moose_candidates_free(candidates);
+    moose_search_free(settings);
+    return status;
+}
+
+static moose_status fit_wide(struct trial *t)
+{
+    const struct trial given = *t;
+    struct problem train = widened(t->train);
+    struct problem test = widened(t->test);
+    moose_options options = *t->options;
+    options.penalty_matrix = NULL;
+    t->train = &train;
+    t->test = &test;
+    t->options = &options;
+    moose_status status = MOOSE_OK;
+    THEN(fit_and_project(t));
+    THEN(diagnose(t));
+    THEN(train.x.rows > 2 ? cross_validate(t) : MOOSE_OK);
+    THEN(select_forward(t));
+    t->train = given.train;
+    t->test = given.test;
+    t->options = given.options;
+    problem_free(&test);
+    problem_free(&train);
+    return status;
+}
+
 const struct operation OPERATIONS[] = {
     {"fit and project", fit_and_project, false},
     {"diagnose", diagnose, false},
@@ -738,6 +795,7 @@ const struct operation OPERATIONS[] = {
     {"forecast a series", forecast_series, false},
     {"validate forward", validate_forward, false},
     {"fit many", fit_many, false},
+    {"fit wide data", fit_wide, true},
     {"test smoothers", test_smoothers, true},
     {"use matrices", use_matrices, true},
 };

@@ -259,12 +259,13 @@ class Fit(Handle):
         allowed: Any = Learning,
     ) -> Fit:
         """From function(*before, *data, options, fit). Unless told, it learns the adaptive
-        estimator at once from large data, and from a copy of small data when that is first used."""
+        estimator at once from large data, and from a copy of small or wide data when that is
+        first used."""
         result = Fit._new()
         x, y, weights = data
         result._keep(x, weights, names)
         if options.get("adaptive") is None:
-            if x.rows * (x.cols + 1) <= _MOST_COPIED:
+            if x.rows * (x.cols + 1) <= _MOST_COPIED or x.cols > x.rows:
                 precisions = None if weights is None else weights.array.copy()
                 arrays = x.array.copy("K"), y.array.copy(), precisions
                 kept = {
