@@ -32,7 +32,8 @@ typedef struct moose_candidates moose_candidates;
  * Errors: MOOSE_ERROR_ARGUMENT if the search names a column that x lacks, leaves no candidate, or
  * seeks the best model by a criterion that x has too few rows for; MOOSE_ERROR_LIMIT if it is
  * beyond moose_search_set_limit(). Cost: O(n k^2) once, and O(k^3) time and O(k^2) memory; best
- * subsets and the best model take up to O(2^k) time and O(k^3) memory. */
+ * subsets and the best model take up to O(2^k) time and O(k^3) memory. Forward steps on wide data
+ * take O(n^2 k) time and O(n k) memory. */
 MOOSE_API moose_status moose_candidates_new(const moose_matrix *x, const moose_vector *y,
                                             const moose_vector *weights, const moose_search *search,
                                             const moose_options *options,

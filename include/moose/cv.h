@@ -22,7 +22,8 @@ typedef struct moose_cv moose_cv;
  * moose_fit_new(), or if R2 or a fold's share of the weight is beyond a double.
  * Cost: O(n k^2 + k^3) time, and O(k^2) memory beside a few arrays of n. Each fold
  * takes O(k^3) more under a standardised penalty, and up to a fit more if it holds a leverage near
- * 1 or nearly all the RSS. A category's only rows cost nothing more. */
+ * 1 or nearly all the RSS. A category's only rows cost nothing more. Wide data take O(n^2 k) time
+ * and O(n k) memory, and under a penalty up to a fit more for each fold. */
 MOOSE_API moose_status moose_cv_new(const moose_matrix *x, const moose_vector *y,
                                     const moose_vector *weights, const size_t *labels, size_t count,
                                     const moose_options *options, moose_cv **cv);

@@ -16,10 +16,12 @@ typedef struct moose_fit moose_fit;
 
 /** Regresses `y` on the columns of `x`, of which there may be none. NULL `weights` mean all ones; a
  * row of weight 0 is not counted and may hold NaN. Of columns that depend on each other, the
- * leftmost are kept. No input is kept; the caller frees `*fit`.
+ * leftmost are kept. No input is borrowed; the caller frees `*fit`.
  *
- * Errors: MOOSE_ERROR_LIMIT above 20,000 columns; MOOSE_ERROR_RANGE if the data's units put a
- * result beyond a double. Cost: O(n k^2 + k^3) time, and O(k^2) memory beside four arrays of n. */
+ * Errors: MOOSE_ERROR_LIMIT above 20,000 columns, or 1,000,000 with at most 10,000 rows and no
+ * penalty matrix; MOOSE_ERROR_RANGE if the data's units put a result beyond a double.
+ * Cost: O(n k^2 + k^3) time, and O(k^2) memory beside four arrays of n; for wide data, which have
+ * over twice as many columns as rows, O(n^2 k) time and O(n k) memory. */
 MOOSE_API moose_status moose_fit_new(const moose_matrix *x, const moose_vector *y,
                                      const moose_vector *weights, const moose_options *options,
                                      moose_fit **fit);

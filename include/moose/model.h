@@ -1,5 +1,7 @@
 /** @file
  * A fitted regression without its data: all that deployment needs, in O(k^2) space.
+ * One of wide data takes O(n k), which replaces k^2 in the costs of predicting and saving; under a
+ * penalty it holds its n training rows of x.
  *
  * Here k is the number of coefficients. The intercept, if there is one, comes first. Arrays that
  * getters return are borrowed from the model; getters cost O(1). A model never changes, so threads
@@ -36,7 +38,8 @@ MOOSE_API uint32_t moose_model_flags(const moose_model *model);
 /** Returns the k coefficients. That of a dependent column is 0. */
 MOOSE_API const double *moose_model_coefficients(const moose_model *model);
 
-/** Returns the k classical standard errors. That of a dependent column is NaN. */
+/** Returns the k classical standard errors. That of a dependent column is NaN. For ridge on wide
+ * data, the first call costs O(n^2 k). */
 MOOSE_API const double *moose_model_standard_errors(const moose_model *model);
 
 /** Returns k marks, true where a column depends on those to its left and was left out. */
@@ -53,7 +56,8 @@ MOOSE_API double moose_model_variance(const moose_model *model);
 /** Fills the caller's `covariance`, of `count` = k * k doubles, with the classical covariance of
  * the coefficients. The row and column of a dependent column are NaN.
  *
- * Errors: MOOSE_ERROR_RANGE if a variance is beyond a double. Cost: O(k^3). */
+ * Errors: MOOSE_ERROR_RANGE if a variance is beyond a double; MOOSE_ERROR_LIMIT above 20,000
+ * predictors. Cost: O(k^3). */
 MOOSE_API moose_status moose_model_covariance(const moose_model *model, double *covariance,
                                               size_t count);
 
@@ -77,8 +81,8 @@ MOOSE_API moose_status moose_model_hat(const moose_model *model, const moose_mat
                                        const moose_options *options, double *hat, size_t count);
 
 /** Writes the model into the caller's `buffer` and sets `*size` to the bytes needed. A NULL buffer
- * asks for the size. The format holds no training rows, and opens on every platform and in every
- * later release.
+ * asks for the size. The format holds no training rows unless they are wide, and opens on every
+ * platform and in every later release.
  *
  * Errors: MOOSE_ERROR_SHAPE if `capacity` is too small. Cost: O(k^2). */
 MOOSE_API moose_status moose_model_save(const moose_model *model, void *buffer, size_t capacity,

@@ -3,7 +3,7 @@
  *
  * A scorer is a model arranged for one estimator and single rows. Any number of threads may share
  * one. Scoring takes no lock, and at most 40 KB of stack. It allocates nothing, unless the model
- * has over 2,000 predictors and they are dependent or ill-conditioned. */
+ * has over 2,000 predictors and they are dependent or ill-conditioned, or it is of wide data. */
 #ifndef MOOSE_SCORER_H
 #define MOOSE_SCORER_H
 
