@@ -78,13 +78,13 @@ static moose_fit *fit_among_columns(const moose_matrix *x, const moose_vector *y
     return moose__release(scratch, fit);
 }
 
-static const moose_options SETTINGS[] = {
-    {.intercept = true, .ridge = 0.2},
-    {.intercept = true, .ridge = 300, .standardise = true},
-    {.ridge = 30},
-    {.ridge = 0.5, .standardise = true},
-    {.intercept = true},
-    {.intercept = false},
+static const moose_options *const SETTINGS[] = {
+    WITH(.ridge = 0.2),
+    WITH(.ridge = 300, .standardise = true),
+    &(const moose_options){.ridge = 30},
+    &(const moose_options){.ridge = 0.5, .standardise = true},
+    WITH(.ridge = 0),
+    WITHOUT_INTERCEPT,
 };
 
 typedef void (*comparison)(const moose_fit *const fits[2], const struct wide *w);
@@ -93,8 +93,8 @@ typedef void (*comparison)(const moose_fit *const fits[2], const struct wide *w)
 static void compare_fits(size_t cols, comparison compare)
 {
     for (size_t c = 0; c < KINDS * COUNT(SETTINGS); c++) {
-        struct wide w = wide_new(c / COUNT(SETTINGS), cols);
-        moose_options options = SETTINGS[c % COUNT(SETTINGS)];
+        struct wide w = wide_new((enum kind)(c / COUNT(SETTINGS)), cols);
+        moose_options options = *SETTINGS[c % COUNT(SETTINGS)];
         options.adaptive = true;
         moose_fit *fits[2] = {fit_of(&w.x, &w.y, &w.weights, &options),
                               fit_among_columns(&w.x, &w.y, &w.weights, &options)};
@@ -344,8 +344,8 @@ TEST(projections_settle_as_the_penalty_vanishes)
 TEST(cross_validation_equals_refitting_each_fold_among_the_columns)
 {
     for (size_t c = 0; c < KINDS * COUNT(SETTINGS); c++) {
-        struct wide w = wide_new(c / COUNT(SETTINGS), 61);
-        const moose_options *options = &SETTINGS[c % COUNT(SETTINGS)];
+        struct wide w = wide_new((enum kind)(c / COUNT(SETTINGS)), 61);
+        const moose_options *options = SETTINGS[c % COUNT(SETTINGS)];
         size_t labels[ROWS];
         double expected[ROWS];
         for (size_t i = 0; i < ROWS; i++) {
@@ -477,7 +477,7 @@ TEST(a_bad_value_is_named_by_the_callers_row_and_column)
 {
     for (size_t s = 0; s < COUNT(SETTINGS); s++) {
         struct wide w = wide_new(PLAIN, COLS);
-        moose_fit *fit = fit_of(&w.x, &w.y, NULL, &SETTINGS[s]);
+        moose_fit *fit = fit_of(&w.x, &w.y, NULL, SETTINGS[s]);
         moose_projection *projection = NULL;
         double out[TEST_ROWS];
         w.all.xs[(ROWS + 2) * COLS + 260] = INFINITY;
@@ -488,7 +488,7 @@ TEST(a_bad_value_is_named_by_the_callers_row_and_column)
                      MOOSE_ERROR_VALUE, "x[2][260] is infinite");
         moose_fit_free(fit);
         w.all.xs[3 * COLS + 99] = NAN;
-        assert_fails(moose_fit_new(&w.x, &w.y, NULL, &SETTINGS[s], &fit), MOOSE_ERROR_VALUE,
+        assert_fails(moose_fit_new(&w.x, &w.y, NULL, SETTINGS[s], &fit), MOOSE_ERROR_VALUE,
                      "x[3][99] is NaN");
         problem_free(&w.all);
     }

@@ -233,14 +233,14 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
     return moose__report(job, 1);
 }
 
-moose_status moose__start_fit(struct job job, const struct sample *sample, struct arena *owner,
+moose_status moose__start_fit(const moose_options *options, const struct sample *sample, struct arena *owner,
                               struct fitter **fitter)
 {
-    TRY(WATCHED(job, moose__fitter_new(sample->x->cols, job.options, owner, fitter)));
+    TRY(moose__fitter_new(sample->x->cols, options, owner, fitter));
     moose_fit *made = (*fitter)->fit;
-    for (size_t j = 0; job.options->omitted != NULL && j < sample->x->cols; j++) {
+    for (size_t j = 0; options->omitted != NULL && j < sample->x->cols; j++) {
         made->model.basis.role[made->model.basis.layout.first + j] =
-            job.options->omitted[j] ? ROLE_OMITTED : ROLE_KEPT;
+            options->omitted[j] ? ROLE_OMITTED : ROLE_KEPT;
     }
     made->rows = sample->count;
     moose__take_row_results(&made->model.arena, made->rows, &made->results);
@@ -252,7 +252,7 @@ moose_status moose__fit_sample(struct job job, const struct sample *sample, stru
 {
     SCRATCH(scratch);
     struct fitter *fitter = NULL;
-    TRY(moose__start_fit(job, sample, scratch, &fitter));
+    TRY(WATCHED(job, moose__start_fit(job.options, sample, scratch, &fitter)));
     moose_fit *made = fitter->fit;
     const double split = job.options->adaptive ? 0.3 : 1;
     TRY(moose__run_fitter(moose__job_part(job, 0, split), fitter, sample, STAGE_DONE));

@@ -190,7 +190,7 @@ static moose_status fit_coordinates(struct job job, const struct fitting *f,
     job.options = &options;
     SCRATCH(scratch);
     struct fitter *fitter = NULL;
-    TRY(moose__start_fit(job, narrowed, scratch, &fitter));
+    TRY(moose__start_fit(&options, narrowed, scratch, &fitter));
     moose_fit *made = fitter->fit;
     TRY(moose__run_fitter(moose__job_part(job, 0, 0.3), fitter, narrowed, STAGE_RESIDUALS));
     describe_columns(f->narrowing, &made->model);

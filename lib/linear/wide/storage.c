@@ -60,7 +60,7 @@ moose_status moose__transfer_narrowing(struct archive *archive, moose_model *mod
     const size_t predictors =
         (size_t)moose__transfer_integer(archive, model_predictors(model), MAX_WIDE_COLUMNS);
     const bool bounded = moose__transfer_integer(archive, narrowing && narrowing->bounds, 1);
-    if (!is_reading(archive)) {
+    if (narrowing != NULL) { /* so it is being written */
         transfer_fields(archive, narrowing);
         return MOOSE_OK;
     }
