@@ -233,8 +233,8 @@ moose_status moose__run_fitter(struct job job, struct fitter *fitter, const stru
     return moose__report(job, 1);
 }
 
-moose_status moose__start_fit(const moose_options *options, const struct sample *sample, struct arena *owner,
-                              struct fitter **fitter)
+moose_status moose__start_fit(const moose_options *options, const struct sample *sample,
+                              struct arena *owner, struct fitter **fitter)
 {
     TRY(moose__fitter_new(sample->x->cols, options, owner, fitter));
     moose_fit *made = (*fitter)->fit;

@@ -71,8 +71,8 @@ moose_status moose__whitened_penalty(const struct fitter *fitter, struct arena *
                                      struct panel *penalty);
 
 /* Makes a fitter whose fit has per-row arrays for the sample. */
-moose_status moose__start_fit(const moose_options *options, const struct sample *sample, struct arena *owner,
-                              struct fitter **fitter);
+moose_status moose__start_fit(const moose_options *options, const struct sample *sample,
+                              struct arena *owner, struct fitter **fitter);
 
 /* Makes a whole fit, with its per-row arrays, that belongs to `owner`. */
 moose_status moose__fit_sample(struct job job, const struct sample *sample, struct arena *owner,
