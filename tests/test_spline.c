@@ -309,7 +309,7 @@ TEST(the_ends_of_the_penalty_are_least_squares_and_interpolation)
     moose_smoother *exact = spline_of(&data, 0, MOOSE_PENALTY_GIVEN, 0);
     assert_all_close(moose_smoother_fitted(exact), data.ys, 50, 1e-11);
     assert_int_equal(moose_smoother_flags(exact),
-                     MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_NO_RESIDUAL_DF);
+                     MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_NO_RESIDUAL_DF | MOOSE_FLAG_PERFECT_FIT);
     assert_close(smoother_df(exact, MOOSE_DF_SATTERTHWAITE), 50, 1e-9);
     assert_nan(moose_smoother_press(exact));
     assert_nan(moose_smoother_gcv(exact));

@@ -3,6 +3,8 @@
 #include "support/saved.h"
 #include "support/tables.h"
 
+#include <stdio.h>
+
 static double error_of(const moose_projection *projection, size_t row)
 {
     return moose_projection_noise(projection)[row] + moose_projection_estimation(projection)[row];
@@ -52,6 +54,58 @@ TEST(a_new_level_is_one_more_draw_of_the_levels_effects)
     assert_close(parts, (error_of(p, 0) + error_of(p, 1) + error_of(p, 2)) / 3, 1e-14);
     moose_projection_free(p);
     moose_fit_free(fit);
+}
+
+TEST(a_wide_model_keeps_its_encoding_and_fills_gaps_with_means)
+{
+    enum {
+        ROWS = 6,
+        WIDTH = 50
+    };
+    struct problem p = problem_new(5, ROWS, WIDTH);
+    char names[WIDTH][8];
+    moose_column columns[WIDTH + 2];
+    for (size_t j = 0; j < WIDTH; j++) {
+        (void)snprintf(names[j], sizeof names[j], "x%u", (unsigned)j);
+        columns[j] = strided(names[j], &p, j);
+    }
+    columns[WIDTH] = LETTERS("c", "ababab");
+    columns[WIDTH + 1] = column_of("y", MOOSE_KIND_OUTCOME, p.ys);
+    struct encoded train =
+        encoded_new(&(moose_table){columns, WIDTH + 2, 0, ROWS}, MOOSE_MISSING_FILL);
+    assert_ok(moose_options_set_ridge(train.options, 3));
+    moose_fit *fit = fit_of(&train.x, &train.y, NULL, train.options);
+    size_t size = 0;
+    static char saved[1 << 17];
+    moose_model *model = NULL;
+    assert_ok(moose_model_save(moose_fit_model(fit), saved, sizeof saved, &size));
+    assert_ok(moose_model_load(saved, size, &model));
+
+    double mean = 0;
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (size_t i = 0; i < ROWS; i++) {
+        mean += p.xs[i * WIDTH] / ROWS;
+        least = fmin(least, p.xs[i * WIDTH]);
+        greatest = fmax(greatest, p.xs[i * WIDTH]);
+    }
+    for (size_t j = 1; j < WIDTH; j++) {
+        columns[j].stride = 0;
+    }
+    columns[0] = NUMBERS("x0", p.xs[0], mean, NAN);
+    columns[WIDTH] = LETTERS("c", "aaa");
+    moose_projection *found = table_projection(model, &(moose_table){columns, WIDTH + 1, 0, 3},
+                                               MOOSE_ESTIMATOR_CLASSICAL);
+    const double *predictions = moose_projection_predictions(found);
+    const double term = moose_model_coefficients(model)[1] * (greatest - least) / 4;
+    assert_close(predictions[0], moose_fit_fitted(fit)[0], 1e-12);
+    assert_close(predictions[2], predictions[1], 1e-12);
+    assert_close(error_of(found, 2), error_of(found, 1) + term * term, 1e-12);
+    moose_projection_free(found);
+    moose_model_free(model);
+    moose_fit_free(fit);
+    encoded_free(&train);
+    problem_free(&p);
 }
 
 TEST(new_gaps_get_the_prediction_and_the_error_of_a_fit_without_their_columns)
@@ -286,6 +340,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ordinary_rows_project_as_their_dummies_do),
         cmocka_unit_test(a_new_level_is_one_more_draw_of_the_levels_effects),
+        cmocka_unit_test(a_wide_model_keeps_its_encoding_and_fills_gaps_with_means),
         cmocka_unit_test(new_gaps_get_the_prediction_and_the_error_of_a_fit_without_their_columns),
         cmocka_unit_test(a_broken_relation_or_a_changed_constant_costs_a_typical_column_and_no_nan),
         cmocka_unit_test(a_dropped_row_keeps_its_place_and_does_not_count),

@@ -31,6 +31,15 @@ struct moose_options {
     double progress_interval;
 };
 
+/* For a fit of other columns than the caller's. */
+static inline moose_options without_names(const moose_options *options)
+{
+    moose_options nameless = *options;
+    nameless.names = NULL;
+    nameless.encoding = NULL;
+    return nameless;
+}
+
 const moose_options *moose__options_or_defaults(const moose_options *options);
 
 #endif

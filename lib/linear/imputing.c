@@ -16,6 +16,8 @@
  * would let the rounding in one relation be mistaken for a part in it. */
 static const double RELATION_WEIGHT = 1e3;
 static const double BLOCK_FLOPS = 1e7;
+/* Standard deviations in the range of a few dozen normal values. */
+static const double SPREADS_IN_RANGE = 4;
 
 struct imputing {
     const moose_model *model;
@@ -168,9 +170,36 @@ static size_t count_gaps(struct imputing *imputing, size_t i, bool *gapped)
     return gaps;
 }
 
+/* Wide data leave no rows for a regression on the other columns, so a gap keeps the mean, and costs
+ * its term's variance. */
+static moose_status keep_means(struct job job, const moose_model *model,
+                               const struct table_rows *rows)
+{
+    const moose_encoding *encoding = rows->matched.encoding;
+    const struct range *bounds = model->narrowing->bounds;
+    const double *slopes = model->coefficients + model->basis.layout.first;
+    for (size_t c = 0; bounds != NULL && c < encoding->count; c++) {
+        const struct input *input = &encoding->inputs[c];
+        const size_t j = input->first;
+        if (input->varies && !input->has_indicator) {
+            const double spread = (bounds[j].greatest - bounds[j].least) / SPREADS_IN_RANGE;
+            const double term = slopes[j] * spread / model->summary.unit;
+            for (size_t i = 0; i < rows->x.rows; i++) {
+                const bool gap = rows->design.filled[i] > 0 && has_gap(rows, c, i);
+                rows->design.filled[i] += gap ? term * term : 0;
+            }
+        }
+        TRY(report_step(job, c, encoding->count));
+    }
+    return MOOSE_OK;
+}
+
 moose_status moose__impute(struct job job, const moose_model *model, const size_t *groups,
                            const struct table_rows *rows)
 {
+    if (model->narrowing != NULL) {
+        return keep_means(job, model, rows);
+    }
     const struct basis *basis = &model->basis;
     const size_t inputs = rows->matched.encoding->count;
     SMALL_SCRATCH(scratch);

@@ -65,17 +65,28 @@ static struct penalties category_penalties(const moose_model *model, const struc
                               ONLY_MARKED + new_level_error(model, input, mean), variance};
 }
 
+/* For a model that was fitted to plain numbers. */
+static moose_status pass_numbers_on(const moose_model *model, struct arena *arena,
+                                    moose_encoding **encoding)
+{
+    const size_t predictors = model_predictors(model);
+    const struct narrowing *wide = model->narrowing;
+    double *means = TAKE_UNSET(arena, double, predictors);
+    TRY(moose__arena_status(arena));
+    for (size_t j = 0; j < predictors; j++) {
+        means[j] = wide ? wide->scaling.origins[j] + wide->scaling.means[j]
+                        : model->basis.frame.centre[model->basis.layout.first + j];
+    }
+    return moose__plain_encoding(model->names, means, predictors, arena, encoding);
+}
+
 /* Sets `*groups` to the labels of the pooled column, if there is one. */
 static moose_status read_rows(struct job job, const moose_model *model, const moose_table *table,
                               bool weighted, const size_t **groups, struct arena *arena,
                               struct table_rows *rows)
 {
     moose_encoding *encoding = model->encoding;
-    if (encoding == NULL) {
-        const struct basis *basis = &model->basis;
-        TRY(moose__plain_encoding(model->names, basis->frame.centre + basis->layout.first,
-                                  basis->layout.predictors, arena, &encoding));
-    }
+    TRY(encoding ? MOOSE_OK : pass_numbers_on(model, arena, &encoding));
     TRY(moose__start_table_rows(job, encoding, table, &model->summary, arena, rows));
     if (encoding->pooled != NULL && *groups != NULL) {
         return FAIL(MOOSE_ERROR_ARGUMENT, "the model takes its groups from column '%.100s'",

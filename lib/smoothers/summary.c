@@ -101,10 +101,11 @@ static moose_status total_rows(struct job job, const moose_smoother *smoother,
     if (!isfinite(totals->rss + totals->residual_df)) {
         return FAIL_SCALE("the residual sum of squares");
     }
-    if (totals->residual_df <= SMOOTHER_LEVERAGE_TOLERANCE * totals->trace ||
-        !has_spare_rows(totals->trace, summary->count)) {
-        summary->flags |= MOOSE_FLAG_NO_RESIDUAL_DF;
-    }
+    const bool no_residuals = totals->residual_df <= SMOOTHER_LEVERAGE_TOLERANCE * totals->trace;
+    const bool no_rows = !has_spare_rows(totals->trace, summary->count);
+    /* An interpolant's residuals are rounding error, however much its solve has magnified that. */
+    summary->flags |= (no_residuals || no_rows ? MOOSE_FLAG_NO_RESIDUAL_DF : 0U) |
+                      (no_residuals && no_rows ? MOOSE_FLAG_PERFECT_FIT : 0U);
     TRY(moose__finish_summary(summary, totals, smoother->rounding));
     set_max_leverage(summary, totals->bulk_variances);
     if (smoother->gls.model != NULL) {
