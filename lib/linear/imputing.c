@@ -16,8 +16,8 @@
  * would let the rounding in one relation be mistaken for a part in it. */
 static const double RELATION_WEIGHT = 1e3;
 static const double BLOCK_FLOPS = 1e7;
-/* Standard deviations in the range of a few dozen normal values. */
-static const double SPREADS_IN_RANGE = 4;
+/* A few dozen normal values span four standard deviations, and their bounds half as much again. */
+static const double SPREADS_IN_BOUNDS = 6;
 
 struct imputing {
     const moose_model *model;
@@ -182,7 +182,7 @@ static moose_status keep_means(struct job job, const moose_model *model,
         const struct input *input = &encoding->inputs[c];
         const size_t j = input->first;
         if (input->varies && !input->has_indicator) {
-            const double spread = (bounds[j].greatest - bounds[j].least) / SPREADS_IN_RANGE;
+            const double spread = (bounds[j].greatest - bounds[j].least) / SPREADS_IN_BOUNDS;
             const double term = slopes[j] * spread / model->summary.unit;
             for (size_t i = 0; i < rows->x.rows; i++) {
                 const bool gap = rows->design.filled[i] > 0 && has_gap(rows, c, i);
