@@ -61,7 +61,8 @@ VECTORISED(add_terms, const struct totalling *, totalling)
         const double any_e = root[i] * (in.results.residuals[i] * scale);
         const double loo = root[i] * (in.results.loo_residuals[i] * scale);
         const double any_h = in.results.leverage[i];
-        const double any_q = w * in.variance[i];
+        /* A weight near the least double can make h / w overflow. */
+        const double any_q = in.variance[i] < INFINITY ? w * in.variance[i] : any_h;
         const double any_d = in.residual_variance[i];
         const double e = w > 0 ? any_e : 0;
         const double h = w > 0 ? any_h : 0;

@@ -53,13 +53,13 @@ void moose__start_watch(struct job job)
     }
 }
 
-moose_status moose__end_watch(moose_status status)
+moose_status moose__end_watch(void)
 {
     const bool cancelled = watch.cancelled;
     if (--watch.depth == 0) {
         watch = (struct watch){0};
     }
-    return cancelled ? FAIL_CANCELLED() : status;
+    return cancelled ? FAIL_CANCELLED() : MOOSE_OK;
 }
 
 bool moose__carry_on(double flops)

@@ -20,10 +20,17 @@ enum {
 };
 
 void moose__start_watch(struct job job);
-moose_status moose__end_watch(moose_status status);
+moose_status moose__end_watch(void);
+
+/* Cancellation comes first, since it may be why the call failed. */
+static inline moose_status end_watch_after(moose_status call)
+{
+    const moose_status watched = moose__end_watch();
+    return watched != MOOSE_OK ? watched : call;
+}
 
 #define WATCHED(job, call)                                                                         \
-    ((job).options->progress == NULL ? (call) : (moose__start_watch(job), moose__end_watch(call)))
+    ((job).options->progress == NULL ? (call) : (moose__start_watch(job), end_watch_after(call)))
 
 /* Whether to do the next slice, which takes as long as so many flops of a large product. */
 bool moose__carry_on(double flops);

@@ -52,7 +52,7 @@ static moose_status invert(struct job job, struct backward *backward)
     TRY(moose__arena_status(scratch));
     moose__start_watch(job);
     moose__invert_triangle(&triangle, &(struct panel){0}, NULL, &by_columns, NULL);
-    TRY(moose__end_watch(MOOSE_OK));
+    TRY(moose__end_watch());
     moose__transpose(PANEL(by_columns.data, size, size, by_columns.stride), &rows);
     memcpy(backward->vectors.data, elimination_column(elimination, elimination->count) + forced,
            bytes);

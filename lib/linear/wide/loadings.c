@@ -203,7 +203,9 @@ static moose_status widen_strip(void *context, const struct block *block)
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (size_t j = 0; j < block->count; j++) {
-        slopes[j] = scaled[j] * s.units[j] * model->outcome.unit;
+        /* Predictions come from the slopes, so these must not underflow either. */
+        const double unit = s.units[j] * model->outcome.unit;
+        slopes[j] = ((s.units[j] == 0) | (unit > DBL_MIN / DBL_EPSILON)) ? scaled[j] * unit : NAN;
         sum += slopes[j] * (s.origins[j] + s.means[j]);
     }
     *(double *)block->sums = sum;
