@@ -88,7 +88,8 @@ static size_t fail_each(struct countdown *countdown, moose_status (*run)(struct 
     countdown->calls = countdown->failing = 0;
     assert_ok(run(&sound));
     size_t failing = 1;
-    for (;; failing++) {
+    /* All threads start in one place, and each trial of them is long. */
+    for (;; failing += countdown == &threads ? failing : 1) {
         struct trial trial = *settings;
         countdown->calls = 0;
         countdown->failing = failing;

@@ -10,8 +10,6 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
 void dtrmm_(const char *, const char *, const char *, const char *, const int *, const int *,
             const double *, const double *, const int *, double *, const int *, size_t, size_t,
             size_t, size_t);
-void dsytd2_(const char *, const int *, double *, const int *, double *, double *, double *, int *,
-             size_t);
 
 static const double ONE = 1;
 static const double ZERO = 0;
@@ -46,11 +44,4 @@ void moose__blas_subtract(const struct panel *a, const struct panel *b, bool tra
     dgemm_("N", transposed ? "T" : "N", INT(out->rows), INT(out->cols), INT(a->cols),
            &(const double){-1}, a->data, INT(a->stride), b->data, INT(b->stride), &ONE, out->data,
            INT(out->stride), 1, 1);
-}
-
-void moose__tridiagonalise(const struct panel *matrix, double *diagonal, double *beside,
-                           double *work)
-{
-    dsytd2_("U", INT(matrix->cols), matrix->data, INT(matrix->stride), diagonal, beside, work,
-            &(int){0}, 1);
 }

@@ -23,10 +23,4 @@ void moose__blas_multiply(const struct panel *a, const struct panel *b, const st
 void moose__blas_subtract(const struct panel *a, const struct panel *b, bool transposed,
                           const struct panel *out);
 
-/* Rotates a small symmetric matrix, given by its upper triangle, which is spoilt, into tridiagonal
- * form. The last axis stays where it is. `beside` and `work` hold one double fewer than a column.
- */
-void moose__tridiagonalise(const struct panel *matrix, double *diagonal, double *beside,
-                           double *work);
-
 #endif

@@ -5,9 +5,9 @@
 
 #include "kernels/elementary.h"
 #include "kernels/kernels.h"
-#include "kernels/lapack.h"
 #include "kernels/vectorised.h"
 #include "linalg/cholesky.h"
+#include "linalg/tridiagonal.h"
 
 #include <math.h>
 #include <string.h>
@@ -103,7 +103,7 @@ moose_status moose__solve_likely_ridge(struct likely_ridge *ridge)
     double *effects = TAKE(scratch, double, padded(size));
     double *diagonal = TAKE_UNSET(scratch, double, size + 1);
     double *beside = TAKE_UNSET(scratch, double, size);
-    double *work = TAKE_UNSET(scratch, double, size);
+    const struct panel work = take_panel(scratch, size, 2);
     TRY(moose__arena_status(scratch));
     const struct panel copy = panel_of(bordered.data, size, size, bordered.stride);
     for (size_t j = 0; j < size; j++) {
@@ -114,7 +114,7 @@ moose_status moose__solve_likely_ridge(struct likely_ridge *ridge)
     }
     moose__copy_triangle(&ridge->gram, &copy);
     memcpy(column(&bordered, size), ridge->cross, size * sizeof(double));
-    moose__tridiagonalise(&bordered, diagonal, beside, work);
+    moose__tridiagonalise(&bordered, diagonal, beside, &work);
     double penalty = 1 / likeliest_prior(ridge, diagonal, beside);
 
     moose__copy_triangle(&ridge->gram, &copy);
