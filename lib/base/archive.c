@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -31,19 +32,35 @@ static void put_word(uint8_t *bytes, uint64_t word)
     }
 }
 
-/* The CRC-32 of zlib and PNG. */
-static uint64_t checksum(const uint8_t *bytes, size_t size)
+/* What a byte adds to the CRC, when so many others follow it. */
+static uint32_t crc_terms[WORD][256];
+
+static void fill_crc_terms(void)
 {
-    uint32_t table[256];
     for (uint32_t byte = 0; byte < 256; byte++) {
-        table[byte] = byte;
-        for (int bit = 0; bit < 8; bit++) {
-            table[byte] = (table[byte] >> 1) ^ (table[byte] & 1) * UINT32_C(0xEDB88320);
+        uint32_t crc = byte;
+        for (int bit = 0; bit < 8 * WORD; bit++) {
+            crc_terms[bit / 8][byte] = crc = (crc >> 1) ^ (crc & 1) * UINT32_C(0xEDB88320);
         }
     }
+}
+
+/* The CRC-32 of zlib and PNG, a word at a time. */
+static uint64_t checksum(const uint8_t *bytes, size_t size)
+{
+    static pthread_once_t filled = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&filled, fill_crc_terms);
     uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++) {
-        crc = (crc >> 8) ^ table[(crc ^ bytes[i]) & 0xFF];
+    size_t i = 0;
+    for (; i + WORD <= size; i += WORD) {
+        const uint64_t word = get_word(bytes + i) ^ crc;
+        crc = 0;
+        for (int b = 0; b < WORD; b++) {
+            crc ^= crc_terms[WORD - 1 - b][(word >> (8 * b)) & 0xFF];
+        }
+    }
+    for (; i < size; i++) {
+        crc = (crc >> 8) ^ crc_terms[0][(crc ^ bytes[i]) & 0xFF];
     }
     return crc ^ UINT32_MAX;
 }

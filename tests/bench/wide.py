@@ -1,5 +1,6 @@
 """Wide ridge with PRESS beside scikit-learn's RidgeCV, from Python; and the other wide jobs."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,7 @@ for shape in ((100, 3000), (200, 20000)):
     print(f"  fit that keeps x for the adaptive estimator {usual:.2f}, so {one / usual:.1f}x")
     print(f"  path {path:.2f}, RidgeCV {fifty:.2f}, so {fifty / path:.1f}x")
     model = libmoose.fit(x, y, ridge=1.0, adaptive=False).model
-    others = {
+    others: dict[str, Callable[[], object]] = {
         "projection of as many rows": partial(model.project, x),
         "10-fold cross-validation": partial(libmoose.cross_validate, x, y, ridge=1.0),
         "forward selection of 10": partial(

@@ -24,10 +24,16 @@ void put_word(uint8_t *bytes, size_t index, uint64_t word)
 void reseal(uint8_t *bytes, size_t size)
 {
     put_word(bytes, 2, size);
+    static uint32_t steps[256];
+    for (uint32_t byte = 0; steps[255] == 0; byte++) {
+        steps[byte] = byte;
+        for (int bit = 0; bit < 8; bit++) {
+            steps[byte] = (steps[byte] >> 1) ^ (steps[byte] & 1 ? UINT32_C(0xEDB88320) : 0);
+        }
+    }
     uint32_t crc = UINT32_MAX;
-    for (size_t bit = 0; bit < 8 * (size - 8); bit++) {
-        const uint32_t feedback = (crc ^ (uint32_t)(bytes[bit / 8] >> (bit % 8))) & 1;
-        crc = (crc >> 1) ^ (feedback ? UINT32_C(0xEDB88320) : 0);
+    for (size_t i = 0; i < size - 8; i++) {
+        crc = (crc >> 8) ^ steps[(crc ^ bytes[i]) & 255];
     }
     put_word(bytes + size - 8, 0, ~crc);
 }
