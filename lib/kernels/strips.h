@@ -146,6 +146,16 @@ static void add_source_products(const struct panel *a, const struct source *sour
     }
 }
 
+/* A sum that started from 0 would keep that in a register, and AVX2 has none to spare. */
+INLINE void add_term(size_t index, lanes a, lanes b, lanes *sum)
+{
+    if (index == 0) {
+        *sum = a * b;
+    } else {
+        *sum = multiply_add(a, b, *sum);
+    }
+}
+
 /* Rows from i and columns from j of the strip `y`. */
 INLINE void residual_tile(size_t width, size_t height, const struct residuals *r, struct strips *s,
                           const struct panel *y, size_t i, size_t j)
@@ -168,14 +178,14 @@ INLINE void residual_tile(size_t width, size_t height, const struct residuals *r
     s->line += min_size(lines, (r->a.cols + 1) / 2);
     fetch_until(s, first + lines);
     UNROLLED (size_t c = 0; c < width; c++) {
-        lanes counted = {0}, inflated = {0}, squares = {0}, total = {0};
+        lanes counted, inflated, squares, total;
         UNROLLED (size_t v = 0; v < height; v++) {
             const lanes value = lanes_at(column(y, j + c) + i)[v];
             const lanes square = (value - sums[c][v]) * (value - sums[c][v]);
-            counted = multiply_add(square, lanes_at(r->counted + row)[v], counted);
-            inflated = multiply_add(square, lanes_at(r->inflation + row)[v], inflated);
-            squares = multiply_add(value, value, squares);
-            total = multiply_add(value, lanes_at(r->root + row)[v], total);
+            add_term(v, square, lanes_at(r->counted + row)[v], &counted);
+            add_term(v, square, lanes_at(r->inflation + row)[v], &inflated);
+            add_term(v, value, value, &squares);
+            add_term(v, value, lanes_at(r->root + row)[v], &total);
         }
         add_lane_sums(counted, inflated, squares, total, column(&r->sums, s->at.col + j + c));
     }
