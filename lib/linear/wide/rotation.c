@@ -20,7 +20,7 @@ static const double MAX_AMPLIFICATION = 1e5;
 static const double LEAST_SQUARE = 1e-250;
 
 /* With fewer in X X', no pass takes a millisecond, or repays a second thread's fresh memory. */
-static const double LEAST_SHARED_PRODUCTS = 5e7;
+static const double LEAST_SHARED_PRODUCTS[ISA_COUNT] = {5e6, 1.5e7, 5e7};
 
 size_t moose__count_rows(const struct sample *sample, size_t limit)
 {
@@ -51,7 +51,7 @@ moose_status moose__check_wide_values(const struct sample *sample)
 struct job moose__rotating_job(struct job job, size_t count, size_t columns, moose_options *room)
 {
     const double products = (double)count * (double)count * (double)columns;
-    return products < LEAST_SHARED_PRODUCTS ? on_one_thread(job, room) : job;
+    return products < LEAST_SHARED_PRODUCTS[moose__kernels()->isa] ? on_one_thread(job, room) : job;
 }
 
 /* The Gram sweep's spare columns. */
@@ -121,16 +121,20 @@ static moose_status measure_strip(const struct rotation *rotation, const struct 
                             scaling_from(&rotation->scaling, reader->first),
                             column(&reader->spare, LARGEST), column(&reader->spare, SPREADS)};
     find_means(&s);
-    find_spreads(&s);
+    const bool standardise = rotation->options->standardise;
+    const double *spreads = standardise ? s.spreads : s.largest;
+    if (standardise) {
+        find_spreads(&s);
+    }
     for (size_t j = 0; j < s.rows.rows; j++) {
-        if (!isfinite(s.spreads[j] * (double)rotation->transposed.rows)) {
+        if (!isfinite(s.scaling.means[j] + spreads[j] * (double)rotation->transposed.rows)) {
             TRY(moose__check_values(rotation->sample, 0, rotation->sample->count));
             return FAIL(MOOSE_ERROR_RANGE, "column %zu's range is beyond a double; rescale it",
                         reader->first + j);
         }
         const bool constant =
-            s.spreads[j] <= ROUNDING * fabs(s.scaling.origins[j] + s.scaling.means[j]);
-        s.scaling.units[j] = constant ? 0 : 1 / (rotation->options->standardise ? s.spreads[j] : 1);
+            spreads[j] <= DBL_MIN + ROUNDING * fabs(s.scaling.origins[j] + s.scaling.means[j]);
+        s.scaling.units[j] = constant ? 0 : 1 / (standardise ? spreads[j] : 1);
     }
     if (rotation->bounds != NULL) {
         moose__bounds_across(&s.rows, rotation->bounds + reader->first);
