@@ -20,19 +20,30 @@ static inline double split_exponent(double x, uint64_t *exponent)
     return (union bits){.word = word - (*exponent << 52) + one}.value;
 }
 
-/* log x to 13 digits, for a positive, normal x. */
-static inline double plain_log(double x)
+/* The first half of a logarithm: returns s, where x = 2^power (1 + s) / (1 - s). */
+static inline double reduce_log(double x, double *power)
 {
     uint64_t exponent = 0;
     const double mantissa = split_exponent(x, &exponent);
-    const double power =
-        (union bits){.word = (union bits){0x1p52}.word + exponent}.value - (0x1p52 + 1023);
-    const double s = (mantissa - 1) / (mantissa + 1);
+    *power = (union bits){.word = (union bits){0x1p52}.word + exponent}.value - (0x1p52 + 1023);
+    return (mantissa - 1) / (mantissa + 1);
+}
+
+static inline double finish_log(double s, double power)
+{
     const double t = s * s;
     const double square = t * t;
     const double low = 2 + t * (2.0 / 3) + square * (2.0 / 5 + t * (2.0 / 7));
     const double high = 2.0 / 9 + t * (2.0 / 11) + square * (2.0 / 13 + t * (2.0 / 15));
     return power * M_LN2 + s * (low + square * square * high);
+}
+
+/* log x to 13 digits, for a positive, normal x. */
+static inline double plain_log(double x)
+{
+    double power = 0;
+    const double s = reduce_log(x, &power);
+    return finish_log(s, power);
 }
 
 /* e^x to 13 digits, for |x| below 700. */

@@ -74,10 +74,18 @@ VECTORISED(expand_column, const struct expanding *, e)
     double *curve = column(work, layout->curved + 1 + e->j);
     double *size = column(work, layout->curved + layout->linear + e->j);
     double *roots = adaptive_column(e->rows, ADAPTIVE_SPARE);
+    /* As one loop, this would spend most of its time waiting for its own results. */
 #pragma omp simd
     for (size_t i = 0; i < rows; i++) {
         roots[i] = sqrt(1 + x[i] * x[i]);
-        size[i] = plain_log(fabs(x[i]) + roots[i]);
+    }
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        size[i] = reduce_log(fabs(x[i]) + roots[i], &curve[i]);
+    }
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++) {
+        size[i] = finish_log(size[i], curve[i]);
         curve[i] = copysign(size[i], x[i]); /* asinh x */
     }
     const size_t step = layout->picked * work->stride;
