@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Eight terabytes a column, or half of 32-bit memory. Below this, counts are exact as doubles and
  * products cannot wrap. */
@@ -136,6 +137,19 @@ static const char *describe(double value)
 static moose_status refuse_element(const moose_vector *vector, size_t i, const char *name)
 {
     return FAIL(MOOSE_ERROR_VALUE, "%s[%zu] is %s", name, i, describe(vector_at(vector, i)));
+}
+
+/* On the bits, where an exponent of all ones carries into the sign. A sum would wait for itself. */
+bool moose__all_finite(const double *values, size_t count)
+{
+    uint64_t carries = 0;
+#pragma omp simd reduction(| : carries)
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        carries |= (bits & UINT64_C(0x7FF) << 52) + (UINT64_C(1) << 52);
+    }
+    return carries >> 63 == 0;
 }
 
 static moose_status check_finite_row(const moose_matrix *matrix, size_t i, const char *name)

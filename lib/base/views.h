@@ -77,6 +77,8 @@ moose_status moose__wide_sample(const moose_matrix *x, const moose_vector *y,
 moose_status moose__test_sample(const moose_matrix *x, const moose_vector *weights,
                                 size_t predictors, struct sample *sample);
 
+bool moose__all_finite(const double *values, size_t count);
+
 /* Names the first bad weight, or the first value that is not finite in a row of positive weight,
  * among `count` rows of the sample from `first`. It is slow, so fast paths call it only once a sum
  * has come out not finite. */

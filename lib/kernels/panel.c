@@ -92,16 +92,6 @@ double moose__symmetric_squares(const struct panel *upper, double scale)
     return sum;
 }
 
-bool moose__all_finite(const double *values, size_t count)
-{
-    double zero = 0; /* NaN once it has met NaN or infinity */
-#pragma omp simd reduction(+ : zero)
-    for (size_t i = 0; i < count; i++) {
-        zero += 0 * values[i];
-    }
-    return !isnan(zero);
-}
-
 void moose__add_array(const double *part, size_t count, double *total)
 {
     moose__kernels()->add_combination(PANEL(part, count, 1, count), &(double){1}, total);

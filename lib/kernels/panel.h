@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/sizes.h"
+#include "base/views.h"
 
 enum {
     ROW_GROUP = 8,
@@ -107,7 +108,6 @@ static inline double dot(const double *a, const double *b, size_t count)
 /* The sum of the squares of a symmetric matrix, given its upper triangle, times `scale`. */
 double moose__symmetric_squares(const struct panel *upper, double scale);
 
-bool moose__all_finite(const double *values, size_t count);
 /* total += part, for aligned arrays whose length is a multiple of ROW_GROUP. */
 void moose__add_array(const double *part, size_t count, double *total);
 

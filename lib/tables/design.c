@@ -115,8 +115,22 @@ static moose_status handle_fault(const struct strip *strip, size_t i, bool missi
     return MOOSE_OK;
 }
 
+/* The usual case. Returns false if some value needs more than that. */
+static bool copy_numbers(const struct strip *strip)
+{
+    const moose_column *column = strip->match->column;
+    if (!strip->input->varies || strip->match->blank || column->stride != 1) {
+        return false;
+    }
+    memcpy(strip->design.x, column->numbers + strip->first, strip->count * sizeof(double));
+    return moose__all_finite(strip->design.x, strip->count);
+}
+
 static moose_status encode_numbers(const struct strip *strip)
 {
+    if (copy_numbers(strip)) {
+        return MOOSE_OK;
+    }
     const struct input *input = strip->input;
     const struct design *design = &strip->design;
     for (size_t i = 0; i < strip->count; i++) {
