@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    BLOCK = 32
+    BLOCK = 32,
+    BAND = 96, /* whole tiles of every instruction set */
+    WIDE_BAND = 512
 };
 
 struct factoring {
@@ -27,11 +29,18 @@ static void start_block(const struct factoring *f, size_t start, size_t width)
     const struct panel later =
         panel_of(column(&f->factor, start), f->reach, cols - start, f->factor.stride);
     const struct panel block = columns(&later, 0, width);
-    const struct panel earlier_map = panel_of(f->map->data, f->reach, f->reach, f->map->stride);
-    const struct panel block_map = columns(f->map, start, width);
     moose__clear_panel(&f->explained);
     moose__add_products(&later, &block, &f->explained);
-    moose__multiply(&earlier_map, &block, &block_map);
+    /* The map so far, times the block. A band of its rows is 0 left of the diagonal. */
+    const size_t band = moose__is_wide(f->reach) ? WIDE_BAND : BAND;
+    for (size_t top = 0; top < f->reach; top += band) {
+        const size_t depth = f->reach - top;
+        const size_t rows = min_size(band, depth);
+        struct panel earlier = panel_of(column(f->map, top) + top, rows, depth, f->map->stride);
+        earlier.on_blas = band == WIDE_BAND;
+        moose__multiply(&earlier, PANEL(block.data + top, depth, width, block.stride),
+                        PANEL(column(f->map, start) + top, rows, width, f->map->stride));
+    }
 }
 
 static void do_column(struct factoring *f, size_t start, size_t j)
