@@ -56,6 +56,12 @@ def press(rows: int, columns: int) -> None:
         lambda: libmoose.fit(x, y).press,
         lambda: float(sm.OLS(y, design).fit().get_influence().ess_press),
     )
+    compare(
+        "the same, with adaptive=False",
+        x,
+        lambda: libmoose.fit(x, y, adaptive=False).press,
+        lambda: float(sm.OLS(y, design).fit().get_influence().ess_press),
+    )
 
 
 def projection(rows: int, columns: int) -> None:

@@ -13,26 +13,27 @@ INLINE void product_tile(size_t width, size_t diagonal, const double *a, size_t 
                          const double *b, size_t b_stride, size_t rows, double *out,
                          size_t out_stride, struct fetch fetch)
 {
-    lanes sums[PRODUCT_COLUMNS][TILE_COLUMNS] = {{{0}}};
+    lanes sums[TILE_COLUMNS][TILE_COLUMNS] = {{{0}}};
+    UNROLLED (size_t c = 0; c < width; c++) {
+        __builtin_prefetch(out + c * out_stride, 1); /* a large result is not in the cache */
+    }
     for (size_t i = 0; i < rows; i += LANES) {
-        lanes left[TILE_COLUMNS];
+        lanes right[TILE_COLUMNS];
         fetch_turn(&fetch);
-        UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
-            left[r] = in_register(*lanes_at(a + r * a_stride + i));
+        UNROLLED (size_t c = 0; c < width; c++) {
+            right[c] = in_register(*lanes_at(b + c * b_stride + i));
         }
-        UNROLLED (size_t c = 0; c < PRODUCT_COLUMNS; c++) {
-            const lanes right = c < width ? in_register(*lanes_at(b + c * b_stride + i)) : left[0];
-            UNROLLED (size_t r = 0; r < TILE_COLUMNS; r++) {
-                if (c < width && r <= diagonal + c) {
-                    sums[c][r] = multiply_add(left[r], right, sums[c][r]);
+        UNROLLED (size_t r = 0; r < min_size(TILE_COLUMNS, diagonal + width); r++) {
+            const lanes left = in_register(*lanes_at(a + r * a_stride + i));
+            UNROLLED (size_t c = 0; c < width; c++) {
+                if (r <= diagonal + c) {
+                    sums[c][r] = multiply_add(left, right[c], sums[c][r]);
                 }
             }
         }
     }
-    UNROLLED (size_t c = 0; c < PRODUCT_COLUMNS; c++) {
-        if (c < width) {
-            add_lane_sums(sums[c][0], sums[c][1], sums[c][2], sums[c][3], out + c * out_stride);
-        }
+    UNROLLED (size_t c = 0; c < width; c++) {
+        add_lane_sums(sums[c][0], sums[c][1], sums[c][2], sums[c][3], out + c * out_stride);
     }
 }
 
@@ -65,9 +66,14 @@ static void add_products(const struct panel *a, const struct panel *b, bool uppe
     const size_t chunk = round_up(reused / (a->rows + 1) + 1, TILE_COLUMNS);
     for (size_t first = 0; first < a->cols; first += chunk) {
         const size_t last = min_size(first + chunk, a->cols);
-        for (size_t j = upper ? first : 0; j < b->cols; j += PRODUCT_COLUMNS) {
+        size_t j = upper ? first : 0;
+        for (; upper && j < min_size(last, b->cols); j += PRODUCT_COLUMNS) {
             FOR_WIDTH(min_size(b->cols - j, PRODUCT_COLUMNS), product_columns, a, first, last, b, j,
-                      upper, out);
+                      true, out);
+        }
+        for (; j < b->cols; j += FULL_COLUMNS) {
+            FOR_WIDTH(min_size(b->cols - j, FULL_COLUMNS), product_columns, a, first, last, b, j,
+                      false, out);
         }
     }
 }

@@ -8,7 +8,8 @@
 enum {
     TILE_COLUMNS = COLUMN_GROUP,
     /* Tiles are as large as the registers allow: 32 with AVX-512, otherwise 16. */
-    PRODUCT_COLUMNS = LANES == 8 ? 4 : 2,
+    FULL_COLUMNS = LANES == 8 ? 4 : LANES == 4 ? 3 : 2,
+    PRODUCT_COLUMNS = LANES == 8 ? 4 : 2, /* the same, where it must divide TILE_COLUMNS */
     TILE_VECTORS = LANES == 2 ? 2 : 2 + LANES / 4,
     MAP_VECTORS = MAP_GROUP / LANES,
     TILE_ROWS = TILE_VECTORS * LANES,
