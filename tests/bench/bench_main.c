@@ -139,8 +139,9 @@ static void variants(void)
         printf("| %.1f ", time_baseline(run_lapack_qr, job, 1e-9) / clean);
 
         double *weights = allocate(design.rows);
+        /* Their mean is 1, which is the weight that the baselines give a test row. */
         for (size_t row = 0; row < design.rows; row++) {
-            weights[row] = 0.5 + (double)(row % 7);
+            weights[row] = row < design.rows / 7 * 7 ? (1 + (double)(row % 7)) / 4 : 1;
         }
         struct main_job changed = job;
         changed.weights = &(moose_vector){weights, design.rows, 1};
