@@ -1,4 +1,4 @@
-"""The figures of docs/time.md, and those of the smoother test in docs/smoothers.md.
+"""The figures for rows in time and for the smoother test, in their pages and docs/performance.md.
 
 series.py [speed|real|simulated|size]
 """

@@ -1,7 +1,7 @@
-"""The figures of docs/tables.md.
+"""The figures for tables, in docs/tables.md and docs/performance.md.
 
 tables.py speed            a fit to a data frame, beside pandas and scikit-learn
-tables.py errors FOLDER    projected and actual errors on the CSV files that that page names
+tables.py errors FOLDER    projected and actual errors on the CSV files that the first page names
 """
 
 import sys
