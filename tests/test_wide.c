@@ -390,6 +390,44 @@ static double rss_with(const struct wide *w, bool *omitted, size_t j)
     return rss;
 }
 
+TEST(intervals_hold_and_stay_narrow_however_nearly_ridge_interpolates)
+{
+    enum {
+        N = 60,
+        M = 400,
+        P = 500
+    };
+    uint64_t seed = 1;
+    double *xs = doubles((size_t)(N + M) * P);
+    double ys[N + M];
+    double lower[M];
+    double upper[M];
+    for (size_t i = 0; i < (size_t)(N + M) * P; i++) {
+        xs[i] = draw_normal(&seed);
+        ys[i / P] = i % P == 0 ? xs[i] + draw_normal(&seed) : ys[i / P];
+    }
+    const double penalties[] = {100, 1, 1e-6, 1e-14};
+    for (size_t l = 0; l < COUNT(penalties); l++) {
+        moose_fit *fit = fit_of(&(moose_matrix){xs, N, P, P, 1}, &(moose_vector){ys, N, 1}, NULL,
+                                WITH(.ridge = penalties[l], .adaptive = true));
+        FOR_ALL_FOUR_ESTIMATORS
+        {
+            moose_projection *projection = projection_of(
+                fit, &(moose_matrix){xs + (size_t)N * P, M, P, P, 1}, NULL, estimator);
+            assert_ok(moose_projection_intervals(projection, MOOSE_INTERVAL_PREDICTION, 0.9, lower,
+                                                 upper, M));
+            size_t held = 0;
+            for (size_t i = 0; i < M; i++) {
+                held += lower[i] < ys[N + i] && ys[N + i] < upper[i];
+            }
+            assert_in_range(held, 0.8 * M, 0.98 * M);
+            moose_projection_free(projection);
+        }
+        moose_fit_free(fit);
+    }
+    free(xs);
+}
+
 TEST(forward_selection_takes_the_column_that_refitting_finds_best)
 {
     enum {
@@ -529,6 +567,7 @@ int main(void)
         cmocka_unit_test(press_keeps_its_digits_at_any_scale_of_the_columns),
         cmocka_unit_test(projections_settle_as_the_penalty_vanishes),
         cmocka_unit_test(cross_validation_equals_refitting_each_fold_among_the_columns),
+        cmocka_unit_test(intervals_hold_and_stay_narrow_however_nearly_ridge_interpolates),
         cmocka_unit_test(forward_selection_takes_the_column_that_refitting_finds_best),
         cmocka_unit_test(a_million_columns_are_fitted_and_projected),
         cmocka_unit_test(a_job_beyond_the_limits_or_the_memory_is_refused_at_once),

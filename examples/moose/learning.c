@@ -10,7 +10,8 @@ enum {
     /* A run of the design is short, but long enough to repay a call's threads and its k^2. */
     RUN_CELLS = 1 << 20,
     LEAST_RUN_ROWS = 2048,
-    USUAL_PASSES = 7
+    USUAL_PASSES = 7,
+    LEAST_RIDGE_ROWS = 10 /* from which to choose a penalty */
 };
 
 static size_t run_rows(size_t rows, size_t predictors)
@@ -136,6 +137,30 @@ static void stream_regression(struct learned *learned, struct sheet *sheet)
     learned->fit = moose_stream_fit(learned->stream);
 }
 
+bool has_too_few_rows(const struct learned *learned, const struct sheet *sheet)
+{
+    return sheet->rows >= LEAST_RIDGE_ROWS &&
+           sheet->rows <= moose_encoding_predictors(learned->encoding) + 1;
+}
+
+/* Least squares would fit every row, and leave nothing to learn the error from. */
+static void fit_ridge(struct learned *learned, struct sheet *sheet)
+{
+    const char *name = sheet->file.source.name;
+    struct design design = design_new(learned, sheet);
+    const moose_vector *weights = design_weights(&design);
+    moose_ridge_path *path = NULL;
+    must(moose_options_set_standardise(learned->options, true), NULL);
+    must(moose_ridge_path_new(&design.x, &design.y, weights, NULL, learned->options, &path), name);
+    must(moose_ridge_path_choose(path, MOOSE_PENALTY_PRESS, 0, &learned->ridge), name);
+    must(moose_ridge_path_fit(path, learned->ridge, &design.x, &design.y, weights, learned->options,
+                              &learned->own_fit),
+         name);
+    learned->fit = learned->own_fit;
+    moose_ridge_path_free(path);
+    design_free(&design);
+}
+
 void learn_regression(struct learned *learned, struct sheet *sheet)
 {
     progress_begin("Fitting");
@@ -147,6 +172,8 @@ void learn_regression(struct learned *learned, struct sheet *sheet)
              sheet->file.source.name);
         design_free(&design);
         learned->fit = learned->own_fit;
+    } else if (has_too_few_rows(learned, sheet)) {
+        fit_ridge(learned, sheet);
     } else {
         stream_regression(learned, sheet);
     }

@@ -9,6 +9,7 @@ struct learned {
     const moose_encoding *encoding;
     const moose_fit *fit;
     const moose_model *model;
+    double ridge; /* the penalty that was chosen, or 0 */
 
     moose_options *options;
     moose_encoding *own_encoding;
@@ -36,6 +37,9 @@ static inline const moose_vector *design_weights(const struct design *design)
 bool takes_tables(const struct learned *learned);
 
 bool is_pooled(const moose_encoding *encoding);
+
+/* For least squares on the design, though there are enough for ridge. */
+bool has_too_few_rows(const struct learned *learned, const struct sheet *sheet);
 
 /* Starts with the encoding alone. */
 struct learned learn_encoding(const struct settings *settings, struct sheet *sheet);

@@ -21,7 +21,8 @@ enum use {
 
 /* The reports tell of the others in their own words, or have no use for them. */
 #define NOTED_FLAGS                                                                                \
-    (~(uint32_t)(MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_ZERO_WEIGHTS | MOOSE_FLAG_NO_PREDICTORS))
+    (~(uint32_t)(MOOSE_FLAG_LEVERAGE_ONE | MOOSE_FLAG_ZERO_WEIGHTS | MOOSE_FLAG_NO_PREDICTORS |    \
+                 MOOSE_FLAG_PENALISED))
 
 struct column_note {
     const char *name;

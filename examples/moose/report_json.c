@@ -65,6 +65,7 @@ static void write_training(struct json *json, const struct report *report)
     json_number(json, "training_mse", report->training_mse);
     json_number(json, "training_r2", moose_fit_r2(report->learned->fit));
     json_number(json, "loo_mse", report->loo_mse);
+    json_number(json, "ridge", report->learned->ridge);
 }
 
 static void write_columns(struct json *json, const struct report *report)

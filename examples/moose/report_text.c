@@ -96,6 +96,13 @@ static void print_notes(const struct report *report, FILE *file)
             paragraph_end(&text);
         }
     }
+    if (report->learned->ridge > 0) {
+        say(&text,
+            "Note: with no more rows than coefficients, this is ridge regression on standardised "
+            "columns. Its penalty, %s, has the least left-out error",
+            figure(report->learned->ridge, 3));
+        paragraph_end(&text);
+    }
     const size_t rows = moose_model_observations(report->learned->model);
     if (report->loo_rows > 0 && report->loo_rows < rows) {
         say(&text, "Note: the left-out error is over the %zu rows that the others can predict",

@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "progress.h"
 #include "scoring.h"
+#include "text.h"
 
 enum {
     MOST_COLUMNS_FOR_BEST_SUBSETS = 15 /* whose 32,768 subsets take no time to speak of */
@@ -61,6 +62,13 @@ struct selection select_model(const struct settings *settings, struct learned *l
 {
     struct selection selection = {
         .strategy = settings->strategy ? settings->strategy : usual_strategy(learned->encoding)};
+    if (has_too_few_rows(learned, training)) {
+        fail(EXIT_INPUT,
+             "%s has %zu rows for %zu coefficients, so some subset would fit them by luck; leave "
+             "columns out with --ignore, or use moose project",
+             shown_whole(training->file.source.name), training->rows,
+             moose_encoding_predictors(learned->encoding) + 1);
+    }
     progress_begin("Searching");
     struct design design = design_new(learned, training);
     find_candidates(&selection, learned, &design);

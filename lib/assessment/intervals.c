@@ -23,6 +23,10 @@ static const double FALSE_RISE = 0.45;
 /* In a row's interval, this share of its squared bias counts as doubt: on real data a large bias is
  * a rough one. */
 static const double BIAS_DOUBT = 0.1;
+/* With n - tr H under this share of n, it is mostly rounding error. The eigenvalues of I - H are
+ * then taken to be so uneven that a tenth of the rows count. */
+static const double LEAST_KNOWN_SHARE = 1e-12;
+static const double UNKNOWN_EVENNESS = 0.56;
 
 /* How far the test rows are from the training rows, on a log scale: by their mean leverage, or by
  * the shift in their mean, which leverage dilutes when there are many columns. The usual leverage
@@ -36,6 +40,22 @@ static double log_departure(const moose_projection *projection, double centre)
         leverage * mean_weight(summary) / (summary->variance_df / summary->residual_df);
     const double shift = fmax(1, (centre - leverage / totals->count) * summary->total_weight);
     return fmax(ratio > 0 && isfinite(ratio) ? fabs(log(ratio)) : 0, log(shift) / 2);
+}
+
+/* The degrees of freedom with which the noise is known: (sum a^2)^2 / sum a^4, for the eigenvalues
+ * a of I - H. That is at least the residual df, sum a^2, and far more for a ridge that nearly
+ * interpolates, whose a are all small. The fourth powers are those of lognormal a. */
+static double noise_df(const struct summary *summary)
+{
+    if (!(summary->flags & MOOSE_FLAG_PENALISED)) {
+        return summary->residual_df;
+    }
+    const double most = summary->count - summary->about_mean;
+    const double sum = summary->count - summary->trace;
+    const double evenness = sum > LEAST_KNOWN_SHARE * summary->count
+                                ? fmin(sum * sum / (most * summary->residual_df), 1)
+                                : UNKNOWN_EVENNESS;
+    return fmax(summary->residual_df, most * pow(evenness, 4));
 }
 
 /* Wilson and Hilferty's quantile of a chi-squared variable over its mean, at `z` deviations. */
@@ -89,7 +109,7 @@ static struct range log_interval(const moose_projection *projection, double z)
     const double centre = moose__mean_row_leverage(projection);
 
     /* Variances on the log scale. */
-    const double level = dispersion / summary->residual_df;
+    const double level = dispersion / noise_df(summary);
     const double offset = fmax(0, centre * summary->total_weight - 1) / summary->count;
     const double slope = log1p(dispersion * offset);
     const double drift = pow(fmin(DRIFT * log_departure(projection, centre), MAX_DRIFT), 2);
@@ -128,7 +148,7 @@ static struct range adaptive_log_interval(const moose_projection *projection, do
     const double unknown = 1 - known / (totals->noise + totals->estimation);
     const double dispersion = ADAPTIVE_DISPERSION * fmax(NORMAL_DISPERSION, summary->dispersion);
     const double chance =
-        ADAPTIVE_DRIFT * log1p(dispersion * (1 / summary->residual_df + inverse_rows(projection)));
+        ADAPTIVE_DRIFT * log1p(dispersion * (1 / noise_df(summary) + inverse_rows(projection)));
     const double rise = log(known / totals->count / (summary->noise / summary->count));
     const double change = fmin(ADAPTIVE_DRIFT * fabs(rise), MAX_CHANGE);
     const double fall = fmax(change, FALSE_RISE * rise);
@@ -188,8 +208,8 @@ moose_status moose_projection_intervals(const moose_projection *projection, moos
     TRY(moose__check_output(upper, count, projection->rows, "upper"));
 
     const struct projected_rows *rows = &projection->arrays;
-    const double quantile = moose__t_quantile(level, projection->summary.residual_df);
-    const double df = projection->summary.residual_df;
+    const double df = noise_df(&projection->summary);
+    const double quantile = moose__t_quantile(level, df);
     const struct range z = projection->shape ? moose__shape_interval(projection->shape, level, df)
                                              : (struct range){-quantile, quantile};
     const double fitting =

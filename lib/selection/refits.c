@@ -109,7 +109,7 @@ static moose_status fit_others(const struct refits *refits, struct job job, size
     const size_t *starts = refits->rows.starts;
     const struct sample before = rows_between(refits, 0, starts[fold]);
     const struct sample after = rows_between(refits, starts[fold + 1], starts[refits->rows.count]);
-    moose_options options = *job.options;
+    moose_options options = without_names(job.options);
     options.intercept = moments->layout.intercept;
     TRY(moose__fitter_new(moments->layout.predictors, &options, owner, made));
     struct fitter *fitter = *made;
