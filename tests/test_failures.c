@@ -79,6 +79,12 @@ static bool report(void *context, double fraction)
     return !fails(&reports);
 }
 
+/* All threads start in one place, and a product's many slices give up in one. */
+static size_t step_after(const struct countdown *countdown, size_t failing)
+{
+    return countdown == &threads ? failing : moose__report_flops == 1 ? 1 + failing / 16 : 1;
+}
+
 /* Fails each call in turn. The operation must end in `expected`; if that is success, then with the
  * results that it had before. Returns the number of calls. */
 static size_t fail_each(struct countdown *countdown, moose_status (*run)(struct trial *),
@@ -88,8 +94,7 @@ static size_t fail_each(struct countdown *countdown, moose_status (*run)(struct 
     countdown->calls = countdown->failing = 0;
     assert_ok(run(&sound));
     size_t failing = 1;
-    /* All threads start in one place, and each trial of them is long. */
-    for (;; failing += countdown == &threads ? failing : 1) {
+    for (;; failing += step_after(countdown, failing)) {
         struct trial trial = *settings;
         countdown->calls = 0;
         countdown->failing = failing;

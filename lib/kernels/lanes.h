@@ -10,9 +10,21 @@
 #include <immintrin.h>
 #endif
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define INSTRUMENTED
+#endif
+#endif
+
+/* Tiles must be inlined and unrolled to live in registers. Where they cannot, that would only take
+ * minutes to compile. */
+#if defined(__OPTIMIZE__) && !defined(INSTRUMENTED)
 #define INLINE static inline __attribute__((always_inline))
-/* Tiles must be unrolled to live in registers, at any level of optimisation. */
 #define UNROLLED _Pragma("GCC unroll 8") for
+#else
+#define INLINE static inline
+#define UNROLLED for
+#endif
 
 typedef double lanes __attribute__((vector_size(LANES * 8), may_alias));
 typedef uint64_t lane_bits __attribute__((vector_size(LANES * 8)));
