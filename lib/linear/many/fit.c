@@ -7,6 +7,8 @@
 
 /* Outcomes are not scaled, so their squares must leave the noise models room for fourth powers. */
 static const double SAFE_SQUARES = 1e100;
+/* With a leverage this doubtful, unrefined coefficients keep under nine digits. */
+static const double MAX_DOUBT = 1e-7;
 
 enum {
     CENTRING_ROWS = 8,
@@ -159,6 +161,7 @@ static bool finish_outcome(const struct finishing *finishing, size_t j, const do
     summary.flags &= ~(uint32_t)(MOOSE_FLAG_PERFECT_FIT | MOOSE_FLAG_CONSTANT_OUTCOME);
     summary.flags |= squares == 0 ? MOOSE_FLAG_CONSTANT_OUTCOME : 0U;
     if (!sound || summary.partial_rows == 0 ||
+        probe_of(many)->basis.leverage_tolerance > MAX_DOUBT ||
         moose__set_rss(&summary, rss, rounding) != MOOSE_OK) {
         return false;
     }
