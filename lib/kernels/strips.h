@@ -178,7 +178,7 @@ INLINE void residual_tile(size_t width, size_t height, const struct residuals *r
     s->line += min_size(lines, (r->a.cols + 1) / 2);
     fetch_until(s, first + lines);
     UNROLLED (size_t c = 0; c < width; c++) {
-        lanes counted, inflated, squares, total;
+        lanes counted = {0}, inflated = {0}, squares = {0}, total = {0};
         UNROLLED (size_t v = 0; v < height; v++) {
             const lanes value = lanes_at(column(y, j + c) + i)[v];
             const lanes square = (value - sums[c][v]) * (value - sums[c][v]);
